@@ -1,0 +1,85 @@
+#include <string.h>
+
+#include "fingerprint.h"
+
+const struct fingerprint unknown_fingerprint = {
+    .node = "",
+    .memlock = UNKNOWN,
+    .uptime = UNKNOWN,
+    .resolves_to_count = UNKNOWN,
+    .hca_count = UNKNOWN,
+    .interface_count = UNKNOWN,
+    .route_count = UNKNOWN,
+    .rule_count = UNKNOWN,
+    .change_count = UNKNOWN,
+};
+
+const struct hca unknown_hca = {
+    .pcie = {.lanes = UNKNOWN, .possible_lanes = UNKNOWN},
+    .port_count = UNKNOWN,
+    .vendor_id = UNKNOWN,
+    .part_id = UNKNOWN,
+};
+
+const struct port unknown_port = {
+    .link_downs = UNKNOWN,
+    .link_errors = UNKNOWN,
+    .pkey_count = UNKNOWN,
+    .gid_count = UNKNOWN,
+    .number = UNKNOWN,
+    .lanes = UNKNOWN,
+    .mtu = UNKNOWN,
+    .lid = UNKNOWN,
+    .sm_lid = UNKNOWN,
+};
+
+const struct interface unknown_interface = {
+    .address_count = UNKNOWN,
+    .mtu = UNKNOWN,
+    .arp_ignore = UNKNOWN,
+    .arp_filter = UNKNOWN,
+};
+
+const struct route unknown_route = {.table = TABLE_MAIN, .metric = UNKNOWN};
+const struct rule unknown_rule = {.table = TABLE_MAIN, .priority = UNKNOWN};
+
+const char *hca_status_name(enum hca_status status)
+{
+    static const char *const names[] = {"unknown",     "ok",        "no-provider",
+                                        "cannot-open", "no-answer", "no-device"};
+    return names[status];
+}
+
+const char *port_state_name(enum port_state state)
+{
+    static const char *const names[] = {"unknown", "down", "init", "armed", "active"};
+    return names[state];
+}
+
+const char *link_layer_name(enum link_layer layer)
+{
+    static const char *const names[] = {"unknown", "infiniband", "ethernet", "unspecified"};
+    return names[layer];
+}
+
+const char *gid_type_name(enum gid_type type)
+{
+    static const char *const names[] = {"unknown", "infiniband", "roce-v1", "roce-v2"};
+    return names[type];
+}
+
+const struct hca *fingerprint_hca(const struct fingerprint *node, const char *name)
+{
+    for (int32_t i = 0; name && i < node->hca_count; i++)
+        if (node->hcas[i].name && strcmp(node->hcas[i].name, name) == 0)
+            return &node->hcas[i];
+    return NULL;
+}
+
+const struct interface *fingerprint_interface(const struct fingerprint *node, const char *name)
+{
+    for (int32_t i = 0; name && i < node->interface_count; i++)
+        if (node->interfaces[i].name && strcmp(node->interfaces[i].name, name) == 0)
+            return &node->interfaces[i];
+    return NULL;
+}

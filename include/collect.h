@@ -1,0 +1,20 @@
+/* Takes this node's fingerprint. */
+#ifndef FABRIC_CHECK_COLLECT_H
+#define FABRIC_CHECK_COLLECT_H
+
+#include "arena.h"
+#include "fingerprint.h"
+
+struct collect_request {
+    const char *node;     /* the name to give it; NULL for SLURMD_NODENAME or the short host name */
+    const char *lock_dir; /* where to note stuck devices, so that waiting children do not pile up;
+                             NULL for nowhere */
+    int64_t deadline;     /* a device that has not answered by then is HCA_NO_ANSWER */
+};
+
+/* Never fails, never prints and returns by the deadline: what cannot be read is unknown. It forks,
+ * so call it while the process has one thread. A child that it abandons holds none of the caller's
+ * descriptors. */
+struct fingerprint *collect(struct arena *arena, const struct collect_request *request);
+
+#endif

@@ -1,0 +1,25 @@
+/* Fingerprints as JSON: the stored format. */
+#ifndef FABRIC_CHECK_FINGERPRINT_JSON_H
+#define FABRIC_CHECK_FINGERPRINT_JSON_H
+
+#include "buffer.h"
+#include "errbuf.h"
+#include "fingerprint.h"
+
+/* Appends one line, without its newline. Unknown facts are left out. */
+void fingerprint_write_json(struct buffer *out, const struct fingerprint *node);
+
+/* The fingerprints of any number of inputs. Start with `{.arena = arena}`. */
+struct fingerprint_list {
+    struct arena *arena;
+    const struct fingerprint **nodes;
+    uint32_t count;
+};
+
+/* Add the fingerprints in TEXT or in the file PATH ("-" is standard input), in any of the FILE
+ * forms. An error names SOURCE or PATH, the line and the cause. */
+int fingerprint_read_text(struct fingerprint_list *list, const char *source, struct bytes text,
+                          struct error *error);
+int fingerprint_read_file(struct fingerprint_list *list, const char *path, struct error *error);
+
+#endif

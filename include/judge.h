@@ -1,0 +1,71 @@
+/* The judge: a pure function from fingerprints, probe results and settings to findings. It does no
+ * I/O and knows no Slurm. Its time and memory grow in step with the number of nodes. */
+#ifndef FABRIC_CHECK_JUDGE_H
+#define FABRIC_CHECK_JUDGE_H
+
+#include "arena.h"
+#include "catalog.h"
+#include "fingerprint.h"
+#include "settings.h"
+
+struct probe_log;
+
+/* One of the job's nodes. Everything else names a node by its index among these: its rank. */
+struct member {
+    const char *name;
+    const struct fingerprint *fingerprint; /* NULL if it was not heard */
+};
+
+/* The job's own settings are judged when a step starts, and the rest before the job does. */
+enum judge_part { JUDGE_ALL, JUDGE_CLUSTER, JUDGE_STEP };
+
+struct judge_input {
+    const struct member *members;
+    uint32_t count;
+    const struct settings *settings;
+    const char *const *environment; /* the job's NAME=VALUE, ending in NULL; or NULL */
+    const struct probe_log *probes; /* NULL if nothing was probed */
+    /* JUDGE_CLUSTER leaves out job-setting and the memlock limit that comes from the submit host
+     * (SLURM_RLIMIT_MEMLOCK). JUDGE_STEP gives only those; there, like members share one of their
+     * fingerprints, so only its shape and its subnets can be relied on. */
+    enum judge_part part;
+    bool alone; /* the one member belongs to a larger job, whose other nodes could not be asked */
+};
+
+/* All text is safe for a terminal, and each is one line. */
+struct finding {
+    enum finding_id id;
+    enum severity severity;
+    enum scope scope;
+    const uint32_t *ranks; /* ascending */
+    uint32_t rank_count;
+    const char *message;              /* the nodes, what they have and what their peers have */
+    const char *effect, *you, *admin; /* each may be NULL */
+};
+
+/* A setting that keeps the job on what works. */
+struct advice {
+    const char *variable;
+    const char *value;
+    const uint32_t *ranks; /* the nodes that it is for, ascending; NULL for all */
+    uint32_t rank_count;
+};
+
+struct judgement {
+    const struct member *members;
+    uint32_t member_count;
+    enum verdict verdict;
+    const struct finding *findings; /* the gravest first */
+    uint32_t finding_count;
+    const struct advice *advice;
+    uint32_t advice_count;
+    const char *advice_cost; /* what following it costs, or NULL */
+    const char *fabric;      /* such as "InfiniBand, 8 x 400 Gb/s"; NULL if the job has none */
+    const char *const *tested, *const *not_tested; /* short phrases */
+    uint32_t tested_count, not_tested_count;
+};
+
+/* The result lives in ARENA, and points into INPUT's members. */
+const struct judgement *judge(struct arena *arena, const struct judge_input *input);
+
+#endif

@@ -1,0 +1,7 @@
+/* The subcommands. Each gets the arguments from its own name on, and returns the exit status. */
+#ifndef FABRIC_CHECK_COMMANDS_H
+#define FABRIC_CHECK_COMMANDS_H
+
+/* Keep to the order of the help text. */
+
+#endif

@@ -1,0 +1,61 @@
+/* The fabric-check command: picks the subcommand. */
+#include <stdio.h>
+#include <string.h>
+
+#include "commands.h"
+#include "config.h"
+#include "options.h"
+#include "words.h"
+
+static const struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *about;
+} commands[] = {
+    {NULL, NULL, NULL},
+};
+
+static void help(FILE *stream)
+{
+    fputs("Usage: fabric-check COMMAND [OPTION...]\n\n"
+          "Checks that a job's nodes can talk over their fabric.\n\n",
+          stream);
+    for (const struct command *command = commands; command->name; command++)
+        fprintf(stream, "  %-8s %s\n", command->name, command->about);
+    fputs("\nEach command has --help. --version prints the release.\n"
+          "Exit status: 0 pass, 1 warn, 2 fail, 3 unknown or a wrong call.\n",
+          stream);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2) {
+        help(stderr);
+        return VERDICT_UNKNOWN;
+    }
+    const char *name = argv[1];
+    if (!strcmp(name, "--help") || !strcmp(name, "-h") || !strcmp(name, "help")) {
+        help(stdout);
+        return 0;
+    }
+    if (!strcmp(name, "--version")) {
+        printf("fabric-check %s (built for Slurm %s)\n", PACKAGE_VERSION, SLURM_RELEASE);
+        return 0;
+    }
+    struct suggestion near = {.typed = name};
+    for (const struct command *command = commands; command->name; command++) {
+        if (!strcmp(name, command->name))
+            return command->run(argc - 1, argv + 1);
+        suggestion_offer(&near, command->name);
+    }
+    return complain("there is no command \"%s\"%s", name,
+                    near.best ? suggestion_text(&near).text : "; see fabric-check --help");
+}
+
+int main(int argc, char **argv)
+{
+    const int status = dispatch(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return complain("cannot write the output: %m");
+    return status;
+}

@@ -1,0 +1,111 @@
+#include "options.h"
+
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "escape.h"
+
+enum { OPTION_HELP = 'h' + (1 << 16) };
+
+static const struct known_option {
+    enum option_bit bit;
+    const char *name, *argument, *help;
+} known[] = {
+    {OPTION_JSON, "json", NULL, "print JSON"},
+    {OPTION_SET, "set", "KEY=VALUE", "a setting, as on the plugstack line; may be repeated"},
+    {OPTION_ENV, "env", "NAME=VALUE", "a variable of the job; may be repeated"},
+    {OPTION_DEEP, "deep", NULL, "probe more pairs, and measure latency and bandwidth"},
+    {OPTION_LISTEN, "listen", NULL, "wait for one peer"},
+    {OPTION_SITE, "site", NULL, "start from the settings on the site's plugstack line"},
+    {OPTION_PLUGSTACK, "plugstack", "FILE", "read this plugstack.conf, not Slurm's own"},
+};
+
+int complain(const char *format, ...)
+{
+    char raw[1024];
+    char safe[sizeof raw * 4];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(raw, sizeof raw, format, arguments);
+    va_end(arguments);
+    escape_text(safe, sizeof safe, raw);
+    fprintf(stderr, "fabric-check: %s\n", safe);
+    return VERDICT_UNKNOWN;
+}
+
+static _Noreturn void help(const struct usage *usage)
+{
+    printf("Usage: fabric-check %s\n\n%s\n\n", usage->synopsis, usage->about);
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
+        char form[32];
+        snprintf(form, sizeof form, "--%s %s", known[i].name,
+                 known[i].argument ? known[i].argument : "");
+        if (usage->options & known[i].bit)
+            printf("  %-18s %s\n", form, known[i].help);
+    }
+    printf("  %-18s %s\n", "--help", "print this");
+    exit(0);
+}
+
+static _Noreturn void refuse(const struct usage *usage, const char *cause, const char *word)
+{
+    complain("%s%s", cause, word);
+    exit(complain("usage: fabric-check %s", usage->synopsis));
+}
+
+static void take_setting(struct arena *arena, struct options *options, const char *word)
+{
+    struct error error;
+    if (settings_apply(&options->settings, word, NULL, &error) < 0)
+        exit(complain("--set %s", error.text));
+    *ARENA_APPEND(arena, options->setting_words, options->setting_count) = word;
+}
+
+/* The latest goes first, since the first of a name is the one that counts. */
+static void take_variable(struct options *options, const char *pair, int room)
+{
+    if (*pair == '=' || !strchr(pair, '='))
+        exit(complain("--env %s: write NAME=VALUE", pair));
+    memmove(options->environment + 1, options->environment, (size_t)(room - 1) * sizeof pair);
+    options->environment[0] = pair;
+}
+
+struct options options_parse(struct arena *arena, const struct usage *usage, int argc, char **argv)
+{
+    struct option table[COUNT_OF(known) + 2] = {{"help", no_argument, NULL, OPTION_HELP}};
+    for (size_t i = 0, used = 1; i < COUNT_OF(known); i++)
+        if (usage->options & known[i].bit)
+            table[used++] =
+                (struct option){known[i].name, known[i].argument != NULL, NULL, (int)known[i].bit};
+
+    struct options options = {.settings = default_settings,
+                              .environment = ARENA_NEW(arena, const char *, argc + 1)};
+    for (int found = 0; (found = getopt_long(argc, argv, ":h", table, NULL)) != -1;) {
+        options.json |= found == OPTION_JSON;
+        options.deep |= found == OPTION_DEEP;
+        options.listen |= found == OPTION_LISTEN;
+        options.site |= found == OPTION_SITE;
+        if (found == OPTION_PLUGSTACK)
+            options.plugstack = optarg;
+        else if (found == OPTION_SET)
+            take_setting(arena, &options, optarg);
+        else if (found == OPTION_ENV)
+            take_variable(&options, optarg, argc);
+        else if (found == OPTION_HELP || found == 'h')
+            help(usage);
+        else if (found == ':')
+            refuse(usage, "a value must follow ", argv[optind - 1]);
+        else if (found == '?')
+            refuse(usage, "unknown option ", argv[optind - 1]);
+    }
+    options.operands = argv + optind;
+    options.operand_count = (uint32_t)(argc - optind);
+    if (options.operand_count < usage->least_operands)
+        refuse(usage, "an argument is missing", "");
+    if (options.operand_count > usage->most_operands)
+        refuse(usage, "unexpected argument ", options.operands[usage->most_operands]);
+    return options;
+}
