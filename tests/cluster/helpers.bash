@@ -1,0 +1,131 @@
+# shellcheck shell=bash
+# For bats files that run a lab. tests/lab/README.md shows how they are used.
+
+bats_require_minimum_version 1.8.0
+
+SOURCE=$(cd "${BASH_SOURCE[0]%/*}/../.." && pwd)
+export SOURCE CASES=$SOURCE/tests/cases
+PATH=$SOURCE/tests/lab/bin:$PATH
+
+# lab_start CASE [OPTION...] [SETTING...]: starts a lab for the `lab` command, and goes to its
+# working folder, $LAB_WORK, which has the same path inside the lab and outside.
+lab_start() {
+    local control lifeline
+    LAB_WORK=$(mktemp -d /tmp/fabric-check-lab.XXXXXX)
+    chmod 1777 "$LAB_WORK"
+    control=$LAB_WORK/.lab
+    # The lab lasts as long as its input, so it ends even if bats is killed.
+    exec {lifeline}> >(exec "$SOURCE/tests/lab/run" "$@" --work="$LAB_WORK" \
+        --pid-file="$control.pid" -- sh -c "env >$control.new; mv $control.new $control.env; cat" \
+        >"$control.output" 2>&1 3>&-)
+    export LAB_WORK LAB_RUNNER=$! LAB_LIFELINE=$lifeline
+    until [[ -s $control.env ]]; do
+        if ! kill -0 "$LAB_RUNNER" 2>/dev/null; then
+            cat "$control.output" >&2
+            return 1
+        fi
+        sleep 0.05
+    done
+    local line
+    while IFS= read -r line; do
+        export "${line?}"
+    done < <(grep '^LAB_' "$control.env"; echo "LAB_PID=$(<"$control.pid")")
+    cd "$LAB_WORK" || return
+}
+
+# Ends the lab and removes its folder. Does nothing if there is none.
+lab_stop() {
+    [[ -n ${LAB_RUNNER:-} ]] || return 0
+    cd /
+    kill "$LAB_RUNNER" 2>/dev/null || true
+    while kill -0 "$LAB_RUNNER" 2>/dev/null; do
+        sleep 0.02
+    done
+    exec {LAB_LIFELINE}>&-
+    rm -rf "$LAB_WORK"
+    unset LAB_RUNNER LAB_PID
+}
+
+# fail TEXT...: fails the test with a message.
+fail() {
+    printf '%s\n' "$@" >&2
+    return 1
+}
+
+# eventually COMMAND...: tries until it succeeds, for $PATIENCE seconds at most.
+eventually() {
+    local deadline=$((SECONDS + ${PATIENCE:-90}))
+    until "$@" >/dev/null 2>&1; do
+        if ((SECONDS >= deadline)); then
+            "$@" || fail "never became true: $*"
+            return
+        fi
+        sleep 0.2
+    done
+}
+
+# assert_equal GOT WANTED
+assert_equal() {
+    [[ $1 == "$2" ]] || fail "wanted: $2" "got:    $1"
+}
+
+# assert_contains TEXT PART, and its opposite.
+assert_contains() {
+    [[ $1 == *"$2"* ]] || fail "missing: $2" "in: $1"
+}
+
+refute_contains() {
+    [[ $1 != *"$2"* ]] || fail "unwanted: $2" "in: $1"
+}
+
+# job_field JOB FIELD: one field of `scontrol show job`, such as JobState, ExitCode or NodeList.
+job_field() {
+    lab root scontrol --oneliner show job "$1" | grep -oP "(^| )$2=\K\S*" | head -n 1
+}
+
+# job_is JOB STATE: whether the job is in that state; STATE may be a regular expression.
+job_is() {
+    local state
+    state=$(job_field "$1" JobState)
+    [[ $state =~ ^($2)$ ]] || fail "job $1 is $state, not $2"
+}
+
+# wait_for_job JOB: waits until it has ended, in whatever way.
+wait_for_job() {
+    eventually job_is "$1" 'COMPLETED|FAILED|CANCELLED|TIMEOUT|NODE_FAIL'
+}
+
+# Prints "NODE REASON" for each drained or draining node.
+drained_nodes() {
+    lab root sinfo --noheader --Node --states=drain --format='%N %E' | sort -u
+}
+
+assert_no_node_drained() {
+    assert_equal "$(drained_nodes)" ""
+}
+
+assert_no_job_held() {
+    assert_equal "$(lab root squeue --noheader --states=pending --format='%i %Q %r' |
+        awk '$2 == 0')" ""
+}
+
+queue_is_empty() {
+    assert_equal "$(lab root squeue --noheader)" ""
+}
+
+nothing_is_left() {
+    local left
+    left=$(lab leftovers) && assert_equal "$left" ""
+}
+
+# Waits for the epilogs, then finds no file in any /run/fabric-check and no process of the product.
+assert_nothing_left() {
+    eventually queue_is_empty
+    eventually nothing_is_left
+}
+
+assert_no_harm() {
+    assert_no_job_held
+    assert_nothing_left
+    assert_no_node_drained
+}

@@ -1,0 +1,12 @@
+/* The library in the lab's /etc/ld.so.preload. It stands in for the kernel, never for the product
+ * or its libraries, and reads what to answer from the files that the lab keeps for each machine. */
+#ifndef LAB_PRELOAD_H
+#define LAB_PRELOAD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Reads a small file as a string. Returns false if it is absent or empty, and keeps errno. */
+__attribute__((visibility("hidden"))) bool read_text(const char *path, char *text, size_t size);
+
+#endif

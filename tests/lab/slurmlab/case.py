@@ -1,0 +1,64 @@
+"""Reads a case file, and makes larger clusters from its first node."""
+import copy
+import ipaddress
+import re
+from pathlib import Path
+
+from .base import LOGIN, SOURCE, Json, LabError, load
+
+# One /24 must hold the nodes, the login node and a gateway.
+MOST_NODES = 240
+
+
+def read(name: str, count: int | None) -> Json:
+    """Reads a file, or the case of that name in tests/cases. `count` asks for like nodes."""
+    path = Path(name)
+    if not path.exists() and "/" not in name:
+        path = SOURCE / "tests/cases" / f"{name.removesuffix('.json')}.json"
+    try:
+        case = load(path)
+        names = [node["node"] for node in case["nodes"]]
+    except OSError as error:
+        raise LabError(f"{name}: {error.strerror}") from error
+    except ValueError as error:
+        raise LabError(f"{path}: not JSON: {error}") from error
+    except (KeyError, TypeError) as error:
+        raise LabError(f"{path}: a case needs `nodes`, each with a `node` name") from error
+    if not names:
+        raise LabError(f"{path}: the case has no nodes")
+    for node in names:
+        if node == LOGIN or names.count(node) > 1 or not re.fullmatch(r"\w[\w.-]*", str(node)):
+            raise LabError(f"{path}: the node name {node!r} is taken or is no host name")
+    if count is not None:
+        if not 1 <= count <= MOST_NODES:
+            raise LabError(f"--nodes must be from 1 to {MOST_NODES}")
+        case["nodes"] = [like(case["nodes"][0], offset) for offset in range(count)]
+    return case
+
+
+def shifted(text: str, offset: int) -> str:
+    address, slash, length = text.partition("/")
+    return f"{ipaddress.ip_address(address) + offset}{slash}{length}"
+
+
+def like(first: Json, offset: int) -> Json:
+    """A node of the same shape with its own name, addresses, GUIDs and LIDs."""
+    node = copy.deepcopy(first)
+    node["node"] = f"n{offset + 1}"
+    node["resolves_to"] = [shifted(address, offset) for address in node.get("resolves_to", [])]
+    for interface in node.get("interfaces", []):
+        if interface.get("uplink", True):
+            interface["addresses"] = [shifted(a, offset) for a in interface.get("addresses", [])]
+    for rule in node.get("rules", []):
+        if rule.get("from", "").endswith("/32"):
+            rule["from"] = shifted(rule["from"], offset)
+    for hca in node.get("hcas", []):
+        if guid := int(hca.get("guid", "0").replace(":", ""), 16):
+            hca["guid"] = (guid + (offset << 16)).to_bytes(8, "big").hex(":", 2)
+        for port in hca.get("ports", []):
+            if 0 < port.get("lid", 0) < 0xFFFF and not hca.get("management"):
+                port["lid"] += 32 * offset
+            for entry in port.get("gids", []):
+                step = 1 << 16 if entry["gid"].startswith("fe80") else 1
+                entry["gid"] = shifted(entry["gid"], offset * step)
+    return node
