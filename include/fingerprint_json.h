@@ -5,6 +5,15 @@
 #include "buffer.h"
 #include "errbuf.h"
 #include "fingerprint.h"
+#include "intern.h"
+
+/* The reader's limits, besides those on each list and string. */
+enum {
+    MOST_NODES = 100000,
+    LARGEST_INPUT = 1 << 30,       /* bytes in one file */
+    LARGEST_FINGERPRINT = 2 << 20, /* bytes of JSON for one node */
+    DEEPEST_NESTING = 32,
+};
 
 /* Appends one line, without its newline. Unknown facts are left out. */
 void fingerprint_write_json(struct buffer *out, const struct fingerprint *node);
@@ -14,6 +23,9 @@ struct fingerprint_list {
     struct arena *arena;
     const struct fingerprint **nodes;
     uint32_t count;
+    /* The reader's own: where each name was met. */
+    struct intern names;
+    struct origin *origins;
 };
 
 /* Add the fingerprints in TEXT or in the file PATH ("-" is standard input), in any of the FILE

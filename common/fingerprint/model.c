@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "fingerprint.h"
+#include "fields.h"
 
 const struct fingerprint unknown_fingerprint = {
     .node = "",
@@ -43,29 +43,31 @@ const struct interface unknown_interface = {
 const struct route unknown_route = {.table = TABLE_MAIN, .metric = UNKNOWN};
 const struct rule unknown_rule = {.table = TABLE_MAIN, .priority = UNKNOWN};
 
+const char *const hca_status_words[] = {"unknown",   "ok",        "no-provider", "cannot-open",
+                                        "no-answer", "no-device", NULL};
+const char *const port_state_words[] = {"unknown", "down", "init", "armed", "active", NULL};
+const char *const link_layer_words[] = {"unknown", "infiniband", "ethernet", "unspecified", NULL};
+const char *const gid_type_words[] = {"unknown", "infiniband", "roce-v1", "roce-v2", NULL};
+const char *const transport_words[] = {"unknown", "infiniband", "iwarp", "other", NULL};
+
 const char *hca_status_name(enum hca_status status)
 {
-    static const char *const names[] = {"unknown",     "ok",        "no-provider",
-                                        "cannot-open", "no-answer", "no-device"};
-    return names[status];
+    return hca_status_words[status];
 }
 
 const char *port_state_name(enum port_state state)
 {
-    static const char *const names[] = {"unknown", "down", "init", "armed", "active"};
-    return names[state];
+    return port_state_words[state];
 }
 
 const char *link_layer_name(enum link_layer layer)
 {
-    static const char *const names[] = {"unknown", "infiniband", "ethernet", "unspecified"};
-    return names[layer];
+    return link_layer_words[layer];
 }
 
 const char *gid_type_name(enum gid_type type)
 {
-    static const char *const names[] = {"unknown", "infiniband", "roce-v1", "roce-v2"};
-    return names[type];
+    return gid_type_words[type];
 }
 
 const struct hca *fingerprint_hca(const struct fingerprint *node, const char *name)

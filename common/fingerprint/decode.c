@@ -1,0 +1,366 @@
+#include "decode.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "buffer.h"
+#include "fields.h"
+
+struct decoder {
+    struct arena *arena;
+    struct path *path;
+    struct error *error;
+};
+
+static int within(struct decoder *decoder, const char *key, size_t index)
+{
+    struct path *path = decoder->path;
+    if (path->length < LONGEST_PATH)
+        path->steps[path->length++] = (struct step){key, index};
+    return -1;
+}
+
+static int wrong(struct decoder *decoder, struct json_object *json, const char *wanted)
+{
+    enum { SHOWN = 48 };
+    const char *found = json_object_is_type(json, json_type_object) ? "an object"
+                        : json_object_is_type(json, json_type_array)
+                            ? "an array"
+                            : json_object_to_json_string_ext(json, JSON_C_TO_STRING_NOSLASHESCAPE);
+    return error_set(decoder->error, "must be %s, not %.*s%s", wanted, SHOWN, found,
+                     strlen(found) > SHOWN ? "..." : "");
+}
+
+/* The string; or "", which no field's syntax allows, for another type or one that holds a NUL. */
+static const char *string_of(struct json_object *json)
+{
+    if (!json_object_is_type(json, json_type_string))
+        return "";
+    const char *text = json_object_get_string(json);
+    return strlen(text) == (size_t)json_object_get_string_len(json) ? text : "";
+}
+
+/* Some tools write every number with a fraction, as in 4096.0. */
+static bool whole_number(struct json_object *json, int64_t most, int64_t *number)
+{
+    const enum json_type type = json_object_get_type(json);
+    if (type == json_type_double) {
+        const double value = json_object_get_double(json);
+        if (!(value >= 0) || (value < 0x1p63 && value != (double)(int64_t)value))
+            return false;
+        *number = value < 0x1p63 ? (int64_t)value : INT64_MAX;
+    } else if (type == json_type_int) {
+        *number = json_object_get_int64(json);
+    } else {
+        return false;
+    }
+    return *number >= 0 && *number <= most;
+}
+
+/* Reads 1 to MOST hexadecimal digits, and moves *TEXT past them. */
+static bool take_hex(const char **text, int most, uint64_t *number)
+{
+    int digits = 0;
+    for (*number = 0; digits < most && isxdigit((unsigned char)**text); digits++, ++*text)
+        *number = *number << 4 | (uint64_t)((**text & 0xf) + (**text > '9' ? 9 : 0));
+    return digits > 0;
+}
+
+static bool hex_number(struct json_object *json, int64_t most, int64_t *number)
+{
+    const char *text = string_of(json);
+    uint64_t value = 0;
+    if (strncasecmp(text, "0x", 2) != 0)
+        return whole_number(json, most, number);
+    text += 2;
+    if (!take_hex(&text, 8, &value) || *text)
+        return false;
+    *number = (int64_t)value;
+    return *number <= most;
+}
+
+static bool parse_guid(const char *text, uint64_t *guid)
+{
+    *guid = 0;
+    for (int group = 0; group < 4; group++) {
+        uint64_t part = 0;
+        if (!take_hex(&text, 4, &part) || *text++ != (group < 3 ? ':' : '\0'))
+            return false;
+        *guid = *guid << 16 | part;
+    }
+    return true;
+}
+
+static int decode_text(struct decoder *decoder, struct json_object *json, const char **text)
+{
+    if (!json_object_is_type(json, json_type_string))
+        return wrong(decoder, json, "a string");
+    const char *start = json_object_get_string(json);
+    const size_t size = (size_t)json_object_get_string_len(json);
+    if (size > LONGEST_TEXT)
+        return error_set(decoder->error, "is longer than the limit of %d bytes", LONGEST_TEXT);
+    if (strlen(start) == size) {
+        *text = arena_copy(decoder->arena, start, size);
+        return 0;
+    }
+    /* A NUL is spelt out, so that it does not cut two names down to the same one. */
+    struct buffer whole = {0};
+    for (const char *part = start; part <= start + size; part += strlen(part) + 1)
+        buffer_printf(&whole, "%s%s", part == start ? "" : "\\x00", part);
+    *text = buffer_finish(&whole, decoder->arena);
+    return 0;
+}
+
+static int decode_table(struct decoder *decoder, struct json_object *json, uint32_t *table)
+{
+    static const char *const names[] = {"default", "main", "local"};
+    int64_t number = -1;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(string_of(json), names[i]) == 0)
+            number = TABLE_MAIN - 1 + (int64_t)i;
+    if (number < 0 && !whole_number(json, UINT32_MAX, &number))
+        return wrong(decoder, json, "a routing table's number");
+    *table = (uint32_t)number;
+    return 0;
+}
+
+static int decode_number(struct decoder *decoder, enum field_kind kind, struct json_object *json,
+                         void *value)
+{
+    int64_t number = MEMLOCK_UNLIMITED;
+    switch (kind) {
+    case FIELD_LIMIT:
+        if (strcmp(string_of(json), "unlimited") != 0 && !whole_number(json, INT64_MAX, &number))
+            return wrong(decoder, json, "a number of bytes or \"unlimited\"");
+        *(int64_t *)value = number;
+        return 0;
+    case FIELD_LONG:
+        if (!whole_number(json, INT64_MAX, value))
+            return wrong(decoder, json, "a whole number, 0 or more");
+        return 0;
+    case FIELD_PKEY:
+        if (!hex_number(json, UINT16_MAX, &number))
+            return wrong(decoder, json, "a P_Key such as \"0xffff\"");
+        *(uint16_t *)value = (uint16_t)number;
+        return 0;
+    case FIELD_HEX:
+        if (!hex_number(json, INT32_MAX, &number))
+            return wrong(decoder, json, "a number such as \"0x02c9\"");
+        break;
+    default:
+        if (!whole_number(json, INT32_MAX, &number))
+            return wrong(decoder, json, "a whole number from 0 to 2147483647");
+    }
+    *(int32_t *)value = (int32_t)number;
+    return 0;
+}
+
+static int decode_rate(struct decoder *decoder, struct json_object *json, double *rate)
+{
+    *rate = -1;
+    if (json_object_is_type(json, json_type_int) || json_object_is_type(json, json_type_double))
+        *rate = json_object_get_double(json);
+    if (*rate >= 0 && *rate <= HIGHEST_RATE)
+        return 0;
+    return wrong(decoder, json, "a number from 0 to 1000000");
+}
+
+/* A word that a later release added is unknown, like a field that it added. */
+static int decode_word(struct decoder *decoder, const char *const *words, struct json_object *json,
+                       uint32_t *value)
+{
+    if (!json_object_is_type(json, json_type_string))
+        return wrong(decoder, json, "a string");
+    const char *word = string_of(json);
+    for (uint32_t i = 1; words[i] && !*value; i++)
+        if (strcasecmp(word, words[i]) == 0)
+            *value = i;
+    return 0;
+}
+
+static int decode_address(struct decoder *decoder, const struct field *field,
+                          struct json_object *json, struct address *address)
+{
+    const char *text = string_of(json);
+    if (address_parse(text, address))
+        return 0;
+    *address = (struct address){0};
+    /* As `ip route` and `ip rule` say it. */
+    if (field->key && field->kind != FIELD_ADDRESS &&
+        (strcmp(text, "default") == 0 || strcmp(text, "all") == 0))
+        return 0;
+    return wrong(decoder, json,
+                 field->kind == FIELD_ADDRESS  ? "an IP address"
+                 : field->kind == FIELD_PREFIX ? "an IP address with its prefix length"
+                                               : "an IP prefix or \"default\"");
+}
+
+static int decode_family(struct decoder *decoder, struct json_object *route, struct address *to)
+{
+    struct json_object *json = json_object_object_get(route, "family");
+    int64_t family = 0;
+    if (!json)
+        return 0;
+    if (!whole_number(json, 6, &family) || (family != 4 && family != 6)) {
+        wrong(decoder, json, "4 or 6");
+        return within(decoder, "family", 0);
+    }
+    if (!to->family)
+        to->family = (uint8_t)family;
+    return 0;
+}
+
+static int decode_gid(struct decoder *decoder, struct json_object *json, uint8_t *gid)
+{
+    struct address address;
+    if (!address_parse(string_of(json), &address) || address.length != 128)
+        return wrong(decoder, json, "a GID such as \"fe80::1\"");
+    memcpy(gid, address.bytes, sizeof address.bytes);
+    return 0;
+}
+
+/* NOLINTBEGIN(misc-no-recursion): only as deep as the table of fields. */
+static int decode_record(struct decoder *decoder, const struct record *record,
+                         struct json_object *json, void *item);
+
+static int decode_list(struct decoder *decoder, const struct field *field, struct json_object *json,
+                       void *owner)
+{
+    if (!json_object_is_type(json, json_type_array))
+        return wrong(decoder, json, "an array");
+    const size_t count = json_object_array_length(json);
+    if (count > field->most)
+        return error_set(decoder->error, "has %zu items, over the limit of %u", count, field->most);
+    char *next = count ? arena_alloc(decoder->arena, count, field->record->size) : NULL;
+    MEMBER(void *, owner, field->offset) = next;
+    MEMBER(int32_t, owner, field->count_offset) = (int32_t)count;
+    for (size_t i = 0; i < count; i++, next += field->record->size)
+        if (decode_record(decoder, field->record, json_object_array_get_idx(json, i), next) < 0)
+            return within(decoder, NULL, i);
+    return 0;
+}
+
+static int decode_value(struct decoder *decoder, const struct field *field,
+                        struct json_object *json, void *item)
+{
+    void *value = (char *)item + field->offset;
+    switch (field->kind) {
+    case FIELD_TEXT:
+        return decode_text(decoder, json, value);
+    case FIELD_TABLE:
+        return decode_table(decoder, json, value);
+    case FIELD_RATE:
+        return decode_rate(decoder, json, value);
+    case FIELD_FLAG:
+    case FIELD_TRISTATE:
+        if (!json_object_is_type(json, json_type_boolean))
+            return wrong(decoder, json, "true or false");
+        if (field->kind == FIELD_FLAG)
+            *(bool *)value = json_object_get_boolean(json);
+        else
+            *(uint32_t *)value = json_object_get_boolean(json) ? TRI_YES : TRI_NO;
+        return 0;
+    case FIELD_WORD:
+        return decode_word(decoder, field->words, json, value);
+    case FIELD_GUID:
+        if (!parse_guid(string_of(json), value))
+            return wrong(decoder, json, "64 bits such as \"0002:c903:0001:0000\"");
+        return 0;
+    case FIELD_GID:
+        return decode_gid(decoder, json, value);
+    case FIELD_ADDRESS:
+    case FIELD_PREFIX:
+    case FIELD_DESTINATION:
+        return decode_address(decoder, field, json, value);
+    case FIELD_OBJECT:
+        return decode_record(decoder, field->record, json, value);
+    case FIELD_LIST:
+        return decode_list(decoder, field, json, item);
+    default:
+        return decode_number(decoder, field->kind, json, value);
+    }
+}
+
+/* The index of KEY's field, or the count of fields. Keys mostly come in the table's order, so the
+ * search starts at FROM. */
+static size_t find_field(const struct record *record, const char *key, size_t from)
+{
+    for (size_t left = record->field_count; left; left--, from++) {
+        if (from >= record->field_count)
+            from = 0;
+        const char *known = record->fields[from].key;
+        if (*known == *key && strcmp(known, key) == 0)
+            return from;
+    }
+    return record->field_count;
+}
+
+static int decode_record(struct decoder *decoder, const struct record *record,
+                         struct json_object *json, void *item)
+{
+    if (record->unknown)
+        memcpy(item, record->unknown, record->size);
+    if (!record->fields[0].key)
+        return decode_value(decoder, &record->fields[0], json, item);
+    if (!json_object_is_type(json, json_type_object))
+        return wrong(decoder, json, "an object");
+
+    uint64_t given = 0;
+    size_t next = 0;
+    struct json_object_iter member;
+    json_object_object_foreachC(json, member)
+    {
+        const size_t at = find_field(record, member.key, next);
+        if (at == record->field_count || !member.val)
+            continue;
+        const struct field *field = &record->fields[at];
+        if (decode_value(decoder, field, member.val, item) < 0)
+            return within(decoder, field->key, 0);
+        if (field->kind == FIELD_DESTINATION &&
+            decode_family(decoder, json, &MEMBER(struct address, item, field->offset)) < 0)
+            return -1;
+        given |= UINT64_C(1) << at;
+        next = at + 1;
+    }
+    for (size_t i = 0; i < record->field_count; i++)
+        if (record->fields[i].required && !(given >> i & 1))
+            return error_set(decoder->error, "has no \"%s\"", record->fields[i].key);
+    return 0;
+}
+/* NOLINTEND(misc-no-recursion) */
+
+/* First of all, since a newer format may give any other field another type. */
+static int check_format(struct decoder *decoder, struct json_object *object)
+{
+    struct json_object *json = NULL;
+    int64_t format = 0;
+    if (!json_object_object_get_ex(object, "format", &json) || !json)
+        return 0;
+    if (!whole_number(json, INT64_MAX, &format) || format == 0)
+        wrong(decoder, json, "a whole number, 1 or more");
+    else if (format > FINGERPRINT_FORMAT)
+        error_set(decoder->error,
+                  "%" PRId64 " is newer than this release reads (%d); use a newer fabric-check",
+                  format, FINGERPRINT_FORMAT);
+    else
+        return 0;
+    return within(decoder, "format", 0);
+}
+
+const struct fingerprint *decode_fingerprint(struct arena *arena, struct json_object *object,
+                                             struct path *path, struct error *error)
+{
+    struct decoder decoder = {arena, path, error};
+    struct fingerprint *node = ARENA_NEW(arena, struct fingerprint, 1);
+    if (check_format(&decoder, object) < 0 ||
+        decode_record(&decoder, &fingerprint_record, object, node) < 0)
+        return NULL;
+    if (*node->node)
+        return node;
+    error_set(error, "must not be empty");
+    within(&decoder, "node", 0);
+    return NULL;
+}

@@ -1,0 +1,26 @@
+/* From json-c's tree of one fingerprint to the model. */
+#ifndef FABRIC_CHECK_FINGERPRINT_DECODE_H
+#define FABRIC_CHECK_FINGERPRINT_DECODE_H
+
+#include <json.h>
+
+#include "arena.h"
+#include "errbuf.h"
+#include "fingerprint.h"
+
+enum { LONGEST_PATH = 8 };
+
+/* The way to a value that is wrong, from that value outwards. */
+struct path {
+    struct step {
+        const char *key; /* NULL for an index */
+        size_t index;
+    } steps[LONGEST_PATH];
+    size_t length;
+};
+
+/* The fingerprint, or NULL with the place in PATH (which starts empty) and the cause in ERROR. */
+const struct fingerprint *decode_fingerprint(struct arena *arena, struct json_object *object,
+                                             struct path *path, struct error *error);
+
+#endif

@@ -1,0 +1,214 @@
+/* A shape is read into a fingerprint without an identity. Each node is then a copy of that, or of a
+ * like node, with its own identity written in: so a class's shape is read only once. */
+#include <endian.h>
+#include <string.h>
+
+#include "fields.h"
+#include "fingerprint_pack.h"
+#include "wire.h"
+
+struct reader {
+    struct arena *arena;
+    struct wire in;
+};
+
+static void require(struct reader *reader, bool sound)
+{
+    if (!sound)
+        reader->in = (struct wire){.failed = true};
+}
+
+/* Undoes the packer's adding of one. */
+static int64_t lowered(struct reader *reader, uint64_t number, int64_t most)
+{
+    require(reader, number <= (uint64_t)most + 1);
+    return number && !reader->in.failed ? (int64_t)(number - 1) : UNKNOWN;
+}
+
+static void store_number(struct reader *reader, enum field_kind kind, void *value, uint64_t number)
+{
+    if (kind == FIELD_GUID)
+        *(uint64_t *)value = number;
+    else if (kind == FIELD_LONG || kind == FIELD_LIMIT)
+        *(int64_t *)value = lowered(reader, number, INT64_MAX);
+    else if (kind == FIELD_TALLY && number == 0)
+        *(int32_t *)value = 0;
+    else
+        *(int32_t *)value = (int32_t)lowered(reader, number, INT32_MAX);
+}
+
+static double take_rate(struct reader *reader)
+{
+    const uint64_t bits = __builtin_bswap64(wire_number(&reader->in, UINT64_MAX));
+    double rate = 0;
+    memcpy(&rate, &bits, sizeof rate);
+    require(reader, bits == 0 || (rate > 0 && rate <= HIGHEST_RATE));
+    return rate;
+}
+
+static uint32_t take_word(struct reader *reader, const char *const *words)
+{
+    uint32_t last = 0;
+    while (words[last + 1])
+        last++;
+    return wire_u32(&reader->in, last);
+}
+
+static void take_address_shape(struct reader *reader, const struct field *field,
+                               struct address *address)
+{
+    address->family = (uint8_t)wire_u32(&reader->in, 6);
+    if (address->family == 4 || address->family == 6)
+        address->length = (uint8_t)wire_u32(&reader->in, address->family == 4 ? 32 : 128);
+    else
+        require(reader, address->family == 0 && field->key);
+}
+
+static void take_plain(struct reader *reader, const struct field *field, void *value)
+{
+    switch (field->kind) {
+    case FIELD_TEXT:
+        *(const char **)value = wire_text(&reader->in, reader->arena);
+        require(reader, !field->required || *(const char **)value);
+        break;
+    case FIELD_TABLE:
+        *(uint32_t *)value = wire_u32(&reader->in, UINT32_MAX);
+        break;
+    case FIELD_TRISTATE:
+        *(uint32_t *)value = wire_u32(&reader->in, TRI_YES);
+        break;
+    case FIELD_WORD:
+        *(uint32_t *)value = take_word(reader, field->words);
+        break;
+    case FIELD_RATE:
+        *(double *)value = take_rate(reader);
+        break;
+    case FIELD_FLAG:
+        *(bool *)value = wire_u32(&reader->in, 1);
+        break;
+    case FIELD_PKEY:
+        *(uint16_t *)value = (uint16_t)wire_u32(&reader->in, UINT16_MAX);
+        break;
+    case FIELD_ADDRESS:
+    case FIELD_PREFIX:
+    case FIELD_DESTINATION:
+        take_address_shape(reader, field, value);
+        break;
+    default:
+        if (field->part != PART_IDENTITY)
+            store_number(reader, field->kind, value, wire_number(&reader->in, UINT64_MAX));
+    }
+}
+
+/* NOLINTBEGIN(misc-no-recursion): only as deep as the table of fields. */
+static void take_record(struct reader *reader, const struct record *record, void *item, bool tail);
+
+static void take_list(struct reader *reader, const struct field *field, void *owner)
+{
+    int32_t count = (int32_t)wire_u32(&reader->in, field->most + 1U) - 1;
+    /* Each item takes a byte at least, so a short message cannot ask for much memory. */
+    require(reader, count <= 0 || (size_t)count <= reader->in.rest.size);
+    if (reader->in.failed)
+        count = UNKNOWN;
+    char *next = count > 0 ? arena_alloc(reader->arena, (size_t)count, field->record->size) : NULL;
+    MEMBER(void *, owner, field->offset) = next;
+    MEMBER(int32_t, owner, field->count_offset) = count;
+    for (int32_t i = 0; i < count && !reader->in.failed; i++, next += field->record->size)
+        take_record(reader, field->record, next, false);
+}
+
+/* Takes RECORD's fields of PART_TAIL, or the shape of all its others. */
+static void take_record(struct reader *reader, const struct record *record, void *item, bool tail)
+{
+    for (size_t i = 0; i < record->field_count; i++) {
+        const struct field *field = &record->fields[i];
+        if ((field->part == PART_TAIL) != tail)
+            continue;
+        if (field->kind == FIELD_OBJECT)
+            take_record(reader, field->record, (char *)item + field->offset, false);
+        else if (field->kind == FIELD_LIST)
+            take_list(reader, field, item);
+        else
+            take_plain(reader, field, (char *)item + field->offset);
+    }
+}
+
+/* As wire_raw(), but inlined: with a constant SIZE it is one move, and this is the hot path. */
+static inline void take_raw(struct reader *reader, void *out, size_t size)
+{
+    struct bytes *rest = &reader->in.rest;
+    if (rest->size < size) {
+        require(reader, false);
+        return;
+    }
+    memcpy(out, rest->data, size);
+    *rest = (struct bytes){rest->data + size, rest->size - size};
+}
+
+static inline void take_identity_value(struct reader *reader, enum field_kind kind, void *value)
+{
+    struct address *address = value;
+    uint64_t number = 0;
+    switch (kind) {
+    case FIELD_GID:
+        take_raw(reader, value, 16);
+        return;
+    case FIELD_ADDRESS:
+    case FIELD_PREFIX:
+    case FIELD_DESTINATION:
+        if (address->family == 4)
+            take_raw(reader, address->bytes, 4);
+        else if (address->family)
+            take_raw(reader, address->bytes, 16);
+        return;
+    case FIELD_GUID:
+    case FIELD_LONG:
+    case FIELD_LIMIT:
+        take_raw(reader, &number, sizeof(int64_t));
+        break;
+    default:
+        take_raw(reader, &number, sizeof(int32_t));
+    }
+    store_number(reader, kind, value, le64toh(number));
+}
+
+/* A copy of the COUNT ITEMS with the next identities in them. */
+static void *take_identities(struct reader *reader, const struct record *record, const void *items,
+                             size_t count)
+{
+    char *copy =
+        memcpy(arena_alloc(reader->arena, count, record->size), items, count * record->size);
+    const struct field *const end = record->fields + record->field_count;
+    for (char *item = copy; item < copy + count * record->size; item += record->size)
+        for (const struct field *field = record->fields; field < end; field++) {
+            if (field->part != PART_IDENTITY)
+                continue;
+            if (field->kind != FIELD_LIST) {
+                take_identity_value(reader, field->kind, item + field->offset);
+                continue;
+            }
+            const int32_t length = MEMBER(int32_t, item, field->count_offset);
+            void **list = &MEMBER(void *, item, field->offset);
+            if (length > 0)
+                *list = take_identities(reader, field->record, *list, (size_t)length);
+        }
+    return copy;
+}
+/* NOLINTEND(misc-no-recursion) */
+
+const struct fingerprint *fingerprint_unpack(struct arena *arena, struct bytes shape,
+                                             struct bytes identity, const struct fingerprint *like)
+{
+    struct fingerprint blank = unknown_fingerprint;
+    if (!like) {
+        struct reader reader = {arena, {.rest = shape}};
+        take_record(&reader, &fingerprint_record, &blank, false);
+        if (!wire_finished(&reader.in))
+            return NULL;
+    }
+    struct reader reader = {arena, {.rest = identity}};
+    struct fingerprint *node =
+        take_identities(&reader, &fingerprint_record, like ? like : &blank, 1);
+    take_record(&reader, &fingerprint_record, node, true);
+    return wire_finished(&reader.in) ? node : NULL;
+}

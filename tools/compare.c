@@ -1,0 +1,43 @@
+/* fabric-check compare: judges saved fingerprints. */
+#include "commands.h"
+#include "fingerprint_json.h"
+#include "judge.h"
+#include "options.h"
+#include "report.h"
+
+static const struct usage usage = {
+    .synopsis = "compare [--json] [--set KEY=VALUE] [--env NAME=VALUE] FILE...",
+    .about = "Judges saved fingerprints as if their nodes were one job's; - is standard input.\n"
+             "To save them: srun --label --ntasks-per-node=1 fabric-check show --json >FILE",
+    .options = OPTION_JSON | OPTION_SET | OPTION_ENV,
+    .least_operands = 1,
+    .most_operands = UINT32_MAX,
+};
+
+static int compare(struct arena *arena, const struct options *options)
+{
+    struct fingerprint_list list = {.arena = arena};
+    struct error error;
+    for (uint32_t i = 0; i < options->operand_count; i++)
+        if (fingerprint_read_file(&list, options->operands[i], &error) < 0)
+            return complain("%s", error.text);
+
+    struct member *members = ARENA_NEW(arena, struct member, list.count);
+    for (uint32_t i = 0; i < list.count; i++)
+        members[i] = (struct member){list.nodes[i]->node, list.nodes[i]};
+    const struct judge_input input = {.members = members,
+                                      .count = list.count,
+                                      .settings = &options->settings,
+                                      .environment = options->environment,
+                                      .part = JUDGE_ALL};
+    return report_print(judge(arena, &input), options->json);
+}
+
+int command_compare(int argc, char **argv)
+{
+    struct arena arena = {0};
+    const struct options options = options_parse(&arena, &usage, argc, argv);
+    const int status = compare(&arena, &options);
+    arena_free(&arena);
+    return status;
+}
