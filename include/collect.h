@@ -5,6 +5,15 @@
 #include "arena.h"
 #include "fingerprint.h"
 
+/* The bounds of a fingerprint. What matters least is left out first, and counted in it. */
+enum {
+    COLLECT_MOST_HCAS = 64,
+    COLLECT_MOST_INTERFACES = 96,
+    COLLECT_MOST_ADDRESSES = 256,
+    COLLECT_MOST_ROUTES = 256,
+    COLLECT_MOST_RULES = 96,
+};
+
 struct collect_request {
     const char *node;     /* the name to give it; NULL for SLURMD_NODENAME or the short host name */
     const char *lock_dir; /* where to note stuck devices, so that waiting children do not pile up;

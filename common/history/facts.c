@@ -1,0 +1,286 @@
+/* Which parts of a fingerprint are worth remembering, as text. Whatever comes and goes with
+ * containers is left out. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "collect.h"
+#include "escape.h"
+#include "record.h"
+
+/* More routes through gateways than this come from a routing daemon, and change all the time. */
+enum { MOST_STATIC_ROUTES = 64 };
+
+const char *facts_printable(struct arena *arena, const char *text)
+{
+    char safe[LONGEST_VALUE];
+    return arena_copy(arena, safe, escape_text(safe, sizeof safe, text));
+}
+
+/* ABOUT gives the group, subject and port. A NULL value is unknown. */
+static void add(struct look *look, const struct fact *about, const char *field, const char *value)
+{
+    if (!value)
+        return;
+    struct fact *fact = ARENA_APPEND(look->arena, look->facts, look->count);
+    *fact = *about;
+    fact->field = field;
+    fact->value = facts_printable(look->arena, value);
+}
+
+static void add_number(struct look *look, const struct fact *about, const char *field,
+                       int64_t number)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%" PRId64, number);
+    add(look, about, field, number > 0 ? text : NULL);
+}
+
+static void add_flag(struct look *look, const struct fact *about, const char *field,
+                     enum tristate flag)
+{
+    if (flag != TRI_UNKNOWN)
+        add(look, about, field, flag == TRI_YES ? "yes" : "no");
+}
+
+static void add_guid(struct look *look, const struct fact *about, const char *field, uint64_t guid)
+{
+    char text[20];
+    snprintf(text, sizeof text, "%04x:%04x:%04x:%04x", (uint16_t)(guid >> 48),
+             (uint16_t)(guid >> 32), (uint16_t)(guid >> 16), (uint16_t)guid);
+    add(look, about, field, guid ? text : NULL);
+}
+
+/* Takes LIST, whose items each start with a space, and frees it. */
+static void add_list(struct look *look, const struct fact *about, const char *field,
+                     struct buffer *list)
+{
+    add(look, about, field, list->size ? list->data + 1 : "none");
+    buffer_free(list);
+}
+
+static void add_port(struct look *look, struct fact about, const struct port *port)
+{
+    about.port = port->number;
+    if (port->state == PORT_UNKNOWN)
+        return;
+    add(look, &about, "state", port_state_name(port->state));
+    add(look, &about, "physical", port->physical);
+    if (port->link_layer != LINK_UNKNOWN)
+        add(look, &about, "link_layer", link_layer_name(port->link_layer));
+    /* The rest means nothing until the link has trained, or the manager has set it. */
+    if (port->state == PORT_DOWN)
+        return;
+    if (port->gbps > 0)
+        add(look, &about, "gbps", arena_printf(look->arena, "%g", port->gbps));
+    add_number(look, &about, "lanes", port->lanes);
+    if (port->state != PORT_ACTIVE)
+        return;
+    add_number(look, &about, "mtu", port->mtu);
+    add_guid(look, &about, "subnet_prefix", port->subnet_prefix);
+    struct buffer list = {0};
+    for (int32_t i = 0; i < port->pkey_count; i++)
+        buffer_printf(&list, " 0x%04x", port->pkeys[i]);
+    if (port->pkey_count != UNKNOWN)
+        add_list(look, &about, "pkeys", &list);
+}
+
+static void add_hca(struct look *look, const struct hca *hca)
+{
+    const struct fact about = {
+        .group = GROUP_HCA, .subject = facts_printable(look->arena, hca->name), .port = UNKNOWN};
+    add(look, &about, "present", "yes");
+    if (hca->status != HCA_UNKNOWN)
+        add(look, &about, "status", hca_status_name(hca->status));
+    add(look, &about, "driver", hca->driver);
+    add_number(look, &about, "part_id", hca->part_id);
+    add_guid(look, &about, "guid", hca->guid);
+    add(look, &about, "firmware", hca->firmware);
+    if (hca->pcie.gts > 0 && hca->pcie.lanes > 0)
+        add(look, &about, "pcie",
+            arena_printf(look->arena, "%g GT/s x%" PRId32, hca->pcie.gts, hca->pcie.lanes));
+    for (int32_t i = 0; i < hca->port_count; i++)
+        add_port(look, about, &hca->ports[i]);
+}
+
+static bool is_lasting(const struct hca *hca)
+{
+    return hca->name && !hca->virtual_function && !hca->management;
+}
+
+static bool same_text(const char *a, const char *b)
+{
+    return a && b && strcmp(a, b) == 0;
+}
+
+static bool serves_node(const struct fingerprint *node, const struct interface *interface)
+{
+    for (int32_t i = 0; i < node->hca_count; i++)
+        for (int32_t p = 0; is_lasting(&node->hcas[i]) && p < node->hcas[i].port_count; p++)
+            if (same_text(node->hcas[i].ports[p].netdev, interface->name))
+                return true;
+    for (int32_t i = 0; i < node->route_count; i++) {
+        const struct route *route = &node->routes[i];
+        if (!route->to.length && route->table == TABLE_MAIN &&
+            same_text(route->dev, interface->name))
+            return true;
+    }
+    return false;
+}
+
+static bool leaves_host(const struct interface *interface)
+{
+    static const char *const kinds[] = {"ethernet", "infiniband", "bond", "team", "vlan"};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (same_text(interface->kind, kinds[i]))
+            return true;
+    return interface->uplink == TRI_YES;
+}
+
+/* Returns whether it is one whose routes are followed too. */
+static bool add_interface(struct look *look, const struct fingerprint *node,
+                          const struct interface *interface)
+{
+    struct buffer list = {0};
+    for (int32_t i = 0; i < interface->address_count; i++)
+        if (!address_is_link_local(&interface->addresses[i]))
+            buffer_printf(&list, " %s", address_prefix_text(&interface->addresses[i]).text);
+    const bool matters = (list.size && leaves_host(interface)) || serves_node(node, interface);
+    const struct fact about = {.group = GROUP_INTERFACE,
+                               .subject = facts_printable(look->arena, interface->name),
+                               .port = UNKNOWN,
+                               .if_listed = !matters};
+    add(look, &about, "present", "yes");
+    add_flag(look, &about, "up", interface->up);
+    add_flag(look, &about, "carrier", interface->carrier);
+    add_number(look, &about, "mtu", interface->mtu);
+    if (interface->address_count != UNKNOWN)
+        add_list(look, &about, "addresses", &list);
+    return matters;
+}
+
+static bool is_followed(const struct fingerprint *node, const bool *followed,
+                        const struct route *route)
+{
+    const struct interface *interface = fingerprint_interface(node, route->dev);
+    return interface && followed[interface - node->interfaces] && !address_is_host(&route->to) &&
+           !address_is_link_local(&route->to);
+}
+
+/* Routes to one destination make one fact. FIRST is the first fact about a route. */
+static void add_route(struct look *look, int32_t first, const struct route *route)
+{
+    static const struct fact about = {.group = GROUP_ROUTE, .subject = "routes", .port = UNKNOWN};
+    const bool plain_default = !route->to.length && route->to.family != 6;
+    const char *field =
+        plain_default ? "default" : arena_strdup(look->arena, address_prefix_text(&route->to).text);
+    if (route->table != TABLE_MAIN)
+        field = arena_printf(look->arena, "%s table %" PRIu32, field, route->table);
+    const char *way = arena_printf(look->arena, "dev %s", route->dev);
+    if (route->via.family)
+        way = arena_printf(look->arena, "via %s %s", address_text(&route->via).text, way);
+    for (int32_t i = first; i < look->count; i++) {
+        struct fact *fact = &look->facts[i];
+        if (strcmp(fact->field, field) == 0) {
+            fact->value =
+                facts_printable(look->arena, arena_printf(look->arena, "%s, %s", fact->value, way));
+            return;
+        }
+    }
+    add(look, &about, field, way);
+}
+
+static void add_routes(struct look *look, const struct fingerprint *node, const bool *followed)
+{
+    int32_t static_routes = 0;
+    for (int32_t i = 0; i < node->route_count; i++)
+        static_routes +=
+            node->routes[i].via.family && is_followed(node, followed, &node->routes[i]);
+    const bool few = static_routes <= MOST_STATIC_ROUTES;
+    look->whole[GROUP_ROUTE] =
+        few && node->route_count != UNKNOWN && node->route_count < COLLECT_MOST_ROUTES;
+
+    const int32_t first = look->count;
+    for (int32_t i = 0; i < node->route_count; i++) {
+        const struct route *route = &node->routes[i];
+        const bool basic = !route->via.family || !route->to.length;
+        if ((basic || look->whole[GROUP_ROUTE]) && is_followed(node, followed, route))
+            add_route(look, first, route);
+    }
+}
+
+/* Container networks add rules for their own addresses. Those for the node's are what matters. */
+static bool is_source_rule(const struct fingerprint *node, const bool *followed,
+                           const struct rule *rule)
+{
+    for (int32_t i = 0; rule->from.length && i < node->interface_count; i++)
+        for (int32_t a = 0; followed[i] && a < node->interfaces[i].address_count; a++)
+            if (address_within(&node->interfaces[i].addresses[a], &rule->from))
+                return true;
+    return false;
+}
+
+static void add_network(struct look *look, const struct fingerprint *node)
+{
+    static const struct fact about = {.group = GROUP_NODE, .subject = "routes", .port = UNKNOWN};
+    if (node->interface_count == UNKNOWN)
+        return;
+    look->whole[GROUP_INTERFACE] = node->interface_count < COLLECT_MOST_INTERFACES;
+    bool *followed = ARENA_NEW(look->arena, bool, node->interface_count);
+    for (int32_t i = 0; i < node->interface_count; i++)
+        followed[i] = node->interfaces[i].name && add_interface(look, node, &node->interfaces[i]);
+    add_routes(look, node, followed);
+
+    if (node->rule_count == UNKNOWN || node->omitted_rules)
+        return;
+    struct buffer list = {0};
+    for (int32_t i = 0; i < node->rule_count; i++)
+        if (is_source_rule(node, followed, &node->rules[i]))
+            buffer_printf(&list, "%s from %s table %" PRIu32, list.size ? "," : "",
+                          address_prefix_text(&node->rules[i].from).text, node->rules[i].table);
+    add_list(look, &about, "rules", &list);
+}
+
+static void add_system(struct look *look, const struct fingerprint *node)
+{
+    struct fact about = {.group = GROUP_NODE, .subject = "software", .port = UNKNOWN};
+    add(look, &about, "os", node->software.os);
+    add(look, &about, "os_version", node->software.os_version);
+    add(look, &about, "kernel", node->software.kernel);
+    add(look, &about, "verbs", node->software.verbs);
+    add(look, &about, "ofed", node->software.ofed);
+    add_flag(look, &about, "peer_memory", node->software.peer_memory);
+
+    about.subject = "node";
+    /* The limit that matters is slurmd's. A login shell or cron has another. */
+    if (getenv("SLURMD_NODENAME") && node->memlock == MEMLOCK_UNLIMITED)
+        add(look, &about, "memlock", "unlimited");
+    else if (getenv("SLURMD_NODENAME"))
+        add_number(look, &about, "memlock", node->memlock);
+    struct buffer list = {0};
+    for (int32_t i = 0; i < node->resolves_to_count; i++)
+        if (!address_is_link_local(&node->resolves_to[i]))
+            buffer_printf(&list, " %s", address_text(&node->resolves_to[i]).text);
+    if (node->resolves_to_count != UNKNOWN)
+        add_list(look, &about, "resolves_to", &list);
+}
+
+struct look facts_of(struct arena *arena, const struct fingerprint *node)
+{
+    struct look look = {.arena = arena, .whole[GROUP_HCA] = node->hca_count != UNKNOWN};
+    for (int32_t i = 0; i < node->hca_count; i++) {
+        const struct hca *hca = &node->hcas[i];
+        /* A management device that does not answer cannot be told from a card, and is listed. */
+        const struct fact about = {.group = GROUP_HCA, .port = UNKNOWN, .if_listed = true};
+        if (is_lasting(hca)) {
+            add_hca(&look, hca);
+        } else if (hca->name) {
+            add(&look, &about, "present", "yes");
+            look.facts[look.count - 1].subject = facts_printable(arena, hca->name);
+        }
+    }
+    add_system(&look, node);
+    add_network(&look, node);
+    return look;
+}

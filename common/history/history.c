@@ -1,0 +1,194 @@
+#include "history.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "record.h"
+#include "turn.h"
+
+enum {
+    /* Changes travel to the lead from every node, so a fingerprint carries few. */
+    MOST_FRESH = 48,
+    MOST_EARLIER = 12,
+    /* A look may be overtaken by one that began this many seconds after it. */
+    LONGEST_LOOK = 30,
+};
+
+struct update {
+    struct arena *arena;
+    const char *state_dir, *name, *path, *boot;
+    const struct fingerprint *node;
+    struct look look;
+    struct record record;
+    int64_t now;
+};
+
+/* Brings the record up to date in memory, and tells whether that altered it. */
+static bool apply(struct update *update)
+{
+    struct record *record = &update->record;
+    const int64_t uptime = update->node->uptime;
+    const int64_t behind = uptime == UNKNOWN ? 0 : record->uptime - uptime;
+    const bool same_boot = record->boot && strcmp(record->boot, update->boot) == 0;
+    if (same_boot && behind > 0 && behind <= LONGEST_LOOK)
+        return false;
+
+    bool differs = !record->boot;
+    if (differs)
+        record->since = update->now;
+    differs |= merge_look(update->arena, record, &update->look, update->now);
+    differs |=
+        trend_update(update->arena, record, update->node, !same_boot || behind > 0, update->now);
+    record->boot = update->boot;
+    record->uptime = uptime;
+    return differs;
+}
+
+static bool same_fact(const struct change *a, const struct change *b)
+{
+    return a->port == b->port && strcmp(a->subject, b->subject) == 0 &&
+           strcmp(a->field, b->field) == 0;
+}
+
+/* Whether an earlier change could tell since when a fault has stood. */
+static bool may_explain(const struct record *record, int32_t index)
+{
+    static const char *const recoveries[] = {"active", "link-up", "yes", "ok"};
+    const struct change *change = &record->changes[index];
+    for (size_t i = 0; i < COUNT_OF(recoveries); i++)
+        if (strcmp(change->after, recoveries[i]) == 0)
+            return false;
+    for (int32_t i = index + 1; i < record->change_count; i++)
+        if (same_fact(change, &record->changes[i]))
+            return false;
+    return true;
+}
+
+static bool is_flapping(const struct change *change)
+{
+    return strcmp(change->field, "flapping") == 0;
+}
+
+static struct change copy_change(struct arena *arena, struct change change)
+{
+    change.subject = arena_strdup(arena, change.subject);
+    change.field = arena_strdup(arena, change.field);
+    change.before = arena_strdup(arena, change.before);
+    change.after = arena_strdup(arena, change.after);
+    return change;
+}
+
+static void fill_changes(struct arena *arena, const struct update *update, struct fingerprint *node)
+{
+    const struct record *record = &update->record;
+    struct change *changes = NULL;
+    int32_t count = 0;
+    for (int32_t i = 0; i < record->trend_count && count < MOST_FRESH; i++) {
+        struct change change;
+        if (trend_flapping(update->arena, &record->trends[i], update->now, &change))
+            *ARENA_APPEND(arena, changes, count) = copy_change(arena, change);
+    }
+    /* Ports' changes go first: the cut must not fall on a port that was lost. */
+    for (int32_t pass = 0; pass < 2; pass++)
+        for (int32_t i = 0; i < record->change_count && count < MOST_FRESH; i++) {
+            const struct change *change = &record->changes[i];
+            if (change->fresh && !is_flapping(change) && (change->port == UNKNOWN) == pass)
+                *ARENA_APPEND(arena, changes, count) = copy_change(arena, *change);
+        }
+    const int32_t most = count + MOST_EARLIER;
+    for (int32_t i = record->change_count - 1; i >= 0 && count < most; i--) {
+        const struct change *change = &record->changes[i];
+        if (!change->fresh && !is_flapping(change) && may_explain(record, i))
+            *ARENA_APPEND(arena, changes, count) = copy_change(arena, *change);
+    }
+    node->changes = changes;
+    node->change_count = count;
+}
+
+enum outcome { KEPT, KEPT_ANEW, STATELESS, FAILED };
+
+/* Another writer may have come first, so the record is read again. */
+static enum outcome write_in_turn(struct update *update, struct error *error)
+{
+    const enum record_state state =
+        record_read(update->arena, update->path, &update->record, error);
+    if (state == RECORD_NEWER || state == RECORD_UNREADABLE)
+        return FAILED;
+    if (state == RECORD_ABSENT)
+        identity_prune(update->arena, update->state_dir);
+    if (state == RECORD_DAMAGED) {
+        const char *aside = arena_printf(update->arena, "%s.damaged", update->path);
+        if (rename(update->path, aside) < 0) {
+            error_set(error, "%s; cannot set it aside: %m", error->text);
+            return FAILED;
+        }
+        error_set(error, "%s; set aside as %s", error->text, aside);
+    }
+    if (apply(update) && record_write(update->path, &update->record, error) < 0)
+        return FAILED;
+    return state == RECORD_DAMAGED ? KEPT_ANEW : KEPT;
+}
+
+static enum outcome keep(struct update *update, int64_t deadline, struct error *error)
+{
+    /* Records are replaced whole, so the usual look, which finds nothing new, needs no lock. */
+    const enum record_state state =
+        record_read(update->arena, update->path, &update->record, error);
+    if (state == RECORD_NEWER)
+        return FAILED;
+    if (state == RECORD_READ && !apply(update))
+        return KEPT;
+
+    const int turn = turn_take(update->state_dir, update->name, deadline, error);
+    if (turn < 0)
+        return errno == EROFS || errno == EACCES || errno == EPERM ? STATELESS : FAILED;
+    const enum outcome outcome = write_in_turn(update, error);
+    close(turn);
+    return outcome;
+}
+
+int history_update_at(struct arena *arena, const char *state_dir, struct fingerprint *node,
+                      int64_t now, int64_t deadline, struct error *error)
+{
+    if (!state_dir)
+        return 0;
+    struct arena scratch = {0};
+    struct update update = {.arena = &scratch,
+                            .state_dir = state_dir,
+                            .name = identity_file(&scratch, state_dir),
+                            .boot = identity_boot(&scratch),
+                            .node = node,
+                            .look = facts_of(&scratch, node),
+                            .now = now};
+    update.path = arena_printf(&scratch, "%s/%s", state_dir, update.name);
+
+    struct error problem = {""};
+    const enum outcome outcome = keep(&update, deadline, &problem);
+    /* A change that was not written down would be news to every later job, so it is not told. */
+    if (outcome == KEPT || outcome == KEPT_ANEW)
+        fill_changes(arena, &update, node);
+    arena_free(&scratch);
+    return outcome == KEPT || outcome == STATELESS ? 0 : error_set(error, "%s", problem.text);
+}
+
+int history_update(struct arena *arena, const char *state_dir, struct fingerprint *node,
+                   int64_t deadline, struct error *error)
+{
+    return history_update_at(arena, state_dir, node, time(NULL), deadline, error);
+}
+
+int history_read(struct arena *arena, const char *state_dir, struct history *history,
+                 struct error *error)
+{
+    struct record record;
+    const char *path = arena_printf(arena, "%s/%s", state_dir, identity_file(arena, state_dir));
+    const enum record_state state = record_read(arena, path, &record, error);
+    *history = (struct history){.path = path,
+                                .since = state == RECORD_READ ? record.since : UNKNOWN,
+                                .changes = record.changes,
+                                .change_count = record.change_count};
+    return state == RECORD_READ || state == RECORD_ABSENT ? 0 : -1;
+}

@@ -1,0 +1,105 @@
+/* Which record is this machine's. Neither half would do alone: cloud nodes reuse host names, while
+ * cloned images share a machine id and some boards a UUID. */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "file.h"
+#include "record.h"
+#include "turn.h"
+
+enum { KEY_DIGITS = 16, MOST_NAMESAKES = 4, LONGEST_ID = 256 };
+
+/* The hardware's own come first: they outlast a new installation, which history should explain. */
+static const char *const sources[] = {
+    "/sys/class/dmi/id/product_uuid",
+    "/sys/firmware/devicetree/base/serial-number",
+    "/etc/machine-id",
+};
+
+struct namesake {
+    const char *name;
+    struct timespec written;
+};
+
+static const char *file_prefix(struct arena *arena)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    host[strcspn(host, ".")] = '\0';
+    return arena_printf(arena, "history-%s-", turn_file_word(arena, host));
+}
+
+static int newest_first(const void *left, const void *right)
+{
+    const struct timespec *a = &((const struct namesake *)left)->written;
+    const struct timespec *b = &((const struct namesake *)right)->written;
+    if (a->tv_sec != b->tv_sec)
+        return a->tv_sec > b->tv_sec ? -1 : 1;
+    return (a->tv_nsec < b->tv_nsec) - (a->tv_nsec > b->tv_nsec);
+}
+
+static size_t list_namesakes(struct arena *arena, const char *state_dir, struct namesake **list)
+{
+    const char *prefix = file_prefix(arena);
+    const size_t length = strlen(prefix);
+    size_t count = 0;
+    DIR *directory = opendir(state_dir);
+    if (!directory)
+        return 0;
+    for (const struct dirent *entry = NULL; (entry = readdir(directory));) {
+        struct stat status;
+        if (strncmp(entry->d_name, prefix, length) == 0 &&
+            strlen(entry->d_name) == length + KEY_DIGITS &&
+            strspn(entry->d_name + length, "0123456789abcdef") == KEY_DIGITS &&
+            fstatat(dirfd(directory), entry->d_name, &status, 0) == 0)
+            *ARENA_APPEND(arena, *list, count) =
+                (struct namesake){arena_strdup(arena, entry->d_name), status.st_mtim};
+    }
+    closedir(directory);
+    if (count)
+        qsort(*list, count, sizeof **list, newest_first);
+    return count;
+}
+
+const char *identity_file(struct arena *arena, const char *state_dir)
+{
+    char *id = NULL;
+    size_t size = 0;
+    for (size_t i = 0; i < COUNT_OF(sources) && !size; i++) {
+        free(id);
+        id = file_read(sources[i], LONGEST_ID, &size, NULL);
+        /* Only root may read the UUID. For others, the newest record of this name will be it. */
+        struct namesake *list = NULL;
+        if (!id && errno == EACCES && list_namesakes(arena, state_dir, &list))
+            return list[0].name;
+    }
+    const uint64_t key = bytes_hash((struct bytes){(const uint8_t *)id, size});
+    free(id);
+    return arena_printf(arena, "%s%0*" PRIx64, file_prefix(arena), KEY_DIGITS, key);
+}
+
+void identity_prune(struct arena *arena, const char *state_dir)
+{
+    struct namesake *list = NULL;
+    const size_t count = list_namesakes(arena, state_dir, &list);
+    for (size_t i = MOST_NAMESAKES - 1; i < count; i++) {
+        unlink(arena_printf(arena, "%s/%s", state_dir, list[i].name));
+        unlink(arena_printf(arena, "%s/%s.damaged", state_dir, list[i].name));
+        unlink(arena_printf(arena, "%s/.%s.lock", state_dir, list[i].name));
+    }
+}
+
+const char *identity_boot(struct arena *arena)
+{
+    char *text = file_read("/proc/sys/kernel/random/boot_id", LONGEST_ID, NULL, NULL);
+    const char *boot = text ? arena_copy(arena, text, strcspn(text, "\t\n")) : "-";
+    free(text);
+    return boot;
+}

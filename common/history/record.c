@@ -1,0 +1,192 @@
+/* The stored form: lines of tab-separated fields between a heading and "end". It is read before
+ * every job, and splitting it costs a fraction of what parsing JSON would. */
+#include "record.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "file.h"
+#include "number.h"
+
+enum { MOST_FIELDS = 12, LARGEST_FILE = 4 << 20 };
+
+static const char heading[] = "fabric-check history";
+static const char *const groups[GROUP_COUNT] = {"hca", "interface", "node", "route"};
+
+struct line {
+    const char *fields[MOST_FIELDS];
+    size_t count, next;
+    bool failed;
+};
+
+/* Cuts the line at *TEXT into its fields, and moves on. False if no whole line is left. */
+static bool split(char **text, struct line *line)
+{
+    char *end = strchr(*text, '\n');
+    if (!end)
+        return false;
+    *end = '\0';
+    *line = (struct line){0};
+    for (char *rest = *text; rest && line->count < MOST_FIELDS;)
+        line->fields[line->count++] = strsep(&rest, "\t");
+    *text = end + 1;
+    return true;
+}
+
+static const char *take_text(struct line *line)
+{
+    line->failed |= line->next == line->count;
+    return line->failed ? "" : line->fields[line->next++];
+}
+
+/* Small enough that no sum or product made of it overflows. */
+static int64_t take_number(struct line *line)
+{
+    const char *text = take_text(line);
+    uint64_t number = 0;
+    if (strcmp(text, "-1") == 0)
+        return UNKNOWN;
+    line->failed |= !number_parse(text, INT64_MAX >> 13, &number);
+    return (int64_t)number;
+}
+
+static int32_t take_port(struct line *line)
+{
+    const int64_t port = take_number(line);
+    line->failed |= port > INT32_MAX;
+    return line->failed ? UNKNOWN : (int32_t)port;
+}
+
+static void take_fact(struct line *line, struct fact *fact)
+{
+    const char *group = take_text(line);
+    while (fact->group < GROUP_COUNT && strcmp(groups[fact->group], group) != 0)
+        fact->group++;
+    line->failed |= fact->group == GROUP_COUNT;
+    fact->subject = take_text(line);
+    fact->port = take_port(line);
+    fact->field = take_text(line);
+    fact->value = take_text(line);
+}
+
+static void take_trend(struct line *line, struct trend *trend)
+{
+    int64_t *const numbers[] = {&trend->base.downs,  &trend->base.errors, &trend->base_time,
+                                &trend->rises,       &trend->first_rise,  &trend->last_rise,
+                                &trend->start.downs, &trend->start.errors};
+    trend->device = take_text(line);
+    trend->port = take_port(line);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        *numbers[i] = take_number(line);
+}
+
+static void take_change(struct line *line, struct change *change)
+{
+    change->time = take_number(line);
+    change->subject = take_text(line);
+    change->port = take_port(line);
+    change->field = take_text(line);
+    change->before = take_text(line);
+    change->after = take_text(line);
+}
+
+static bool take_line(struct arena *arena, struct line *line, struct record *record)
+{
+    const char *kind = take_text(line);
+    if (strcmp(kind, "fact") == 0) {
+        take_fact(line, ARENA_APPEND(arena, record->facts, record->fact_count));
+    } else if (strcmp(kind, "change") == 0) {
+        take_change(line, ARENA_APPEND(arena, record->changes, record->change_count));
+    } else if (strcmp(kind, "counters") == 0) {
+        take_trend(line, ARENA_APPEND(arena, record->trends, record->trend_count));
+    } else if (strcmp(kind, "machine") == 0) {
+        record->since = take_number(line);
+        record->boot = take_text(line);
+        record->uptime = take_number(line);
+    } else {
+        return false;
+    }
+    return !line->failed && line->next == line->count && record->fact_count <= MOST_FACTS &&
+           record->trend_count <= MOST_TRENDS && record->change_count <= MOST_CHANGES;
+}
+
+static enum record_state parse(struct arena *arena, const char *path, char *text, size_t size,
+                               struct record *record, struct error *error)
+{
+    const char *end = text + size;
+    struct line line;
+    uint64_t format = 0;
+    if (!split(&text, &line) || line.count < 2 || strcmp(line.fields[0], heading) != 0 ||
+        !number_parse(line.fields[1], UINT32_MAX, &format) || format == 0) {
+        error_set(error, "%s, line 1: not a history record", path);
+        return RECORD_DAMAGED;
+    }
+    if (format > HISTORY_FORMAT) {
+        error_set(error, "%s has format %" PRIu64 ", and this release knows format %d", path,
+                  format, HISTORY_FORMAT);
+        return RECORD_NEWER;
+    }
+    uint32_t number = 2;
+    for (; split(&text, &line); number++) {
+        if (strcmp(line.fields[0], "end") == 0 && text == end && record->boot)
+            return RECORD_READ;
+        if (!take_line(arena, &line, record)) {
+            error_set(error, "%s, line %" PRIu32 ": not a line of a history record", path, number);
+            return RECORD_DAMAGED;
+        }
+    }
+    error_set(error, "%s, line %" PRIu32 ": the record is cut short", path, number);
+    return RECORD_DAMAGED;
+}
+
+enum record_state record_read(struct arena *arena, const char *path, struct record *record,
+                              struct error *error)
+{
+    *record = (struct record){0};
+    size_t size = 0;
+    char *text = file_read(path, LARGEST_FILE, &size, error);
+    if (!text && errno == EFBIG)
+        return RECORD_DAMAGED;
+    if (!text)
+        return errno == ENOENT || errno == ENOTDIR ? RECORD_ABSENT : RECORD_UNREADABLE;
+    const enum record_state state =
+        parse(arena, path, arena_copy(arena, text, size), size, record, error);
+    free(text);
+    if (state != RECORD_READ)
+        *record = (struct record){0};
+    return state;
+}
+
+int record_write(const char *path, const struct record *record, struct error *error)
+{
+    struct buffer out = {0};
+    buffer_printf(&out, "%s\t%d\nmachine\t%" PRId64 "\t%s\t%" PRId64 "\n", heading, HISTORY_FORMAT,
+                  record->since, record->boot, record->uptime);
+    for (int32_t i = 0; i < record->fact_count && i < MOST_FACTS; i++) {
+        const struct fact *fact = &record->facts[i];
+        buffer_printf(&out, "fact\t%s\t%s\t%" PRId32 "\t%s\t%s\n", groups[fact->group],
+                      fact->subject, fact->port, fact->field, fact->value);
+    }
+    for (int32_t i = 0; i < record->trend_count; i++) {
+        const struct trend *trend = &record->trends[i];
+        const int64_t numbers[] = {trend->port,      trend->base.downs,  trend->base.errors,
+                                   trend->base_time, trend->rises,       trend->first_rise,
+                                   trend->last_rise, trend->start.downs, trend->start.errors};
+        buffer_printf(&out, "counters\t%s", trend->device);
+        for (size_t n = 0; n < COUNT_OF(numbers); n++)
+            buffer_printf(&out, "\t%" PRId64, numbers[n]);
+        buffer_puts(&out, "\n");
+    }
+    const int32_t excess = record->change_count - MOST_CHANGES;
+    for (int32_t i = excess > 0 ? excess : 0; i < record->change_count; i++) {
+        const struct change *change = &record->changes[i];
+        buffer_printf(&out, "change\t%" PRId64 "\t%s\t%" PRId32 "\t%s\t%s\t%s\n", change->time,
+                      change->subject, change->port, change->field, change->before, change->after);
+    }
+    buffer_puts(&out, "end\n");
+    const int status = file_replace(path, out.data, out.size, 0644, true, error);
+    buffer_free(&out);
+    return status;
+}
