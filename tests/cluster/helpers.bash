@@ -7,18 +7,13 @@ SOURCE=$(cd "${BASH_SOURCE[0]%/*}/../.." && pwd)
 export SOURCE CASES=$SOURCE/tests/cases
 PATH=$SOURCE/tests/lab/bin:$PATH
 
-# lab_start CASE [OPTION...] [SETTING...]: starts a lab for the `lab` command, and goes to its
-# working folder, $LAB_WORK, which has the same path inside the lab and outside.
-lab_start() {
-    local control lifeline
-    LAB_WORK=$(mktemp -d /tmp/fabric-check-lab.XXXXXX)
-    chmod 1777 "$LAB_WORK"
-    control=$LAB_WORK/.lab
-    # The lab lasts as long as its input, so it ends even if bats is killed.
-    exec {lifeline}> >(exec "$SOURCE/tests/lab/run" "$@" --work="$LAB_WORK" \
-        --pid-file="$control.pid" -- sh -c "env >$control.new; mv $control.new $control.env; cat" \
+# hold_lab COMMAND...: keeps a lab up in the background, and exports its LAB_ variables. COMMAND is
+# a `run` program with its options. The lab lasts as long as its input, so it ends if bats is killed.
+hold_lab() {
+    local control=$LAB_FOLDER/.lab lifeline line
+    exec {lifeline}> >(exec "$@" -- sh -c "env >$control.new; mv $control.new $control.env; cat" \
         >"$control.output" 2>&1 3>&-)
-    export LAB_WORK LAB_RUNNER=$! LAB_LIFELINE=$lifeline
+    export LAB_RUNNER=$! LAB_LIFELINE=$lifeline
     until [[ -s $control.env ]]; do
         if ! kill -0 "$LAB_RUNNER" 2>/dev/null; then
             cat "$control.output" >&2
@@ -26,10 +21,20 @@ lab_start() {
         fi
         sleep 0.05
     done
-    local line
     while IFS= read -r line; do
         export "${line?}"
-    done < <(grep '^LAB_' "$control.env"; echo "LAB_PID=$(<"$control.pid")")
+    done < <(grep '^LAB_' "$control.env")
+}
+
+# lab_start CASE [OPTION...] [SETTING...]: starts a lab for the `lab` command, and goes to its
+# working folder, $LAB_WORK, which has the same path inside the lab and outside.
+lab_start() {
+    LAB_FOLDER=$(mktemp -d /tmp/fabric-check-lab.XXXXXX)
+    chmod 1777 "$LAB_FOLDER"
+    hold_lab "$SOURCE/tests/lab/run" "$@" --work="$LAB_FOLDER" --pid-file="$LAB_FOLDER/.lab.pid" ||
+        return
+    LAB_PID=$(<"$LAB_FOLDER/.lab.pid")
+    export LAB_PID LAB_FOLDER
     cd "$LAB_WORK" || return
 }
 
@@ -42,7 +47,7 @@ lab_stop() {
         sleep 0.02
     done
     exec {LAB_LIFELINE}>&-
-    rm -rf "$LAB_WORK"
+    rm -rf "$LAB_FOLDER"
     unset LAB_RUNNER LAB_PID
 }
 

@@ -1,0 +1,88 @@
+# shellcheck shell=bash
+# What the scripts that build and test share.
+
+SOURCE=$(cd "${BASH_SOURCE[0]%/*}/.." && pwd)
+CACHE=${XDG_CACHE_HOME:-/var/cache}/fabric-check
+PATH=$PATH:/usr/sbin:/sbin
+
+die() {
+    printf '%s: %s\n' "${0##*/}" "$*" >&2
+    exit 125
+}
+
+# become_root ARGUMENT...: starts this script again through sudo, unless it runs as root.
+become_root() {
+    ((EUID == 0)) && return
+    command -v sudo >/dev/null || die "this needs root, and there is no sudo"
+    exec sudo --preserve-env "$0" "$@"
+}
+
+# quietly COMMAND...: shows the command's output only if it fails.
+quietly() {
+    local output status=0
+    output=$("$@" 2>&1) || status=$?
+    ((status == 0)) || printf '%s\n%s: failed: %s\n' "$output" "${0##*/}" "$*" >&2
+    return "$status"
+}
+
+# cached NAME FUNCTION: has FUNCTION fill the folder $CACHE/NAME, unless that was done before.
+# Callers wait for each other, and a folder that was left half filled is made anew.
+cached() {
+    mkdir -p "$CACHE"
+    (
+        flock 9
+        [[ -e $CACHE/$1.done && -d $CACHE/$1 ]] && exit
+        rm -rf --one-file-system "${CACHE:?}/$1"
+        mkdir "$CACHE/$1"
+        cd "$CACHE/$1" || exit
+        "$2" 9>&-
+        touch "$CACHE/$1.done"
+    ) 9>"$CACHE/$1.lock"
+}
+
+# packages PURPOSE...: prints the names of the packages for those purposes.
+packages() {
+    awk -v wanted=" $* " '!/^#/ && NF && index(wanted, " " $2 " ") { print $1 }' \
+        "$SOURCE/scripts/packages.txt"
+}
+
+# Prints the address of the Debian mirror that this machine uses.
+debian_mirror() {
+    # shellcheck disable=SC2016 # apt expands it
+    local query=(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian')
+    [[ -n $("${query[@]}") ]] || quietly apt-get update || true
+    "${query[@]}" | sed -n 1p | grep . || die "apt knows no Debian mirror"
+}
+
+# Prints the folder of the build that tests use, as tests/lab/run finds it.
+build_folder() {
+    if [[ -n ${FABRIC_CHECK_BUILD:-} ]]; then
+        echo "$FABRIC_CHECK_BUILD"
+    elif [[ -e $SOURCE/config.status ]]; then
+        echo "$SOURCE"
+    else
+        echo "$SOURCE/build"
+    fi
+}
+
+# build TREE FOLDER [OPTION...]: builds a source tree, and configures it first if nobody has.
+build() {
+    local tree=$1 folder=$2
+    shift 2
+    mkdir -p "$folder"
+    (
+        flock 9
+        cd "$folder" || exit
+        [[ -e $tree/configure ]] || (cd "$tree" && quietly ./autogen.sh) || exit
+        [[ -e Makefile ]] || quietly "$tree/configure" "$@" || exit
+        quietly make -j"$(nproc)"
+    ) 9<"$folder"
+}
+
+# copy_source FOLDER: brings a copy of the checkout up to date, without what .gitignore names.
+copy_source() {
+    mkdir -p "$1"
+    tar -C "$SOURCE" -c --exclude=./.git \
+        --exclude-from=<(sed -e '/^#/d' -e 's,/$,,' -e 's,^/,./,' "$SOURCE/.gitignore") . |
+        tar -C "$1" -x
+}
