@@ -58,6 +58,10 @@ struct catalog_entry {
     const char *id;
     enum severity severity; /* the usual one; a rule may choose another */
     enum scope scope;       /* likewise */
+    const char *summary;    /* a few words, for lists */
+    const char *when;       /* sentences: when it is given, and when it is milder or graver */
+    const char *effect;     /* one line each, for reports: what happens to the job, */
+    const char *admin;      /* and what to look at; a rule may be more exact */
 };
 
 extern const struct catalog_entry catalog[FINDING_COUNT];

@@ -9,6 +9,7 @@
 #include "settings.h"
 
 struct probe_log;
+struct survey;
 
 /* One of the job's nodes. Everything else names a node by its index among these: its rank. */
 struct member {
@@ -30,6 +31,7 @@ struct judge_input {
      * fingerprints, so only its shape and its subnets can be relied on. */
     enum judge_part part;
     bool alone; /* the one member belongs to a larger job, whose other nodes could not be asked */
+    const struct survey *survey; /* survey_make() of this input, if it was made already; or NULL */
 };
 
 /* All text is safe for a terminal, and each is one line. */
@@ -67,5 +69,9 @@ struct judgement {
 
 /* The result lives in ARENA, and points into INPUT's members. */
 const struct judgement *judge(struct arena *arena, const struct judge_input *input);
+
+/* Whether two findings have one id, severity and scope. Such findings are neighbours in a
+ * judgement, and a report shows them as one. */
+bool findings_go_together(const struct finding *a, const struct finding *b);
 
 #endif

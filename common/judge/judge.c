@@ -1,0 +1,45 @@
+#include "judge.h"
+
+#include "rule.h"
+
+/* When a family runs: before the job, when a step starts, or both (it then reads input->part). */
+enum { BEFORE_JOB = 1, AT_STEP = 2 };
+
+/* A cause comes before its consequences, which ask is_named(). The advice comes last. */
+static const struct family {
+    void (*run)(struct judging *j);
+    unsigned when;
+} families[] = {
+    {rules_coverage, BEFORE_JOB},
+};
+
+const struct judgement *judge(struct arena *arena, const struct judge_input *input)
+{
+    static const unsigned moments[] = {
+        [JUDGE_ALL] = BEFORE_JOB | AT_STEP, [JUDGE_CLUSTER] = BEFORE_JOB, [JUDGE_STEP] = AT_STEP};
+    struct arena working = {0};
+    struct arena scratch = {0};
+    struct judgement *judgement = ARENA_NEW(arena, struct judgement, 1);
+    judgement->members = input->members;
+    judgement->member_count = input->count;
+    struct judging j = {
+        .arena = arena,
+        .scratch = &scratch,
+        .input = input,
+        .survey = input->survey ? input->survey : survey_make(&working, input),
+        .several = input->count > 1 || input->alone,
+        .named = ARENA_NEW(&working, uint64_t, input->count),
+        .judgement = judgement,
+    };
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        const uint32_t first = j.finding_count;
+        if (families[i].when & moments[input->part])
+            families[i].run(&j);
+        findings_keep(&j, first);
+        arena_free(&scratch);
+    }
+    findings_finish(&j);
+    arena_free(&scratch);
+    arena_free(&working);
+    return judgement;
+}

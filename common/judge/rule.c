@@ -1,0 +1,165 @@
+#include "rule.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "escape.h"
+#include "nodelist.h"
+
+enum { HOSTLIST_WIDTH = 48, LONGEST_TEXT = 1000 };
+
+void rank_set_add(struct judging *j, struct rank_set *set, uint32_t rank)
+{
+    if (!set->count || set->ranks[set->count - 1] != rank)
+        *ARENA_APPEND(j->scratch, set->ranks, set->count) = rank;
+}
+
+static int compare_ranks(const void *left, const void *right)
+{
+    const uint32_t *a = left;
+    const uint32_t *b = right;
+    return (*a > *b) - (*a < *b);
+}
+
+struct rank_set rank_set_sorted(struct arena *arena, struct rank_set set)
+{
+    struct rank_set sorted = {arena_copy(arena, set.ranks, set.count * sizeof *set.ranks), 0};
+    qsort(sorted.ranks, set.count, sizeof *sorted.ranks, compare_ranks);
+    for (uint32_t i = 0; i < set.count; i++)
+        if (!i || sorted.ranks[i] != sorted.ranks[sorted.count - 1])
+            sorted.ranks[sorted.count++] = sorted.ranks[i];
+    return sorted;
+}
+
+struct rank_set nodes_where(struct judging *j, bool (*test)(const struct node_view *node))
+{
+    struct rank_set set = {0};
+    FOR_EACH_NODE (node, j->survey)
+        if (node->fingerprint && test(node))
+            rank_set_add(j, &set, node->rank);
+    return set;
+}
+
+const char *hostlist(struct judging *j, struct rank_set set)
+{
+    if (set.count == 1)
+        return j->survey->nodes[set.ranks[0]].name;
+    const char **names = must_have(calloc(set.count + 1, sizeof *names));
+    for (uint32_t i = 0; i < set.count; i++)
+        names[i] = j->survey->nodes[set.ranks[i]].name;
+    struct buffer text = {0};
+    nodelist_write(&text, names, set.count, HOSTLIST_WIDTH);
+    free(names);
+    return buffer_finish(&text, j->scratch);
+}
+
+const char *verb(struct rank_set set, const char *one, const char *several)
+{
+    return set.count == 1 ? one : several;
+}
+
+uint32_t groups_add_key(struct judging *j, struct groups *groups, uint32_t rank, const void *key,
+                        size_t size)
+{
+    groups->keys.arena = j->scratch;
+    const uint32_t number = intern_add(&groups->keys, key, size);
+    if (number == groups->count)
+        ARENA_APPEND(j->scratch, groups->groups, groups->count)->key =
+            (const char *)groups->keys.keys[number].data;
+    rank_set_add(j, &groups->groups[number].nodes, rank);
+    return number;
+}
+
+uint32_t groups_add(struct judging *j, struct groups *groups, uint32_t rank, const char *text)
+{
+    return groups_add_key(j, groups, rank, text, strlen(text));
+}
+
+const struct group *groups_usual(const struct groups *groups)
+{
+    const struct group *usual = NULL;
+    FOR_EACH_GROUP (group, groups)
+        if (!usual || group->nodes.count > usual->nodes.count)
+            usual = group;
+    return usual;
+}
+
+struct rank_set groups_others(struct judging *j, const struct groups *groups)
+{
+    const struct group *usual = groups_usual(groups);
+    struct rank_set others = {0};
+    FOR_EACH_GROUP (group, groups)
+        for (uint32_t i = 0; group != usual && i < group->nodes.count; i++)
+            rank_set_add(j, &others, group->nodes.ranks[i]);
+    return others;
+}
+
+static const char *keep(struct judging *j, const char *text)
+{
+    char safe[LONGEST_TEXT];
+    return text ? arena_copy(j->arena, safe, escape_text(safe, sizeof safe, text)) : NULL;
+}
+
+__attribute__((format(printf, 2, 0))) static const char *
+keep_formatted(struct judging *j, const char *format, va_list arguments)
+{
+    char text[LONGEST_TEXT];
+    vsnprintf(text, sizeof text, format, arguments);
+    return keep(j, text);
+}
+
+struct finding *finding_add(struct judging *j, enum finding_id id, struct rank_set nodes,
+                            const char *format, ...)
+{
+    const struct rank_set sorted = rank_set_sorted(j->arena, nodes);
+    struct finding *finding = ARENA_APPEND(j->arena, j->findings, j->finding_count);
+    va_list arguments;
+    va_start(arguments, format);
+    *finding = (struct finding){
+        .id = id,
+        .severity = catalog[id].severity,
+        .scope = catalog[id].scope,
+        .ranks = sorted.ranks,
+        .rank_count = sorted.count,
+        .message = keep_formatted(j, format, arguments),
+    };
+    va_end(arguments);
+    return finding;
+}
+
+void findings_keep(struct judging *j, uint32_t first)
+{
+    _Static_assert(FINDING_COUNT <= 64, "`named` has a bit for each id");
+    for (uint32_t i = first; i < j->finding_count; i++) {
+        struct finding *finding = &j->findings[i];
+        finding->effect = keep(j, finding->effect);
+        finding->you = keep(j, finding->you);
+        finding->admin = keep(j, finding->admin);
+        for (uint32_t k = 0; finding->severity > SEVERITY_NOTE && k < finding->rank_count; k++)
+            j->named[finding->ranks[k]] |= UINT64_C(1) << finding->id;
+    }
+}
+
+bool is_named(const struct judging *j, uint32_t rank, enum finding_id id)
+{
+    return j->named[rank] >> id & 1;
+}
+
+void note_tested(struct judging *j, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    *ARENA_APPEND(j->arena, j->tested, j->tested_count) = keep_formatted(j, format, arguments);
+    va_end(arguments);
+}
+
+void note_not_tested(struct judging *j, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    *ARENA_APPEND(j->arena, j->not_tested, j->not_tested_count) =
+        keep_formatted(j, format, arguments);
+    va_end(arguments);
+}

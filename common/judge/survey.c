@@ -1,0 +1,124 @@
+#include <string.h>
+
+#include "survey_steps.h"
+
+enum { NO_LID = 65535 };
+
+const char *port_kind_name(enum port_kind kind)
+{
+    static const char *const names[] = {"unknown", "InfiniBand", "Omni-Path", "EFA", "Ethernet"};
+    return names[kind];
+}
+
+bool port_is_linked(const struct port *port)
+{
+    return port->state == PORT_INIT || port->state == PORT_ARMED || port->state == PORT_ACTIVE;
+}
+
+bool port_is_rail(const struct port_view *view)
+{
+    return view->role == ROLE_FABRIC && view->working;
+}
+
+bool port_is_roce(const struct port_view *view)
+{
+    return view->kind == KIND_ETHERNET && view->hca->transport <= TRANSPORT_INFINIBAND;
+}
+
+bool lid_is_valid(int32_t lid)
+{
+    return lid > 0 && lid < NO_LID;
+}
+
+bool address_is_routable(const struct address *address)
+{
+    static const uint8_t zeros[sizeof address->bytes];
+    const uint8_t *bytes = address->bytes;
+    /* Only these first bytes need the slower tests. */
+    if (bytes[0] != 0 && bytes[0] != 127 && bytes[0] != 169 && bytes[0] != 0xfe)
+        return true;
+    return memcmp(bytes, zeros, sizeof zeros) != 0 && !address_is_loopback(address) &&
+           !address_is_link_local(address);
+}
+
+const struct gid *port_best_gid(const struct port *port, uint8_t family)
+{
+    const struct gid *best = NULL;
+    int best_score = 0;
+    for (int32_t i = 0; i < port->gid_count; i++) {
+        const struct gid *gid = &port->gids[i];
+        if (gid->gid[0] == 0xfe && gid->gid[1] == 0x80)
+            continue;
+        const struct address address = address_from_gid(gid->gid);
+        if (!address_is_routable(&address) || (family && address.family != family))
+            continue;
+        const int score = (int)gid->type * 2 + (address.family == 4);
+        if (!best || score > best_score || (score == best_score && gid->index < best->index)) {
+            best = gid;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+static uint32_t classify(struct intern *classes, struct buffer *key, const struct node_view *node)
+{
+    buffer_clear(key);
+    buffer_append(key, &node->hcas_known, sizeof node->hcas_known);
+    FOR_EACH_PORT (view, node) {
+        if (view->role == ROLE_LEFT_OUT)
+            continue;
+        const uint32_t facts[] = {view->slot, (uint32_t)view->port->number, view->role,
+                                  view->port->state, view->working};
+        const char *name = view->hca->name ? view->hca->name : "";
+        buffer_append(key, facts, sizeof facts);
+        buffer_append(key, name, strlen(name) + 1);
+    }
+    FOR_EACH_INTERFACE (view, node) {
+        const uint32_t facts[] = {view->name, view->running, view->address != NULL, view->own};
+        if (view->examined)
+            buffer_append(key, facts, sizeof facts);
+    }
+    return intern_add(classes, key->data, key->size);
+}
+
+static void find_classes(struct arena *scratch, struct survey *survey)
+{
+    struct intern classes = {.arena = scratch};
+    struct buffer key = {0};
+    for (uint32_t rank = 0; rank < survey->node_count; rank++) {
+        struct node_view *node = &survey->nodes[rank];
+        node->class = node->fingerprint ? classify(&classes, &key, node) : INTERN_NONE;
+    }
+    survey->class_count = classes.count;
+    buffer_free(&key);
+}
+
+const struct survey *survey_make(struct arena *arena, const struct judge_input *input)
+{
+    struct arena scratch = {0};
+    struct intern names = {.arena = &scratch};
+    struct intern models = {.arena = &scratch};
+    struct survey *survey = ARENA_NEW(arena, struct survey, 1);
+    survey->settings = input->settings;
+    survey->node_count = input->count;
+    survey->nodes = ARENA_NEW(arena, struct node_view, input->count);
+    for (uint32_t rank = 0; rank < input->count; rank++) {
+        const struct member *member = &input->members[rank];
+        struct node_view *node = &survey->nodes[rank];
+        *node = (struct node_view){
+            .name = member->name, .fingerprint = member->fingerprint, .rank = rank};
+        survey->heard_count += member->fingerprint != NULL;
+        survey_list_interfaces(arena, &names, node);
+        survey_list_ports(arena, survey, &models, node);
+    }
+    survey->name_count = names.count;
+    survey->model_count = models.count;
+
+    survey_match_ports(arena, &scratch, survey);
+    survey_choose_fabric(&scratch, survey);
+    survey_choose_interfaces(&scratch, survey);
+    find_classes(&scratch, survey);
+    arena_free(&scratch);
+    return survey;
+}

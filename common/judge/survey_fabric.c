@@ -1,0 +1,209 @@
+/* Which kind of port is the job's fabric, and which ports belong to it. */
+#include <stdio.h>
+
+#include "survey_steps.h"
+
+/* Slower Ethernet cards offer RDMA without anyone meaning to use it. */
+enum { LEAST_ETHERNET_GBPS = 50 };
+
+struct model {
+    double gbps;        /* its fastest linked port in the job */
+    bool default_route; /* it carries the default route on some node */
+};
+
+struct choice {
+    struct survey *survey;
+    struct model *models;
+    bool *slot_linked;
+};
+
+/* The linked candidates of one kind. */
+struct standing {
+    double fastest, total;
+    bool linked, unrated;
+};
+
+/* What the port is meant to run at: a port that is down, slow or of unknown rate is what the same
+ * port is on its peers, and one that is down everywhere is what its siblings are. */
+static double rating(const struct choice *choice, const struct port_view *view)
+{
+    return choice->slot_linked[view->slot] ? choice->survey->slots[view->slot].gbps
+                                           : choice->models[view->model].gbps;
+}
+
+static bool is_named(const char *globs, const struct port_view *view)
+{
+    char name[128];
+    if (!view->hca->name)
+        return false;
+    snprintf(name, sizeof name, "%s:%d", view->hca->name, view->port->number);
+    return settings_match(globs, view->hca->name) || settings_match(globs, name);
+}
+
+static bool counts(const struct choice *choice, const struct port_view *view)
+{
+    if (view->role == ROLE_LEFT_OUT || view->kind == KIND_NONE)
+        return false;
+    if (choice->survey->settings->devices)
+        return is_named(choice->survey->settings->devices, view);
+    return view->kind != KIND_ETHERNET ||
+           (rating(choice, view) >= LEAST_ETHERNET_GBPS && !view->default_route &&
+            choice->survey->slots[view->slot].addressed);
+}
+
+static bool is_front_end(const struct choice *choice, const struct node_view *node,
+                         const struct port_view *view)
+{
+    const struct model *model = &choice->models[view->model];
+    if (!model->default_route || choice->survey->settings->devices)
+        return false;
+    FOR_EACH_PORT (other, node)
+        if (other->model != view->model && model->gbps > 0 && rating(choice, other) > model->gbps &&
+            counts(choice, other))
+            return true;
+    return false;
+}
+
+static void study_models(struct choice *choice)
+{
+    FOR_EACH_NODE (node, choice->survey) {
+        FOR_EACH_PORT (view, node) {
+            struct model *model = &choice->models[view->model];
+            if (view->role == ROLE_LEFT_OUT)
+                continue;
+            model->default_route |= view->default_route;
+            choice->slot_linked[view->slot] |= port_is_linked(view->port);
+            if (port_is_linked(view->port) && view->port->gbps > model->gbps)
+                model->gbps = view->port->gbps;
+        }
+    }
+}
+
+/* Gives every candidate ROLE_FABRIC for now, and sums them up by kind. */
+static void find_candidates(struct choice *choice, struct standing *standings)
+{
+    struct survey *survey = choice->survey;
+    FOR_EACH_NODE (node, survey) {
+        for (uint32_t i = 0; i < node->port_count; i++) {
+            struct port_view *view = &node->ports[i];
+            struct standing *standing = &standings[view->kind];
+            const double gbps = rating(choice, view);
+            const bool linked = view->role != ROLE_LEFT_OUT && port_is_linked(view->port);
+            if (linked && gbps <= 0 && (view->kind != KIND_ETHERNET || view->addressed))
+                standing->unrated = true;
+            if (!counts(choice, view) || is_front_end(choice, node, view))
+                continue;
+            view->role = ROLE_FABRIC;
+            if (linked) {
+                standing->linked = true;
+                standing->total += gbps;
+                standing->fastest = gbps > standing->fastest ? gbps : standing->fastest;
+            }
+        }
+    }
+}
+
+static enum port_kind best_kind(const struct standing *standings)
+{
+    enum port_kind best = KIND_NONE;
+    for (enum port_kind kind = KIND_INFINIBAND; kind < KIND_COUNT; kind++) {
+        const struct standing *new = &standings[kind];
+        const struct standing *old = &standings[best];
+        if (!new->linked)
+            continue;
+        /* Ethernet is never preferred to a fabric of unknown rate. */
+        if (best == KIND_NONE ||
+            (kind == KIND_ETHERNET ? new->fastest > old->fastest && !old->unrated
+                                   : new->fastest > old->fastest ||
+                                         (new->fastest >= old->fastest &&new->total > old->total)))
+            best = kind;
+    }
+    return best;
+}
+
+static bool is_default_port(const struct port_view *view)
+{
+    return view->role != ROLE_LEFT_OUT && view->kind == KIND_ETHERNET && view->default_route;
+}
+
+static bool most_have_fast_default_port(const struct choice *choice)
+{
+    uint32_t known = 0;
+    uint32_t fast = 0;
+    FOR_EACH_NODE (node, choice->survey) {
+        bool has = false;
+        FOR_EACH_PORT (view, node) {
+            const double gbps = view->port->gbps > 0 ? view->port->gbps : rating(choice, view);
+            has |=
+                is_default_port(view) && port_is_linked(view->port) && gbps >= LEAST_ETHERNET_GBPS;
+        }
+        known += has || (node->hcas_known && node->fingerprint->route_count != UNKNOWN);
+        fast += has;
+    }
+    return fast * 2 > known;
+}
+
+static void settle_roles(const struct survey *survey, struct node_view *node, bool by_default_route)
+{
+    bool has_kind = false;
+    FOR_EACH_PORT (view, node)
+        has_kind |= view->role == ROLE_FABRIC && view->kind == survey->fabric;
+    for (uint32_t i = 0; i < node->port_count; i++) {
+        struct port_view *view = &node->ports[i];
+        /* A site may name ports of two kinds. */
+        const bool fits = view->kind == survey->fabric || (survey->settings->devices && has_kind);
+        if (by_default_route ? is_default_port(view) : view->role == ROLE_FABRIC && fits)
+            view->role = ROLE_FABRIC;
+        else if (view->role == ROLE_FABRIC)
+            view->role = ROLE_SIDE;
+        node->fabric_ports += view->role == ROLE_FABRIC;
+        node->working_ports += port_is_rail(view);
+    }
+}
+
+/* Without its routes, a node's front-end port looks like a rail. */
+static void doubt_unrouted(struct node_view *node)
+{
+    FOR_EACH_PORT (view, node)
+        if (view->kind == KIND_ETHERNET && view->role != ROLE_LEFT_OUT &&
+            (node->fingerprint->route_count == UNKNOWN ||
+             node->fingerprint->interface_count == UNKNOWN))
+            node->hcas_known = false;
+}
+
+static bool may_hide_fabric(const struct node_view *node)
+{
+    for (int32_t i = 0; node->fingerprint && i < node->fingerprint->hca_count; i++)
+        if (node->fingerprint->hcas[i].status == HCA_NO_ANSWER)
+            return true;
+    return node->fingerprint && !node->hcas_known;
+}
+
+void survey_choose_fabric(struct arena *scratch, struct survey *survey)
+{
+    struct choice choice = {survey, ARENA_NEW(scratch, struct model, survey->model_count),
+                            ARENA_NEW(scratch, bool, survey->slot_count)};
+    struct standing standings[KIND_COUNT] = {0};
+    study_models(&choice);
+    find_candidates(&choice, standings);
+    survey->fabric = best_kind(standings);
+    const bool by_default_route = survey->fabric == KIND_NONE && !survey->settings->devices &&
+                                  most_have_fast_default_port(&choice);
+    if (by_default_route)
+        survey->fabric = KIND_ETHERNET;
+
+    for (enum port_kind kind = KIND_INFINIBAND; kind < KIND_COUNT; kind++) {
+        const bool rival = kind != survey->fabric && standings[kind].linked;
+        if (kind == survey->fabric ? kind == KIND_ETHERNET && standings[kind].unrated
+                                   : (standings[kind].unrated && !survey->settings->devices) ||
+                                         (rival && standings[survey->fabric].unrated))
+            survey->fabric_in_doubt = true;
+    }
+    for (uint32_t rank = 0; rank < survey->node_count; rank++) {
+        struct node_view *node = &survey->nodes[rank];
+        if (survey->fabric == KIND_ETHERNET && !survey->settings->devices)
+            doubt_unrouted(node);
+        settle_roles(survey, node, by_default_route);
+        survey->fabric_in_doubt |= survey->fabric == KIND_NONE && may_hide_fabric(node);
+    }
+}

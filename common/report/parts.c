@@ -1,0 +1,39 @@
+#include "parts.h"
+
+#include <stdlib.h>
+
+#include "nodelist.h"
+
+void report_hostlist(struct buffer *out, const struct judgement *judgement, const uint32_t *ranks,
+                     uint32_t count, size_t most)
+{
+    const char **names = must_have(calloc((size_t)count + 1, sizeof *names));
+    for (uint32_t i = 0; i < count; i++)
+        names[i] = judgement->members[ranks ? ranks[i] : i].name;
+    nodelist_write(out, names, count, most);
+    free(names);
+}
+
+uint32_t report_run_end(const struct judgement *judgement, uint32_t first)
+{
+    uint32_t end = first;
+    while (end < judgement->finding_count &&
+           findings_go_together(&judgement->findings[first], &judgement->findings[end]))
+        end++;
+    return end;
+}
+
+uint32_t report_run_ranks(struct arena *arena, const struct judgement *judgement, uint32_t first,
+                          uint32_t end, const uint32_t **ranks)
+{
+    uint32_t *all = ARENA_NEW(arena, uint32_t, judgement->member_count);
+    for (uint32_t i = first; i < end; i++)
+        for (uint32_t k = 0; k < judgement->findings[i].rank_count; k++)
+            all[judgement->findings[i].ranks[k]] = 1;
+    uint32_t count = 0;
+    for (uint32_t rank = 0; rank < judgement->member_count; rank++)
+        if (all[rank])
+            all[count++] = rank;
+    *ranks = all;
+    return count;
+}
