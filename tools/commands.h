@@ -3,5 +3,6 @@
 #define FABRIC_CHECK_COMMANDS_H
 
 /* Keep to the order of the help text. */
+int command_compare(int argc, char **argv);
 
 #endif

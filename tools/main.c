@@ -12,6 +12,7 @@ static const struct command {
     int (*run)(int argc, char **argv);
     const char *about;
 } commands[] = {
+    {"compare", command_compare, "judge saved fingerprints"},
     {NULL, NULL, NULL},
 };
 
