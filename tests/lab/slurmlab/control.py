@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from . import hardware, linux, machine, network, options, slurm
-from .base import HERE, LAB, LOGIN, Json, LabError, call, home, load, save
+from .base import CACHE, HERE, LAB, LOGIN, Json, LabError, call, home, load, save
 
 # A port that loses its link keeps its LID, as a real one does.
 PORT_WORDS = {"down": {"state": "down", "physical": "polling"},
@@ -171,6 +171,17 @@ def do_agent(name: str, replacement: str) -> None:
             path.chmod(0o755)
 
 
+def do_pmix(name: str, major: str) -> None:
+    machine.enter(name)
+    system = (machine.library_folder() / "libpmix.so.2").resolve()
+    linux.unmount(system)
+    if major != "system":
+        other = CACHE / f"pmix-{major}/lib/libpmix.so.2"
+        if not other.exists():
+            raise LabError(f"PMIx {major} is not in the cache; run {HERE}/fetch-pmix {major}")
+        linux.bind(other, system)
+
+
 def do_log(name: str, kind: str = "slurm") -> None:
     folder = slurm.folder_of(*targets((name,)))
     own = LAB / "slurmctld.log" if name == slurm.CONTROLLER else folder / "slurmd.log"
@@ -224,6 +235,8 @@ def main(arguments: list[str]) -> int:
             return dispatch(arguments)
         if "LAB_PID" not in os.environ:
             raise LabError("no lab is running: use this under tests/lab/run, or after lab_start")
+        if len(arguments) == 3 and arguments[0] == "pmix" and arguments[2] != "system":
+            call([HERE / "fetch-pmix", arguments[2]])  # Inside, there is no network.
         return from_outside(int(os.environ.pop("LAB_PID")), arguments)
 
     return linux.report(task)

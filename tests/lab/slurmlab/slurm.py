@@ -157,8 +157,9 @@ def start(target: str, lab: Json) -> None:
 
 def stop(targets: list[str], number: int = signal.SIGTERM) -> None:
     for pid in filter(None, map(process, targets)):
-        os.kill(pid, number)
-        os.kill(pid, signal.SIGCONT)
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGCONT)
+            os.kill(pid, number)
     wait_for(lambda: not any(map(process, targets)), f"{', '.join(targets)} to stop")
 
 
