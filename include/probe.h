@@ -54,15 +54,17 @@ struct probe_round {
 };
 
 /* ENDPOINTS is by rank, and empty for a node that was not heard or does not probe. JOB's `probes`
- * is not read. All must outlive the log, which lives in ARENA. */
+ * is not read; set its `survey` to share one with judge(). All must outlive the log, which lives in
+ * ARENA. probe_results.h tells what the log holds. */
 struct probe_log *probe_log_create(struct arena *arena, const struct judge_input *job,
                                    const struct bytes *endpoints, bool deep);
 
 /* The next round that is worth its time within MS_LEFT: the light probes, then other peers for
- * what failed, then the deep ones. False when there is none. */
+ * what failed, then the deep ones. False when there is none. It is valid until the next call. */
 bool probe_plan(struct probe_log *log, uint32_t ms_left, struct probe_round *round);
 
-/* Takes RANK's answer to the latest round. Orders with no readable answer stay unknown. */
+/* Takes RANK's answer to the latest round, in which its tasks must have been in the order of the
+ * round's orders. Orders with no readable answer stay unknown. */
 void probe_log_add(struct probe_log *log, uint32_t rank, struct bytes answer);
 
 #endif

@@ -1,0 +1,140 @@
+/* The life of a node's RDMA ports and of their threads. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "background.h"
+#include "deadline.h"
+#include "rdma_port.h"
+
+void rdma_release(struct rdma *rdma)
+{
+    pthread_mutex_lock(&rdma->lock);
+    const bool last = --rdma->users == 0;
+    pthread_mutex_unlock(&rdma->lock);
+    if (!last)
+        return;
+    for (size_t p = 0; p < rdma->port_count; p++)
+        port_close(&rdma->ports[p]);
+    if (rdma->devices)
+        ibv_free_device_list(rdma->devices);
+    while (rdma->jobs) {
+        struct rdma_job *job = rdma->jobs;
+        rdma->jobs = job->next;
+        free(job);
+    }
+    close(rdma->stop);
+    free(rdma);
+}
+
+bool rdma_spawn(struct rdma *rdma, void *(*run)(void *), void *argument)
+{
+    pthread_mutex_lock(&rdma->lock);
+    const bool started = background_start(NULL, run, argument);
+    rdma->users += started;
+    pthread_mutex_unlock(&rdma->lock);
+    return started;
+}
+
+bool rdma_wait(struct rdma *rdma, int64_t deadline)
+{
+    const struct timespec until = deadline_timespec(deadline);
+    return pthread_cond_timedwait(&rdma->changed, &rdma->lock, &until) != ETIMEDOUT;
+}
+
+static void *run_port(void *argument)
+{
+    struct rdma_port *port = argument;
+    struct rdma *rdma = port->rdma;
+    const bool ready = port_open(port);
+    pthread_mutex_lock(&rdma->lock);
+    port->stage = ready ? STAGE_READY : STAGE_FAILED;
+    pthread_cond_broadcast(&rdma->changed);
+    pthread_mutex_unlock(&rdma->lock);
+    if (ready)
+        port_serve(port);
+    else
+        port_close(port);
+    rdma_release(rdma);
+    return NULL;
+}
+
+/* Which partition a peer shares is not known yet, so a port listens on its first few. */
+static void describe_port(struct rdma_port *out, const struct hca *hca, const struct port *port)
+{
+    snprintf(out->device, sizeof out->device, "%s", hca->name);
+    out->number = (uint8_t)port->number;
+    uint8_t count = 0;
+    if (port->link_layer == LINK_INFINIBAND) {
+        for (int32_t i = 0; i < port->pkey_count && count < MOST_QUEUES; i++) {
+            if (port->pkeys[i] & 0x7fff)
+                out->pkey_indices[count++] = (uint16_t)i;
+        }
+    }
+    out->endpoint.queue_count = count ? count : 1;
+}
+
+static struct rdma *create(const struct endpoints *endpoints)
+{
+    const int stop = eventfd(0, EFD_CLOEXEC);
+    if (stop < 0)
+        return NULL;
+    struct rdma *rdma =
+        must_have(calloc(1, sizeof *rdma + endpoints->port_count * sizeof rdma->ports[0]));
+    rdma->users = 1;
+    rdma->stop = stop;
+    rdma->token = endpoints->token;
+    rdma->port_count = endpoints->port_count;
+    pthread_mutex_init(&rdma->lock, NULL);
+    pthread_mutex_init(&rdma->list_lock, NULL);
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&rdma->changed, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+    return rdma;
+}
+
+struct rdma *rdma_start(const struct fingerprint *self, struct endpoints *endpoints,
+                        int64_t deadline)
+{
+    struct rdma *rdma = endpoints->port_count ? create(endpoints) : NULL;
+    if (!rdma)
+        return NULL;
+    for (size_t p = 0; p < rdma->port_count; p++) {
+        struct rdma_port *port = &rdma->ports[p];
+        const struct hca *hca = &self->hcas[endpoints->ports[p].hca];
+        port->rdma = rdma;
+        port->endpoint = endpoints->ports[p];
+        pthread_mutex_init(&port->send_lock, NULL);
+        describe_port(port, hca, &hca->ports[port->endpoint.port]);
+        if (!rdma_spawn(rdma, run_port, port))
+            port->stage = STAGE_FAILED;
+    }
+    pthread_mutex_lock(&rdma->lock);
+    for (size_t p = 0; p < rdma->port_count; p++) {
+        while (rdma->ports[p].stage == STAGE_OPENING && rdma_wait(rdma, deadline))
+            continue;
+        if (rdma->ports[p].stage == STAGE_READY)
+            endpoints->ports[p] = rdma->ports[p].endpoint;
+    }
+    pthread_mutex_unlock(&rdma->lock);
+    return rdma;
+}
+
+static void *run_release(void *rdma)
+{
+    rdma_release(rdma);
+    return NULL;
+}
+
+void rdma_stop(struct rdma *rdma)
+{
+    if (!rdma)
+        return;
+    eventfd_write(rdma->stop, 1);
+    /* The last user closes the devices, which must not be the caller. */
+    background_start(NULL, run_release, rdma);
+}

@@ -1,0 +1,178 @@
+/* One RDMA test, in a thread of its own: on RoCE, making an address handle waits for ARP. */
+#include <endian.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "deadline.h"
+#include "rdma_port.h"
+
+/* An address handle that took this long to fail has waited for a peer that did not answer. */
+enum { RESOLUTION_MS = 500 };
+
+struct sender {
+    struct rdma_job *job;
+    struct ibv_ah *handles[MOST_PORTS];
+    bool held; /* the card may still read a handle */
+};
+
+static struct ibv_ah_attr address_of(const struct rdma_job *job, size_t index)
+{
+    const struct rdma_path *path = &job->test.paths[index];
+    struct ibv_ah_attr address = {
+        .grh = {.sgid_index = path->gid_index, .hop_limit = HOP_LIMIT},
+        .dlid = path->lid,
+        .is_global = path->global,
+        .port_num = job->port->number,
+    };
+    memcpy(address.grh.dgid.raw, path->gid, sizeof path->gid);
+    return address;
+}
+
+/* False if the handle cannot be had for a reason that says nothing about the path. */
+static bool resolve(struct sender *sender, size_t index)
+{
+    struct rdma_job *job = sender->job;
+    if (sender->handles[index])
+        return true;
+    struct ibv_ah_attr address = address_of(job, index);
+    const int64_t started = now_ms();
+    sender->handles[index] = ibv_create_ah(job->port->domain, &address);
+    if (sender->handles[index])
+        return true;
+    if (now_ms() - started < RESOLUTION_MS)
+        return false;
+    pthread_mutex_lock(&job->port->rdma->lock);
+    job->effort.attempts += ENOUGH_ATTEMPTS;
+    pthread_mutex_unlock(&job->port->rdma->lock);
+    return true;
+}
+
+static void send_request(struct sender *sender, size_t index, struct message message, uint32_t size)
+{
+    const struct rdma_job *job = sender->job;
+    const struct rdma_path *path = &job->test.paths[index];
+    const struct destination to = {sender->handles[index], path->number,
+                                   token_qkey(&job->test.token), path->queue};
+    memcpy(message.token, job->test.token.knock, TOKEN_SIZE);
+    message.ticket = htobe32(job->ticket);
+    message.mtu = htobe16(path->mtu);
+    message.path = (uint8_t)index;
+    message.qkey = htobe32(token_qkey(&job->port->rdma->token));
+    if (to.handle && !port_send(job->port, &to, &message, size))
+        sender->held = true;
+}
+
+/* Counts an attempt, and waits until the next is due for the answer to a request of type ASKED. */
+static bool await_answer(struct rdma_job *job, enum message_type asked, struct message *answer)
+{
+    struct rdma *rdma = job->port->rdma;
+    pthread_mutex_lock(&rdma->lock);
+    effort_attempt(&job->effort, now_ms());
+    const int64_t until = deadline_earlier(job->effort.next_attempt, job->test.deadline);
+    while (job->answer.asked != asked && rdma_wait(rdma, until))
+        continue;
+    *answer = job->answer;
+    pthread_mutex_unlock(&rdma->lock);
+    return answer->asked == asked;
+}
+
+/* OUTCOME_UNKNOWN if time ran out: the effort then says why. */
+static enum outcome ping(struct sender *sender, struct message *answer)
+{
+    struct rdma_job *job = sender->job;
+    const struct message request = {.type = MESSAGE_PING};
+    for (bool again = false; now_ms() < job->test.deadline; again = true) {
+        for (size_t i = 0; i < job->test.path_count; i++) {
+            if (!resolve(sender, i))
+                return OUTCOME_NOT_TRIED;
+            if (again)
+                send_request(sender, i, request, sizeof request);
+            send_request(sender, i, request, job->test.paths[i].mtu);
+        }
+        if (await_answer(job, MESSAGE_PING, answer))
+            return OUTCOME_PASSED;
+    }
+    return OUTCOME_UNKNOWN;
+}
+
+static struct result measure(struct sender *sender, size_t index)
+{
+    struct rdma_job *job = sender->job;
+    const struct rdma_path *path = &job->test.paths[index];
+    const int64_t set_up_by = job->test.deadline - job->test.flow_ms;
+    struct result result = {.outcome = OUTCOME_NOT_TRIED};
+    struct connection connection = {0};
+    if (connection_open(&connection, job->port, path->queue)) {
+        const struct message request = {.type = MESSAGE_CONNECT,
+                                        .number = htobe32(connection.pair->qp_num)};
+        const struct ibv_ah_attr address = address_of(job, index);
+        struct message target;
+        bool answered = false;
+        while (!answered && now_ms() < set_up_by) {
+            send_request(sender, index, request, sizeof request);
+            answered = await_answer(job, MESSAGE_CONNECT, &target);
+        }
+        if (answered && connection_join(&connection, &address, be32toh(target.number), path->mtu))
+            result =
+                connection_measure(&connection, &target, job->test.flow_ms, job->test.deadline);
+    }
+    connection_close(&connection);
+    return result;
+}
+
+static void *run_job(void *argument)
+{
+    struct rdma_job *job = argument;
+    struct rdma *rdma = job->port->rdma;
+    struct sender sender = {.job = job};
+    struct message answer = {0};
+    struct result result = {.outcome = ping(&sender, &answer)};
+    if (result.outcome == OUTCOME_PASSED && job->test.flow_ms)
+        result = measure(&sender, answer.path);
+
+    pthread_mutex_lock(&rdma->lock);
+    job->result = result;
+    job->done = true;
+    pthread_cond_broadcast(&rdma->changed);
+    pthread_mutex_unlock(&rdma->lock);
+    for (size_t i = 0; i < job->test.path_count && !sender.held; i++) {
+        if (sender.handles[i])
+            ibv_destroy_ah(sender.handles[i]);
+    }
+    rdma_release(rdma);
+    return NULL;
+}
+
+struct rdma_job *rdma_begin(struct rdma *rdma, const struct rdma_test *test)
+{
+    struct rdma_job *job = must_have(calloc(1, sizeof *job));
+    job->port = &rdma->ports[test->port];
+    job->test = *test;
+    job->effort.started = now_ms();
+    pthread_mutex_lock(&rdma->lock);
+    job->ticket = rdma->jobs ? rdma->jobs->ticket + 1 : 1;
+    job->next = rdma->jobs;
+    rdma->jobs = job;
+    pthread_mutex_unlock(&rdma->lock);
+    if (!rdma_spawn(rdma, run_job, job)) {
+        job->result.outcome = OUTCOME_NOT_TRIED;
+        job->done = true;
+    }
+    return job;
+}
+
+struct result rdma_finish(struct rdma_job *job)
+{
+    struct rdma *rdma = job->port->rdma;
+    pthread_mutex_lock(&rdma->lock);
+    while (!job->done && rdma_wait(rdma, job->test.deadline))
+        continue;
+    struct result result = job->result;
+    if (result.outcome == OUTCOME_UNKNOWN && job->test.flow_ms)
+        result.outcome = OUTCOME_CUT_OFF;
+    else if (result.outcome == OUTCOME_UNKNOWN)
+        result.outcome =
+            job->answer.asked ? OUTCOME_PASSED : effort_outcome(&job->effort, now_ms());
+    pthread_mutex_unlock(&rdma->lock);
+    return result;
+}

@@ -1,0 +1,181 @@
+/* A port's UD queue pairs: opening them, sending and receiving. */
+#include <endian.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "deadline.h"
+#include "rdma_port.h"
+
+enum { SEND_WAIT_MS = 50, SEND_SPINS = 200, SEND_PAUSE_US = 100 };
+
+uint32_t token_qkey(const struct token *token)
+{
+    uint32_t qkey = 0;
+    memcpy(&qkey, token->knock, sizeof qkey);
+    return be32toh(qkey) & QKEY_MASK;
+}
+
+static struct ibv_device *find_device(struct rdma *rdma, const char *name)
+{
+    pthread_mutex_lock(&rdma->list_lock);
+    if (!rdma->devices)
+        rdma->devices = ibv_get_device_list(NULL);
+    struct ibv_device **device = rdma->devices;
+    pthread_mutex_unlock(&rdma->list_lock);
+    while (device && *device && strcmp(ibv_get_device_name(*device), name) != 0)
+        device++;
+    return device ? *device : NULL;
+}
+
+static bool open_device(struct rdma_port *port)
+{
+    struct ibv_device *device = find_device(port->rdma, port->device);
+    port->context = device ? ibv_open_device(device) : NULL;
+    struct ibv_port_attr now = {0};
+    if (!port->context || ibv_query_port(port->context, port->number, &now) != 0 ||
+        now.state != IBV_PORT_ACTIVE || now.active_mtu < IBV_MTU_256)
+        return false;
+    port->mtu = now.active_mtu < IBV_MTU_4096 ? 128U << now.active_mtu : LARGEST_MTU;
+    port->endpoint.needs_grh =
+        now.link_layer != IBV_LINK_LAYER_ETHERNET && (now.flags & IBV_QPF_GRH_REQUIRED);
+    union ibv_gid gid = {0};
+    if (port->endpoint.needs_grh && ibv_query_gid(port->context, port->number, 0, &gid) != 0)
+        return false;
+    memcpy(port->endpoint.gid, gid.raw, sizeof gid.raw);
+    port->domain = ibv_alloc_pd(port->context);
+    return port->domain;
+}
+
+static bool open_completions(struct rdma_port *port, size_t slots)
+{
+    port->channel = ibv_create_comp_channel(port->context);
+    if (!port->channel || fcntl(port->channel->fd, F_SETFL, O_NONBLOCK) != 0)
+        return false;
+    port->sends = ibv_create_cq(port->context, 2, NULL, NULL, 0);
+    port->receives = ibv_create_cq(port->context, (int)slots, NULL, port->channel, 0);
+    return port->sends && port->receives && ibv_req_notify_cq(port->receives, 0) == 0;
+}
+
+static bool open_memory(struct rdma_port *port, size_t slots)
+{
+    const size_t size = sizeof *port->memory + slots * sizeof port->memory->arrivals[0];
+    port->memory = must_have(calloc(1, size));
+    port->region = ibv_reg_mr(port->domain, port->memory, size, IBV_ACCESS_LOCAL_WRITE);
+    return port->region;
+}
+
+static bool open_queue(struct rdma_port *port, size_t index)
+{
+    struct ibv_qp_init_attr shape = {
+        .send_cq = port->sends,
+        .recv_cq = port->receives,
+        .cap = {.max_send_wr = 2, .max_recv_wr = RECEIVES, .max_send_sge = 1, .max_recv_sge = 2},
+        .qp_type = IBV_QPT_UD,
+        .sq_sig_all = 1,
+    };
+    struct ibv_qp *queue = port->queues[index] = ibv_create_qp(port->domain, &shape);
+    struct ibv_qp_attr init = {.qp_state = IBV_QPS_INIT,
+                               .pkey_index = port->pkey_indices[index],
+                               .port_num = port->number,
+                               .qkey = token_qkey(&port->rdma->token)};
+    struct ibv_qp_attr receiving = {.qp_state = IBV_QPS_RTR}, sending = {.qp_state = IBV_QPS_RTS};
+    __be16 pkey = 0;
+    if (!queue || ibv_query_pkey(port->context, port->number, init.pkey_index, &pkey) != 0 ||
+        ibv_modify_qp(queue, &init, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY) ||
+        ibv_modify_qp(queue, &receiving, IBV_QP_STATE) ||
+        ibv_modify_qp(queue, &sending, IBV_QP_STATE | IBV_QP_SQ_PSN))
+        return false;
+    port->endpoint.queues[index] = (struct queue_endpoint){queue->qp_num, be16toh(pkey)};
+    for (size_t i = 0; i < RECEIVES; i++) {
+        if (!port_receive(port, index * RECEIVES + i))
+            return false;
+    }
+    return true;
+}
+
+bool port_open(struct rdma_port *port)
+{
+    const size_t slots = (size_t)port->endpoint.queue_count * RECEIVES;
+    if (!open_device(port) || !open_completions(port, slots) || !open_memory(port, slots))
+        return false;
+    for (size_t q = 0; q < port->endpoint.queue_count; q++) {
+        if (!open_queue(port, q))
+            return false;
+    }
+    return true;
+}
+
+void port_close(struct rdma_port *port)
+{
+    if (!port->context)
+        return;
+    connection_close(&port->target);
+    for (size_t q = 0; q < MOST_QUEUES && port->queues[q]; q++)
+        ibv_destroy_qp(port->queues[q]);
+    if (port->region)
+        ibv_dereg_mr(port->region);
+    if (port->sends)
+        ibv_destroy_cq(port->sends);
+    if (port->receives)
+        ibv_destroy_cq(port->receives);
+    if (port->channel)
+        ibv_destroy_comp_channel(port->channel);
+    if (port->domain)
+        ibv_dealloc_pd(port->domain);
+    ibv_close_device(port->context);
+    port->context = NULL;
+    free(port->memory);
+}
+
+bool port_receive(struct rdma_port *port, uint64_t slot)
+{
+    struct port_memory *memory = port->memory;
+    /* Only the start of a message is read, so all fillers land in one place. */
+    struct ibv_sge parts[] = {
+        {(uintptr_t)&memory->arrivals[slot], sizeof memory->arrivals[slot], port->region->lkey},
+        {(uintptr_t)memory->sink, sizeof memory->sink, port->region->lkey},
+    };
+    struct ibv_recv_wr request = {.wr_id = slot, .sg_list = parts, .num_sge = COUNT_OF(parts)};
+    struct ibv_recv_wr *refused = NULL;
+    return ibv_post_recv(port->queues[slot / RECEIVES], &request, &refused) == 0;
+}
+
+/* A UD send completes as soon as it has left, unless the link is paused or blocked. */
+static bool await_send(struct rdma_port *port, int64_t deadline)
+{
+    for (uint32_t polls = 0; port->send_pending; polls++) {
+        struct ibv_wc completion;
+        if (ibv_poll_cq(port->sends, 1, &completion) != 0)
+            port->send_pending = false;
+        else if (now_ms() >= deadline)
+            return false;
+        else if (polls > SEND_SPINS)
+            usleep(SEND_PAUSE_US);
+    }
+    return true;
+}
+
+bool port_send(struct rdma_port *port, const struct destination *to, const struct message *message,
+               uint32_t size)
+{
+    struct ibv_sge part = {(uintptr_t)&port->memory->outgoing, size < port->mtu ? size : port->mtu,
+                           port->region->lkey};
+    struct ibv_send_wr request = {
+        .sg_list = &part,
+        .num_sge = 1,
+        .opcode = IBV_WR_SEND,
+        .wr.ud = {.ah = to->handle, .remote_qpn = to->number, .remote_qkey = to->qkey},
+    };
+    struct ibv_send_wr *refused = NULL;
+    pthread_mutex_lock(&port->send_lock);
+    bool released = true;
+    if (await_send(port, 0)) {
+        port->memory->outgoing = *message;
+        port->send_pending = ibv_post_send(port->queues[to->queue], &request, &refused) == 0;
+        released = await_send(port, now_ms() + SEND_WAIT_MS);
+    }
+    pthread_mutex_unlock(&port->send_lock);
+    return released;
+}

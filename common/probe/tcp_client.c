@@ -1,0 +1,181 @@
+/* Light TCP tests. Each keeps two connections at most: one that is left to the kernel's own
+ * retransmissions, and a fresh one, which gets past a lost packet sooner. */
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "deadline.h"
+#include "effort.h"
+#include "tcp.h"
+
+enum { ATTEMPTS_AT_ONCE = 2 };
+
+enum stage { STAGE_IDLE, STAGE_CONNECTING, STAGE_GREETED, STAGE_PROVED };
+
+struct attempt {
+    enum stage stage;
+    int socket;
+    struct greeting answer;
+    uint32_t answer_size, segment;
+    int64_t awaited; /* bytes of the peer's full segment */
+};
+
+struct trial {
+    const struct tcp_test *test;
+    struct effort effort;
+    struct attempt attempts[ATTEMPTS_AT_ONCE];
+    bool done;
+};
+
+static void abandon(struct attempt *attempt)
+{
+    if (attempt->stage != STAGE_IDLE)
+        close(attempt->socket);
+    attempt->stage = STAGE_IDLE;
+}
+
+static void finish(struct trial *trial, enum outcome outcome)
+{
+    for (size_t i = 0; i < ATTEMPTS_AT_ONCE; i++)
+        abandon(&trial->attempts[i]);
+    trial->test->result->outcome = outcome;
+    trial->done = true;
+}
+
+static void begin_attempt(struct trial *trial, int64_t now)
+{
+    struct attempt *first = &trial->attempts[0], *second = &trial->attempts[1];
+    struct attempt *attempt =
+        first->stage == STAGE_IDLE || first->stage < second->stage ? first : second;
+    abandon(attempt);
+    effort_attempt(&trial->effort, now);
+
+    enum outcome failure = OUTCOME_UNKNOWN;
+    const int fd = tcp_dial(&trial->test->path, &failure);
+    if (fd >= 0)
+        *attempt = (struct attempt){.stage = STAGE_CONNECTING, .socket = fd};
+    else if (outcome_failed(failure))
+        effort_note(&trial->effort, failure);
+    else
+        finish(trial, failure);
+}
+
+/* Each step gives OUTCOME_UNKNOWN while the attempt goes on. */
+
+static enum outcome greet(const struct trial *trial, struct attempt *attempt)
+{
+    attempt->segment = tcp_greet(attempt->socket, trial->test->path.token.knock, PURPOSE_LIGHT);
+    attempt->stage = STAGE_GREETED;
+    return attempt->segment ? OUTCOME_UNKNOWN : OUTCOME_REFUSED;
+}
+
+static enum outcome hear_proof(struct trial *trial, struct attempt *attempt)
+{
+    const ssize_t got = recv(attempt->socket, (uint8_t *)&attempt->answer + attempt->answer_size,
+                             sizeof attempt->answer - attempt->answer_size, MSG_DONTWAIT);
+    if (got < 0 && errno == EAGAIN)
+        return OUTCOME_UNKNOWN;
+    if (got <= 0)
+        return got == 0 ? OUTCOME_STRANGER : OUTCOME_REFUSED;
+    attempt->answer_size += (uint32_t)got;
+    if (attempt->answer_size < sizeof attempt->answer)
+        return OUTCOME_UNKNOWN;
+    if (memcmp(attempt->answer.token, trial->test->path.token.proof, TOKEN_SIZE) != 0)
+        return OUTCOME_STRANGER;
+    trial->effort.small_answers++;
+    attempt->awaited = greeting_segment(&attempt->answer);
+    attempt->stage = STAGE_PROVED;
+    return tcp_send_filler(attempt->socket, attempt->segment) ? OUTCOME_UNKNOWN : OUTCOME_REFUSED;
+}
+
+static enum outcome hear_segment(struct attempt *attempt)
+{
+    const int64_t got = tcp_discard(attempt->socket);
+    if (got < 0)
+        return OUTCOME_REFUSED;
+    attempt->awaited -= got;
+    return attempt->awaited > 0 ? OUTCOME_UNKNOWN : OUTCOME_PASSED;
+}
+
+static void advance(struct trial *trial, struct attempt *attempt)
+{
+    enum outcome outcome = OUTCOME_UNKNOWN;
+    if (attempt->stage == STAGE_CONNECTING)
+        outcome = greet(trial, attempt);
+    else if (attempt->stage == STAGE_GREETED)
+        outcome = hear_proof(trial, attempt);
+    else if (attempt->stage == STAGE_PROVED)
+        outcome = hear_segment(attempt);
+
+    if (outcome == OUTCOME_PASSED) {
+        finish(trial, outcome);
+    } else if (outcome != OUTCOME_UNKNOWN) {
+        effort_note(&trial->effort, outcome);
+        abandon(attempt);
+    }
+}
+
+/* The open connections. poll() refuses more entries than a process may have files. */
+struct watch_list {
+    struct pollfd *watches;
+    size_t *owners; /* trial * ATTEMPTS_AT_ONCE + attempt */
+    size_t count;
+};
+
+/* Begins the attempts that are due. Returns when the next one is, or INT64_MAX if all is done. */
+static int64_t prepare(struct trial *trials, size_t count, struct watch_list *list)
+{
+    const int64_t now = now_ms();
+    int64_t wake = INT64_MAX;
+    list->count = 0;
+    for (size_t t = 0; t < count; t++) {
+        struct trial *trial = &trials[t];
+        if (!trial->done && now >= trial->effort.next_attempt)
+            begin_attempt(trial, now);
+        if (trial->done)
+            continue;
+        wake = deadline_earlier(wake, trial->effort.next_attempt);
+        for (size_t a = 0; a < ATTEMPTS_AT_ONCE; a++) {
+            const struct attempt *attempt = &trial->attempts[a];
+            if (attempt->stage == STAGE_IDLE)
+                continue;
+            list->owners[list->count] = t * ATTEMPTS_AT_ONCE + a;
+            list->watches[list->count++] =
+                (struct pollfd){.fd = attempt->socket,
+                                .events = attempt->stage == STAGE_CONNECTING ? POLLOUT : POLLIN};
+        }
+    }
+    return wake;
+}
+
+void tcp_try(const struct tcp_test *tests, size_t count, int64_t deadline)
+{
+    struct arena arena = {0};
+    struct trial *trials = ARENA_NEW(&arena, struct trial, count);
+    struct watch_list list = {ARENA_NEW(&arena, struct pollfd, count * ATTEMPTS_AT_ONCE),
+                              ARENA_NEW(&arena, size_t, count * ATTEMPTS_AT_ONCE), 0};
+    const int64_t started = now_ms();
+    for (size_t t = 0; t < count; t++)
+        trials[t] = (struct trial){.test = &tests[t], .effort.started = started};
+
+    while (now_ms() < deadline) {
+        const int64_t wake = prepare(trials, count, &list);
+        if (wake == INT64_MAX)
+            break;
+        if (poll(list.watches, list.count, deadline_left(deadline_earlier(wake, deadline))) <= 0)
+            continue;
+        for (size_t i = 0; i < list.count; i++) {
+            struct trial *trial = &trials[list.owners[i] / ATTEMPTS_AT_ONCE];
+            if (list.watches[i].revents)
+                advance(trial, &trial->attempts[list.owners[i] % ATTEMPTS_AT_ONCE]);
+        }
+    }
+    for (size_t t = 0; t < count; t++) {
+        if (!trials[t].done)
+            finish(&trials[t], effort_outcome(&trials[t].effort, now_ms()));
+    }
+    arena_free(&arena);
+}
