@@ -39,6 +39,7 @@ AC_DEFUN([FC_SLURM_LIBRARY], [
   AC_MSG_RESULT([${fc_found:-no}])
   AS_IF([test -z "$fc_found"],
     [FC_MISSING([libslurmfull.so], [slurm-wlm-basic-plugins], [slurm], [, or give --with-slurm=DIR])])
+  AC_DEFINE_UNQUOTED([SLURM_PLUGIN_DIR], ["$fc_found"], [Slurm's default PluginDir.])
   SLURM_LIBS="-L$fc_found -Wl,-rpath,$fc_found -lslurmfull"
   fc_libs=$LIBS
   LIBS="$SLURM_LIBS $LIBS"
