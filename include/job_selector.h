@@ -34,6 +34,11 @@ bool ucx_picks_devices(const char *value);
 enum tristate ompi_includes(const char *value, const struct interface *interface,
                             bool subnets_only);
 
+/* Whether btl_tcp_if_include names an interface that NODE lacks, for which Open MPI gives up the
+ * whole list; and whether it names an alias such as eth0:1. */
+bool ompi_names_absent(const char *value, const struct fingerprint *node);
+bool ompi_names_alias(const char *value);
+
 /* btl_tcp_if_exclude. */
 bool ompi_excludes(const char *value, const struct interface *interface);
 

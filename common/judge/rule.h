@@ -112,5 +112,6 @@ void findings_finish(struct judging *j);
 
 /* The families. */
 void rules_coverage(struct judging *j);
+void rules_job(struct judging *j);
 
 #endif

@@ -63,6 +63,27 @@ enum tristate ompi_includes(const char *value, const struct interface *interface
     return answer;
 }
 
+bool ompi_names_absent(const char *value, const struct fingerprint *node)
+{
+    for (struct list_item entry; list_next(&value, &entry);) {
+        bool absent = is_name(entry) && !list_item_is(entry, "lo");
+        for (int32_t i = 0; absent && i < node->interface_count; i++)
+            absent = node->interfaces[i].name && !list_item_is(entry, node->interfaces[i].name);
+        if (absent)
+            return true;
+    }
+    return false;
+}
+
+bool ompi_names_alias(const char *value)
+{
+    for (struct list_item entry; list_next(&value, &entry);)
+        if (is_name(entry) && memchr(entry.text, ':', entry.length) &&
+            !memchr(entry.text, '/', entry.length))
+            return true;
+    return false;
+}
+
 bool ompi_excludes(const char *value, const struct interface *interface)
 {
     for (struct list_item entry; list_next(&value, &entry);)
