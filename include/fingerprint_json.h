@@ -33,5 +33,7 @@ struct fingerprint_list {
 int fingerprint_read_text(struct fingerprint_list *list, const char *source, struct bytes text,
                           struct error *error);
 int fingerprint_read_file(struct fingerprint_list *list, const char *path, struct error *error);
+int fingerprint_read_files(struct fingerprint_list *list, char *const *paths, size_t count,
+                           struct error *error);
 
 #endif

@@ -4,6 +4,7 @@
 
 /* Keep to the order of the help text. */
 int command_compare(int argc, char **argv);
+int command_classes(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 
 #endif

@@ -18,9 +18,8 @@ static int compare(struct arena *arena, const struct options *options)
 {
     struct fingerprint_list list = {.arena = arena};
     struct error error;
-    for (uint32_t i = 0; i < options->operand_count; i++)
-        if (fingerprint_read_file(&list, options->operands[i], &error) < 0)
-            return complain("%s", error.text);
+    if (fingerprint_read_files(&list, options->operands, options->operand_count, &error) < 0)
+        return complain("%s", error.text);
 
     struct member *members = ARENA_NEW(arena, struct member, list.count);
     for (uint32_t i = 0; i < list.count; i++)

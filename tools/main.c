@@ -13,6 +13,7 @@ static const struct command {
     const char *about;
 } commands[] = {
     {"compare", command_compare, "judge saved fingerprints"},
+    {"classes", command_classes, "group like nodes, and suggest Slurm features"},
     {"doctor", command_doctor, "check the installation and the settings"},
     {NULL, NULL, NULL},
 };

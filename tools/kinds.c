@@ -1,0 +1,260 @@
+#include "kinds.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "survey.h"
+#include "wire.h"
+
+struct sorter {
+    struct arena *arena;
+    const struct node_view **views; /* by the node's place in the list */
+    struct intern prefixes;         /* InfiniBand subnet prefixes */
+    uint32_t *joined;               /* for each, one that a node shares with it, or itself */
+};
+
+static int by_text(const void *a, const void *b)
+{
+    return strverscmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* "2 x A + 1 x B" for the WORDS A, B, A. */
+static const char *tally(struct arena *arena, const char **words, uint32_t count)
+{
+    struct buffer out = {0};
+    if (count)
+        qsort(words, count, sizeof *words, by_text);
+    for (uint32_t start = 0, end = 0; start < count; start = end) {
+        while (end < count && strcmp(words[end], words[start]) == 0)
+            end++;
+        buffer_printf(&out, "%s%u x %s", start ? " + " : "", end - start, words[start]);
+    }
+    return buffer_finish(&out, arena);
+}
+
+static const char *inventory(struct arena *arena, const struct fingerprint *node)
+{
+    const char **ports = NULL;
+    uint32_t count = 0;
+    for (int32_t i = 0; i < node->hca_count; i++)
+        for (int32_t at = 0; at < node->hcas[i].port_count; at++)
+            *ARENA_APPEND(arena, ports, count) =
+                arena_printf(arena, "%d %d %d", node->hcas[i].vendor_id, node->hcas[i].part_id,
+                             node->hcas[i].ports[at].link_layer);
+    return tally(arena, ports, count);
+}
+
+/* A survey finds one fabric, and a cluster may have several. So each set of nodes with the same
+ * cards is surveyed as a job of its own. */
+static void survey_by_inventory(struct sorter *sorter, const struct fingerprint_list *list,
+                                const struct settings *settings)
+{
+    struct arena *arena = sorter->arena;
+    struct intern inventories = {.arena = arena};
+    struct job {
+        struct member *members;
+        uint32_t count;
+        const struct survey *survey;
+    } *jobs = ARENA_NEW(arena, struct job, list->count);
+    uint32_t *job_of = ARENA_NEW(arena, uint32_t, list->count);
+    uint32_t *rank_of = ARENA_NEW(arena, uint32_t, list->count);
+    for (uint32_t i = 0; i < list->count; i++) {
+        const char *cards = inventory(arena, list->nodes[i]);
+        job_of[i] = intern_add(&inventories, cards, strlen(cards));
+        struct job *job = &jobs[job_of[i]];
+        rank_of[i] = job->count;
+        *ARENA_APPEND(arena, job->members, job->count) =
+            (struct member){list->nodes[i]->node, list->nodes[i]};
+    }
+    for (uint32_t i = 0; i < list->count; i++) {
+        struct job *job = &jobs[job_of[i]];
+        if (!job->survey)
+            job->survey = survey_make(arena, &(struct judge_input){.members = job->members,
+                                                                   .count = job->count,
+                                                                   .settings = settings});
+        sorter->views[i] = &job->survey->nodes[rank_of[i]];
+    }
+}
+
+static uint32_t island_of(struct sorter *sorter, uint32_t prefix)
+{
+    while (sorter->joined[prefix] != prefix)
+        prefix = sorter->joined[prefix] = sorter->joined[sorter->joined[prefix]];
+    return prefix;
+}
+
+/* Joins the subnets that NODE is on, since a rail that is down must not set it apart. Returns their
+ * island, or INTERN_NONE. */
+static uint32_t join_subnets(struct sorter *sorter, const struct node_view *node)
+{
+    uint32_t island = INTERN_NONE;
+    FOR_EACH_PORT (view, node) {
+        const uint64_t *prefix = &view->port->subnet_prefix;
+        if (!port_is_rail(view) || view->kind == KIND_ETHERNET || !*prefix)
+            continue;
+        const uint32_t known = sorter->prefixes.count;
+        const uint32_t number = intern_add(&sorter->prefixes, prefix, sizeof *prefix);
+        if (number == known) {
+            sorter->joined = arena_grow(sorter->arena, sorter->joined, known, sizeof number);
+            sorter->joined[number] = number;
+        }
+        if (island == INTERN_NONE)
+            island = island_of(sorter, number);
+        sorter->joined[island_of(sorter, number)] = island;
+    }
+    return island;
+}
+
+static const char *subnet_text(struct sorter *sorter, const struct node_view *node)
+{
+    const uint32_t island = join_subnets(sorter, node);
+    if (island == INTERN_NONE)
+        return NULL;
+    uint64_t prefix = 0;
+    memcpy(&prefix, sorter->prefixes.keys[island].data, sizeof prefix);
+    return arena_printf(sorter->arena, "%x:%x:%x:%x", (uint16_t)(prefix >> 48),
+                        (uint16_t)(prefix >> 32), (uint16_t)(prefix >> 16), (uint16_t)prefix);
+}
+
+/* The first NUMBERS numbers of VERSION; a word such as "none" stays whole. */
+static const char *leading(struct arena *arena, const char *version, int numbers)
+{
+    static const char digits[] = "0123456789";
+    size_t length = version ? strspn(version, digits) : 0;
+    if (!length)
+        return version;
+    while (--numbers && version[length] == '.')
+        length += 1 + strspn(version + length + 1, digits);
+    return arena_copy(arena, version, length);
+}
+
+static bool all_cards_answer(const struct fingerprint *node)
+{
+    for (int32_t i = 0; i < node->hca_count; i++)
+        if (node->hcas[i].status > HCA_OK && node->hcas[i].port_count <= 0)
+            return false;
+    return node->hca_count >= 0;
+}
+
+static void describe_fabric(struct sorter *sorter, const struct node_view *node,
+                            const char **traits)
+{
+    struct arena *arena = sorter->arena;
+    const char **cards = NULL;
+    uint32_t count = 0;
+    bool known = all_cards_answer(node->fingerprint);
+    enum port_kind kind = KIND_NONE;
+    FOR_EACH_PORT (view, node) {
+        if (view->role != ROLE_FABRIC)
+            continue;
+        kind = view->kind;
+        known = known && view->hca->driver && view->hca->part_id >= 0;
+        if (known)
+            *ARENA_APPEND(arena, cards, count) =
+                arena_printf(arena, "%s %d", view->hca->driver, view->hca->part_id);
+    }
+    if (kind != KIND_NONE) {
+        const struct software *software = &node->fingerprint->software;
+        traits[TRAIT_FABRIC] = port_kind_name(kind);
+        traits[TRAIT_CARDS] = known ? tally(arena, cards, count) : NULL;
+        traits[TRAIT_SUBNET] =
+            kind == KIND_ETHERNET || kind == KIND_EFA ? "" : subnet_text(sorter, node);
+        traits[TRAIT_VERBS] = leading(arena, software->verbs, 1);
+        traits[TRAIT_OFED] = leading(arena, software->ofed, 2);
+    } else if (known) {
+        traits[TRAIT_FABRIC] = "none";
+        traits[TRAIT_CARDS] = traits[TRAIT_SUBNET] = traits[TRAIT_VERBS] = traits[TRAIT_OFED] = "";
+    }
+}
+
+static void describe(struct sorter *sorter, const struct node_view *node, const char **traits)
+{
+    const struct software *software = &node->fingerprint->software;
+    const char *major = leading(sorter->arena, software->os_version, 1);
+    describe_fabric(sorter, node, traits);
+    if (software->os && major)
+        traits[TRAIT_OS] = arena_printf(sorter->arena, "%s %s", software->os, major);
+    traits[TRAIT_KERNEL] = leading(sorter->arena, software->kernel, 2);
+}
+
+static uint32_t unknown_traits(const struct kind *kind)
+{
+    uint32_t count = 0;
+    for (size_t i = 0; i < TRAIT_COUNT; i++)
+        count += !kind->traits[i];
+    return count;
+}
+
+static int by_size(const void *a, const void *b)
+{
+    const struct kind *first = a;
+    const struct kind *second = b;
+    if (first->node_count != second->node_count)
+        return first->node_count < second->node_count ? 1 : -1;
+    return strverscmp(first->nodes[0], second->nodes[0]);
+}
+
+static int by_certainty(const void *a, const void *b)
+{
+    const int difference = (int)unknown_traits(a) - (int)unknown_traits(b);
+    return difference ? difference : by_size(a, b);
+}
+
+static bool fits(const struct kind *a, const struct kind *b)
+{
+    for (size_t i = 0; i < TRAIT_COUNT; i++)
+        if (a->traits[i] && b->traits[i] && strcmp(a->traits[i], b->traits[i]) != 0)
+            return false;
+    return true;
+}
+
+/* Returns how many are left. */
+static uint32_t merge_uncertain(struct arena *arena, struct kind *kinds, uint32_t count)
+{
+    uint32_t kept = 0;
+    qsort(kinds, count, sizeof *kinds, by_certainty);
+    for (const struct kind *kind = kinds; kind < kinds + count; kind++) {
+        struct kind *home = kinds + (unknown_traits(kind) ? 0 : kept);
+        while (home < kinds + kept && !fits(home, kind))
+            home++;
+        if (home == kinds + kept) {
+            kinds[kept++] = *kind;
+            continue;
+        }
+        for (size_t i = 0; i < TRAIT_COUNT; i++)
+            home->traits[i] = home->traits[i] ? home->traits[i] : kind->traits[i];
+        for (uint32_t i = 0; i < kind->node_count; i++)
+            *ARENA_APPEND(arena, home->nodes, home->node_count) = kind->nodes[i];
+    }
+    qsort(kinds, kept, sizeof *kinds, by_size);
+    return kept;
+}
+
+struct kind *kinds_find(const struct fingerprint_list *list, const struct settings *settings,
+                        uint32_t *count)
+{
+    struct arena *arena = list->arena;
+    struct sorter sorter = {.arena = arena,
+                            .views = ARENA_NEW(arena, const struct node_view *, list->count),
+                            .prefixes = {.arena = arena}};
+    survey_by_inventory(&sorter, list, settings);
+    for (uint32_t i = 0; i < list->count; i++)
+        join_subnets(&sorter, sorter.views[i]);
+
+    struct kind *kinds = ARENA_NEW(arena, struct kind, list->count);
+    struct intern keys = {.arena = arena};
+    struct buffer key = {0};
+    for (uint32_t i = 0; i < list->count; i++) {
+        const char *traits[TRAIT_COUNT] = {NULL};
+        describe(&sorter, sorter.views[i], traits);
+        buffer_clear(&key);
+        for (size_t at = 0; at < TRAIT_COUNT; at++)
+            wire_put_text(&key, traits[at]);
+        struct kind *kind = &kinds[intern_add(&keys, key.data, key.size)];
+        memcpy(kind->traits, traits, sizeof traits);
+        *ARENA_APPEND(arena, kind->nodes, kind->node_count) = list->nodes[i]->node;
+    }
+    buffer_free(&key);
+    *count = merge_uncertain(arena, kinds, keys.count);
+    return kinds;
+}
