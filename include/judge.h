@@ -9,6 +9,7 @@
 #include "settings.h"
 
 struct probe_log;
+struct probe_results;
 struct survey;
 
 /* One of the job's nodes. Everything else names a node by its index among these: its rank. */
@@ -65,6 +66,7 @@ struct judgement {
     const char *fabric;      /* such as "InfiniBand, 8 x 400 Gb/s"; NULL if the job has none */
     const char *const *tested, *const *not_tested; /* short phrases */
     uint32_t tested_count, not_tested_count;
+    const struct probe_results *measured; /* NULL unless the check was deep */
 };
 
 /* The result lives in ARENA, and points into INPUT's members. */

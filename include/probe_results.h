@@ -70,6 +70,7 @@ struct probe_fault {
     struct address from_address, to_address; /* of no family on InfiniBand */
     uint32_t mtu, mbps;                      /* MTU is 0 if unknown; MBPS is for PROBE_SLOW */
     bool one_way;                            /* from TO to FROM it works */
+    bool masks_differ, mtus_differ, managers_differ; /* between its two ends */
 };
 
 struct probe_results {
@@ -78,6 +79,7 @@ struct probe_results {
     uint32_t network_count, fault_count;
     uint32_t unopened_ports; /* active fabric ports on which no queue pair could be made */
     uint32_t foreign_ports;  /* those that are neither InfiniBand nor RoCE */
+    uint32_t lone_ports;     /* those with no peer to try */
     uint32_t absent_nodes;   /* heard, but with no prober that listens */
     bool interfaces_cut;     /* some node has more networks than are tried */
     bool deep, deep_sampled, deep_cut; /* asked for; not all pairs; out of time */
@@ -85,5 +87,11 @@ struct probe_results {
 
 /* The results live in ARENA. */
 const struct probe_results *probe_results(struct arena *arena, const struct probe_log *log);
+
+/* Such as "940 Mb/s" or "97.3 Gb/s". */
+struct rate_text {
+    char text[24];
+};
+struct rate_text rate_text(uint32_t mbps);
 
 #endif

@@ -11,6 +11,7 @@ static const struct family {
     unsigned when;
 } families[] = {
     {rules_coverage, BEFORE_JOB},
+    {rules_probe, BEFORE_JOB},
     {rules_job, AT_STEP},
 };
 

@@ -112,6 +112,7 @@ void findings_finish(struct judging *j);
 
 /* The families. */
 void rules_coverage(struct judging *j);
+void rules_probe(struct judging *j);
 void rules_job(struct judging *j);
 
 #endif

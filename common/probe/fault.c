@@ -80,6 +80,12 @@ struct probe_fault *fault_add(struct inquiry *inquiry, enum probe_blame blame,
         .to_address = receiver.address,
         .mtu = mtu > 0 ? (uint32_t)mtu : 0,
         .one_way = outcomes[(way ^ 1) % 2] == OUTCOME_PASSED,
+        .masks_differ = sender.subnet.length != receiver.subnet.length &&
+                        (address_within(&sender.address, &receiver.subnet) ||
+                         address_within(&receiver.address, &sender.subnet)),
+        .mtus_differ = sender.mtu != receiver.mtu,
+        .managers_differ =
+            sender.port && receiver.port && sender.port->sm_lid != receiver.port->sm_lid,
     };
     return fault;
 }

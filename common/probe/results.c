@@ -1,5 +1,7 @@
 #include "results.h"
 
+#include <stdio.h>
+
 #include "deep.h"
 #include "median.h"
 
@@ -131,6 +133,14 @@ static void blame_slowness(struct inquiry *inquiry, uint32_t network)
     arena_free(&scratch);
 }
 
+static uint32_t count_lone_ports(const struct probe_log *log)
+{
+    uint32_t count = 0;
+    for (uint32_t lane = 0; lane < log->lane_count; lane++)
+        count += !log->lanes[lane].link_count && lane_network(log, lane)->rdma;
+    return count;
+}
+
 const struct probe_results *probe_results(struct arena *arena, const struct probe_log *log)
 {
     uint32_t shared = 0;
@@ -165,10 +175,21 @@ const struct probe_results *probe_results(struct arena *arena, const struct prob
                                       .fault_count = inquiry.fault_count,
                                       .unopened_ports = log->unopened_ports,
                                       .foreign_ports = log->foreign_ports,
+                                      .lone_ports = count_lone_ports(log),
                                       .absent_nodes = log->absent_nodes,
                                       .interfaces_cut = log->interfaces_cut,
                                       .deep = log->deep != NULL,
                                       .deep_sampled = log->deep && log->deep->sampled,
                                       .deep_cut = log->deep && log->deep->cut};
     return results;
+}
+
+struct rate_text rate_text(uint32_t mbps)
+{
+    struct rate_text out;
+    if (mbps < 1000)
+        snprintf(out.text, sizeof out.text, "%u Mb/s", mbps);
+    else
+        snprintf(out.text, sizeof out.text, "%.1f Gb/s", mbps / 1000.0);
+    return out;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "measured.h"
 #include "parts.h"
 
 #define PREFIX "fabric-check: "
@@ -210,6 +211,7 @@ void report_body(struct buffer *out, const struct judgement *judgement, struct r
         write_advice(&page);
     if (!style.full)
         return;
+    report_measured_text(out, judgement);
     if (judgement->fabric)
         buffer_printf(out, PREFIX "fabric: %s\n", judgement->fabric);
     write_phrases(out, PREFIX "tested: ", judgement->tested, judgement->tested_count);

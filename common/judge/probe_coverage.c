@@ -1,0 +1,114 @@
+/* What the probes did and did not test. */
+#include "probe_words.h"
+
+static const char *counted(struct judging *j, uint32_t count, const char *noun)
+{
+    return TEXT(j, "%u %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+/* All the networks of one transport, added up. */
+struct totals {
+    uint32_t networks, tried, no_route, not_tried, unknown, measured, unmeasured;
+    const char *uncrossed; /* a network whose subnets were too many */
+};
+
+static struct totals add_up(const struct probe_results *results, bool rdma)
+{
+    struct totals totals = {0};
+    for (uint32_t n = 0; n < results->network_count; n++) {
+        const struct probe_network *network = &results->networks[n];
+        if (network->rdma != rdma)
+            continue;
+        totals.networks += network->passed + network->failed > 0;
+        totals.tried += network->passed + network->failed;
+        totals.no_route += network->no_route;
+        totals.not_tried += network->not_tried;
+        totals.unknown += network->unknown;
+        totals.measured += network->measurement_count;
+        totals.unmeasured += network->unmeasured;
+        if (network->crossings_cut)
+            totals.uncrossed = network->name;
+    }
+    return totals;
+}
+
+/* Returns whether it had anything to say. */
+static bool note_transport(struct judging *j, const struct probe_results *results, bool rdma)
+{
+    const struct totals totals = add_up(results, rdma);
+    const char *name = rdma ? "RDMA" : "TCP";
+    if (totals.tried)
+        note_tested(j, "%s at full MTU (%s on %s)", name, counted(j, totals.tried, "path"),
+                    counted(j, totals.networks, rdma ? "rail" : "network"));
+    if (totals.measured)
+        note_tested(j, "%s bandwidth", name);
+    if (totals.no_route)
+        note_not_tested(j, "%s on %s (no route%s)", name, counted(j, totals.no_route, "path"),
+                        rdma ? " or partition" : "");
+    if (totals.not_tried)
+        note_not_tested(j, "%s on %s (the probe could not be made)", name,
+                        counted(j, totals.not_tried, "path"));
+    if (totals.unknown)
+        note_not_tested(j, "%s on %s (cut off by the deadline, or a node gone)", name,
+                        counted(j, totals.unknown, "path"));
+    if (totals.unmeasured)
+        note_not_tested(j, "%s bandwidth on %s (%s)", name, counted(j, totals.unmeasured, "path"),
+                        results->deep_cut ? "out of time" : "no figure");
+    if (totals.uncrossed)
+        note_not_tested(j, "%s between every pair of subnets on %s (too many)", name,
+                        totals.uncrossed);
+    return totals.tried || totals.no_route || totals.not_tried || totals.unknown;
+}
+
+/* Such as Slingshot, which verbs does not drive. */
+static bool has_card_without_verbs(const struct node_view *node)
+{
+    for (int32_t i = 0; i < node->fingerprint->hca_count; i++) {
+        const struct hca *hca = &node->fingerprint->hcas[i];
+        if (hca->transport == TRANSPORT_OTHER && hca->port_count == UNKNOWN)
+            return true;
+    }
+    return false;
+}
+
+static void note_rdma(struct judging *j, const struct probe_results *results)
+{
+    const bool said = note_transport(j, results, true);
+    if (results->unopened_ports)
+        note_not_tested(j, "RDMA on %s (no queue pair could be opened)",
+                        counted(j, results->unopened_ports, "port"));
+    if (results->foreign_ports)
+        note_not_tested(
+            j, "RDMA on %s (there is no probe for %s)", counted(j, results->foreign_ports, "port"),
+            j->survey->fabric == KIND_ETHERNET ? "iWARP" : port_kind_name(j->survey->fabric));
+    if (j->survey->fabric != KIND_NONE && !said && !results->unopened_ports &&
+        !results->foreign_ports)
+        note_not_tested(j, "RDMA (no two nodes have a working port on one rail)");
+    else if (results->lone_ports)
+        note_not_tested(j, "RDMA on %s (no peer has its like)",
+                        counted(j, results->lone_ports, "port"));
+    const struct rank_set others = nodes_where(j, has_card_without_verbs);
+    if (others.count)
+        note_not_tested(j, "Slingshot on %s (there is no probe for it)", hostlist(j, others));
+}
+
+void note_probe_coverage(struct judging *j, const struct probe_results *results)
+{
+    if (!results) {
+        note_not_tested(j, "paths between nodes (%s)",
+                        j->input->settings->probes == PROBES_OFF ? "probes=off" : "not probed");
+        return;
+    }
+    if (!note_transport(j, results, false))
+        note_not_tested(j, "TCP (no two nodes have addresses of their own on one network)");
+    if (results->absent_nodes)
+        note_not_tested(j, "paths to %s (not listening for probes)",
+                        counted(j, results->absent_nodes, "node"));
+    if (results->interfaces_cut)
+        note_not_tested(j, "TCP on some interfaces (too many)");
+    note_rdma(j, results);
+    if (results->deep_sampled)
+        note_not_tested(j, "bandwidth between all pairs (a sample was measured)");
+    if (results->deep_cut)
+        note_not_tested(j, "the end of the deep check (out of time)");
+}

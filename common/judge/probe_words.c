@@ -1,0 +1,115 @@
+#include "probe_words.h"
+
+enum { MOST_GROUPS = 3 };
+
+static const char *name_of(const struct judging *j, uint32_t rank)
+{
+    return j->survey->nodes[rank].name;
+}
+
+static const char *nodes_of(struct judging *j, const struct probe_group *group)
+{
+    struct rank_set set = {0};
+    for (uint32_t i = 0; i < group->count; i++)
+        rank_set_add(j, &set, group->ranks[i]);
+    return hostlist(j, set);
+}
+
+static const char *group_text(struct judging *j, const struct probe_group *group)
+{
+    if (!group->subnet.family)
+        return nodes_of(j, group);
+    return TEXT(j, "%s (%s)", nodes_of(j, group), address_prefix_text(&group->subnet).text);
+}
+
+static const char *pair_text(struct judging *j, const struct probe_group *pair)
+{
+    return TEXT(j, "%s and %s", name_of(j, pair->ranks[0]),
+                name_of(j, pair->ranks[pair->count - 1]));
+}
+
+/* The first few of FAULT's groups. */
+static const char *list_groups(struct judging *j, const struct probe_fault *fault,
+                               const char *(*describe)(struct judging *,
+                                                       const struct probe_group *))
+{
+    struct buffer text = {0};
+    for (uint32_t g = 0; g < fault->group_count && g < MOST_GROUPS; g++)
+        buffer_printf(&text, "%s%s", g ? "; " : "", describe(j, &fault->groups[g]));
+    if (fault->group_count > MOST_GROUPS)
+        buffer_printf(&text, "; and %u more", fault->group_count - MOST_GROUPS);
+    return buffer_finish(&text, j->scratch);
+}
+
+const char *fault_evidence(struct judging *j, const struct probe_fault *fault)
+{
+    const char *route = TEXT(j, "from %s to %s", name_of(j, fault->from), name_of(j, fault->to));
+    if (fault->symptom == PROBE_SLOW)
+        return TEXT(j, "%s %s over %s, where the median is %s", rate_text(fault->mbps).text, route,
+                    fault->network->rdma ? "RDMA" : "TCP",
+                    rate_text(fault->network->median_mbps).text);
+    if (fault->to_address.family)
+        route = TEXT(j, "%s (%s)", route, address_text(&fault->to_address).text);
+    const char *back = fault->one_way ? ", though the other way works" : "";
+    switch (fault->symptom) {
+    case PROBE_LARGE_LOST:
+        return TEXT(j, "%s small %s packets are answered, and those of %s are not", route,
+                    fault->network->rdma ? "RDMA" : "TCP",
+                    fault->mtu ? TEXT(j, "the MTU of %u", fault->mtu) : "full size");
+    case PROBE_REFUSED:
+        return TEXT(j, "a connection %s is refused%s", route, back);
+    case PROBE_STRANGER:
+        return TEXT(j, "a connection %s is answered by something else%s", route, back);
+    default:
+        if (fault->network->rdma)
+            return TEXT(j, "a message %s gets no answer%s", route, back);
+        return TEXT(j, "a connection %s times out%s", route, back);
+    }
+}
+
+static const char *slow_subject(struct judging *j, const struct probe_fault *fault,
+                                const char *where)
+{
+    const struct probe_group *first = &fault->groups[0];
+    if (fault->blame == BLAME_NODES)
+        return TEXT(j, "%s %s slow on %s with several peers", nodes_of(j, first),
+                    first->count == 1 ? "is" : "are", where);
+    return TEXT(j, "%s are slow with each other on %s", list_groups(j, fault, pair_text), where);
+}
+
+static const char *failure_subject(struct judging *j, const struct probe_fault *fault,
+                                   const char *where)
+{
+    const char *act = fault->symptom == PROBE_LARGE_LOST ? "exchange full-size packets"
+                      : fault->network->rdma             ? "talk by RDMA"
+                                                         : "talk by TCP";
+    const struct probe_group *groups = fault->groups;
+    switch (fault->blame) {
+    case BLAME_NODES:
+        return TEXT(j, "%s cannot %s on %s with %s, which can with others", nodes_of(j, &groups[0]),
+                    act, where, nodes_of(j, &groups[1]));
+    case BLAME_GROUPS:
+        if (fault->group_count == 2)
+            return TEXT(j, "%s and %s cannot %s on %s", group_text(j, &groups[0]),
+                        group_text(j, &groups[1]), act, where);
+        return TEXT(j, "%u groups (%s) cannot all %s on %s", fault->group_count,
+                    list_groups(j, fault, group_text), act, where);
+    case BLAME_PAIRS:
+        return TEXT(j, "%s cannot %s on %s, though each can with others",
+                    list_groups(j, fault, pair_text), act, where);
+    default:
+        return TEXT(j, "%s cannot %s on %s in any pair that was tried%s", nodes_of(j, &groups[0]),
+                    act, where,
+                    fault->group_count > 1
+                        ? TEXT(j, " (nothing gets in to %s)", nodes_of(j, &groups[1]))
+                        : "");
+    }
+}
+
+const char *fault_message(struct judging *j, const struct probe_fault *fault, const char *where)
+{
+    return TEXT(j, "%s: %s",
+                fault->symptom == PROBE_SLOW ? slow_subject(j, fault, where)
+                                             : failure_subject(j, fault, where),
+                fault_evidence(j, fault));
+}

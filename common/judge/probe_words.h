@@ -1,0 +1,17 @@
+/* The probes' results in words, for rules_probe.c. Texts are in the scratch arena. */
+#ifndef FABRIC_CHECK_PROBE_WORDS_H
+#define FABRIC_CHECK_PROBE_WORDS_H
+
+#include "probe_results.h"
+#include "rule.h"
+
+/* A finding's message. WHERE names the interfaces or ports that have FAULT, or one just like it. */
+const char *fault_message(struct judging *j, const struct probe_fault *fault, const char *where);
+
+/* What happened in FAULT's example, such as "TCP from n2 to n3 (10.0.0.3) times out". */
+const char *fault_evidence(struct judging *j, const struct probe_fault *fault);
+
+/* Notes what was and was not tested. RESULTS is NULL if nothing was probed. */
+void note_probe_coverage(struct judging *j, const struct probe_results *results);
+
+#endif
