@@ -3,8 +3,10 @@
 #define FABRIC_CHECK_COMMANDS_H
 
 /* Keep to the order of the help text. */
+int command_show(int argc, char **argv);
 int command_compare(int argc, char **argv);
 int command_classes(int argc, char **argv);
+int command_history(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 
 #endif

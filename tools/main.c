@@ -12,8 +12,10 @@ static const struct command {
     int (*run)(int argc, char **argv);
     const char *about;
 } commands[] = {
+    {"show", command_show, "print this node's fingerprint"},
     {"compare", command_compare, "judge saved fingerprints"},
     {"classes", command_classes, "group like nodes, and suggest Slurm features"},
+    {"history", command_history, "print what changed on this node, and when"},
     {"doctor", command_doctor, "check the installation and the settings"},
     {NULL, NULL, NULL},
 };

@@ -1,0 +1,177 @@
+/* Starts the scout, and builds the fingerprint from what it has sent by the deadline. */
+#include "collect.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "deadline.h"
+#include "fingerprint_pack.h"
+#include "scout.h"
+#include "system.h"
+#include "wire.h"
+
+enum {
+    /* A device that had less time than this has not shown that it does not answer. */
+    FAIR_WAIT_MS = 250,
+    /* A dead name server must not cost every job its whole timeout. */
+    NAME_WAIT_MS = 500,
+    END_WAIT_US = 3000,
+    END_POLL_US = 50,
+};
+
+struct gathering {
+    struct arena *arena;
+    struct fingerprint *node;
+    struct inventory inventory;
+    int64_t asked[COLLECT_MOST_HCAS]; /* since when it is awaited; else 0 */
+    int32_t awaited;                  /* devices and the network */
+    bool name_awaited;
+};
+
+static void take_network(struct fingerprint *node, const struct fingerprint *facts)
+{
+    node->interfaces = facts->interfaces;
+    node->interface_count = facts->interface_count;
+    node->routes = facts->routes;
+    node->route_count = facts->route_count;
+    node->rules = facts->rules;
+    node->rule_count = facts->rule_count;
+    node->omitted_interfaces = facts->omitted_interfaces;
+    node->omitted_addresses = facts->omitted_addresses;
+    node->omitted_routes = facts->omitted_routes;
+    node->omitted_rules = facts->omitted_rules;
+}
+
+static void take_message(struct gathering *gathering, struct bytes message)
+{
+    struct wire in = {.rest = message};
+    const enum part part = wire_u32(&in, PART_COUNT - 1);
+    const int32_t index = (int32_t)wire_u32(&in, COLLECT_MOST_HCAS - 1);
+    const struct bytes shape = wire_bytes(&in);
+    const struct bytes identity = wire_bytes(&in);
+    const struct fingerprint *facts = fingerprint_unpack(gathering->arena, shape, identity, NULL);
+    if (!wire_finished(&in))
+        return;
+    gathering->awaited -= part == PART_NETWORK || part == PART_DEVICE;
+    gathering->name_awaited &= part != PART_NAME;
+    if (part >= PART_ASKING)
+        gathering->asked[index] = part == PART_ASKING ? now_ms() : 0;
+    if (!facts)
+        return;
+    if (part == PART_NAME) {
+        gathering->node->resolves_to = facts->resolves_to;
+        gathering->node->resolves_to_count = facts->resolves_to_count;
+    } else if (part == PART_NETWORK) {
+        take_network(gathering->node, facts);
+    } else if (facts->hca_count == 1 && index < gathering->inventory.rdma_count) {
+        gathering->inventory.hcas[index] = facts->hcas[0];
+    }
+}
+
+/* Returns false if the scout has ended; what it still owed is then unknown, not hung. */
+static bool listen_to_scout(struct gathering *gathering, int socket, int64_t deadline)
+{
+    const int64_t name_deadline = deadline_earlier(deadline, now_ms() + NAME_WAIT_MS);
+    uint8_t *packet = must_have(malloc(LARGEST_MESSAGE));
+    bool alive = true;
+    while (alive && (gathering->awaited > 0 || gathering->name_awaited) &&
+           deadline_poll(socket, POLLIN, gathering->awaited > 0 ? deadline : name_deadline)) {
+        const ssize_t size = recv(socket, packet, LARGEST_MESSAGE, MSG_DONTWAIT);
+        if (size > 0)
+            take_message(gathering, (struct bytes){packet, (size_t)size});
+        else
+            alive = size < 0 && (errno == EINTR || errno == EAGAIN);
+    }
+    free(packet);
+    return alive;
+}
+
+/* Ending it closes the devices, which takes firmware commands. If that is slow, or it is stuck, it
+ * is left for init to reap when the caller ends. */
+static void end_scout(pid_t scout, int64_t deadline)
+{
+    if (waitpid(scout, NULL, WNOHANG) != 0)
+        return;
+    kill(scout, SIGKILL);
+    const int64_t until = now_us() + END_WAIT_US;
+    while (waitpid(scout, NULL, WNOHANG) == 0 && now_us() < until && deadline_left(deadline))
+        usleep(END_POLL_US);
+}
+
+static void send_scout(struct gathering *gathering, const struct collect_request *request)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+        return;
+    const pid_t scout = fork();
+    if (scout == 0)
+        scout_run(ends[1], &gathering->inventory, request);
+    close(ends[1]);
+    if (scout > 0) {
+        if (listen_to_scout(gathering, ends[0], request->deadline))
+            for (int32_t i = 0; i < gathering->inventory.rdma_count; i++)
+                if (gathering->asked[i] && request->deadline - gathering->asked[i] >= FAIR_WAIT_MS)
+                    gathering->inventory.hcas[i].status = HCA_NO_ANSWER;
+        end_scout(scout, request->deadline);
+    }
+    close(ends[0]);
+}
+
+/* ConnectX-8 shows its planes as a second device of the same function, for management tools only.
+ */
+static bool is_management_view(const struct inventory *inventory, const struct hca *hca)
+{
+    for (int32_t i = 0; hca->status == HCA_CANNOT_OPEN && hca->pci && i < inventory->rdma_count;
+         i++) {
+        const struct hca *other = &inventory->hcas[i];
+        if (other->status == HCA_OK && other->pci && strcmp(other->pci, hca->pci) == 0 &&
+            !other->virtual_function && !hca->virtual_function)
+            return true;
+    }
+    return false;
+}
+
+/* By name; functions that have no device follow, by address. */
+static int by_name(const void *left, const void *right)
+{
+    const struct hca *a = left;
+    const struct hca *b = right;
+    if (a->name && b->name)
+        return strverscmp(a->name, b->name);
+    return a->name || b->name ? (a->name == NULL) - (b->name == NULL) : strcmp(a->pci, b->pci);
+}
+
+static void take_devices(struct arena *arena, const struct inventory *inventory,
+                         struct fingerprint *node)
+{
+    if (inventory->count == UNKNOWN)
+        return;
+    struct hca *hcas = ARENA_NEW(arena, struct hca, inventory->count);
+    node->hcas = hcas;
+    node->hca_count = 0;
+    for (int32_t i = 0; i < inventory->count; i++)
+        if (!is_management_view(inventory, &inventory->hcas[i]))
+            hcas[node->hca_count++] = inventory->hcas[i];
+    qsort(hcas, (size_t)node->hca_count, sizeof *hcas, by_name);
+}
+
+struct fingerprint *collect(struct arena *arena, const struct collect_request *request)
+{
+    struct fingerprint *node = ARENA_NEW(arena, struct fingerprint, 1);
+    *node = unknown_fingerprint;
+    node->node = request->node ? arena_strdup(arena, request->node) : system_node_name(arena);
+    system_read(arena, node);
+
+    struct gathering gathering = {
+        .arena = arena, .node = node, .inventory = inventory_take(arena), .name_awaited = true};
+    gathering.awaited = gathering.inventory.rdma_count + 1;
+    send_scout(&gathering, request);
+    take_devices(arena, &gathering.inventory, node);
+    return node;
+}

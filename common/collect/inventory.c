@@ -1,0 +1,186 @@
+/* Lists the devices from what sysfs has at hand. Nothing here sends a firmware command. */
+#include <string.h>
+
+#include "collect.h"
+#include "devices.h"
+#include "sysfs.h"
+
+enum {
+    PCI_MELLANOX = 0x15b3,
+    OUI_MELLANOX = 0x02c9,
+    CLASS_INFINIBAND = 0x0207,
+    CLASS_FABRIC = 0x0208,
+    CLASS_OLD_INFINIBAND = 0x0c06,
+    NODE_CA = 1,
+    NODE_RNIC = 4,
+};
+
+/* When a function of this PCI driver that calls itself an Ethernet card should have an RDMA device.
+ * Many are plain NICs on purpose. */
+enum expectation {
+    ALWAYS,
+    WITH_MODULE, /* once the RDMA module is loaded, it serves every function */
+    LIKE_OTHERS, /* RDMA is set card by card, so only beside a like one that has it */
+};
+
+static const struct driver {
+    const char *name, *module;
+    enum expectation expectation;
+} drivers[] = {
+    {"mlx5_core", "mlx5_ib", WITH_MODULE},
+    {"mlx4_core", "mlx4_ib", WITH_MODULE},
+    {"ib_mthca", NULL, ALWAYS},
+    {"ib_qib", NULL, ALWAYS},
+    {"hfi1", NULL, ALWAYS},
+    {"efa", NULL, ALWAYS},
+    {"erdma", NULL, ALWAYS},
+    {"ice", NULL, LIKE_OTHERS},
+    {"bnxt_en", NULL, LIKE_OTHERS},
+    {"qede", NULL, LIKE_OTHERS},
+    {"ionic", NULL, LIKE_OTHERS},
+};
+
+static struct hca *add(struct arena *arena, struct inventory *inventory)
+{
+    struct hca *hca = ARENA_APPEND(arena, inventory->hcas, inventory->count);
+    *hca = unknown_hca;
+    return hca;
+}
+
+static void describe_function(struct arena *arena, struct hca *hca)
+{
+    const int function = sysfs_open(AT_FDCWD, "/sys/bus/pci/devices/%s", hca->pci);
+    hca->driver = sysfs_keep(arena, sysfs_link_name(function, "driver"));
+    hca->part_id = (int32_t)sysfs_number(function, "device");
+    /* Verbs gives this maker's IEEE number. The two must agree where only one can be read. */
+    if (sysfs_number(function, "vendor") == PCI_MELLANOX)
+        hca->vendor_id = OUI_MELLANOX;
+    sysfs_close(function);
+}
+
+static void describe_device(struct arena *arena, const char *name, struct hca *hca)
+{
+    const int folder = sysfs_open(AT_FDCWD, "/sys/class/infiniband/%s", name);
+    hca->name = name;
+    hca->guid = sysfs_guid(sysfs_line(folder, "node_guid"));
+    hca->firmware = sysfs_keep(arena, sysfs_line(folder, "fw_ver"));
+    const int64_t type = sysfs_number(folder, "node_type");
+    if (type >= NODE_CA)
+        hca->transport = type < NODE_RNIC    ? TRANSPORT_INFINIBAND
+                         : type == NODE_RNIC ? TRANSPORT_IWARP
+                                             : TRANSPORT_OTHER;
+    sysfs_close(folder);
+    hca->pci = pci_address(arena, name);
+    if (hca->pci)
+        describe_function(arena, hca);
+}
+
+static bool is_virtual(const char *name)
+{
+    return sysfs_exists(AT_FDCWD, "/sys/class/infiniband/%s/device/physfn", name) ||
+           sysfs_exists(AT_FDCWD, "/sys/class/infiniband/%s/device/sfnum", name);
+}
+
+/* A host may have hundreds of virtual functions, so they come last. */
+static void add_rdma_devices(struct arena *arena, struct sysfs_names list,
+                             struct inventory *inventory)
+{
+    bool *virtual = ARENA_NEW(arena, bool, list.count);
+    for (int32_t i = 0; i < list.count; i++)
+        virtual[i] = is_virtual(list.names[i]);
+    for (int32_t pass = 0; pass < 2; pass++)
+        for (int32_t i = 0; i < list.count && inventory->count < COLLECT_MOST_HCAS; i++)
+            if (virtual[i] == pass) {
+                struct hca *hca = add(arena, inventory);
+                hca->virtual_function = virtual[i];
+                describe_device(arena, list.names[i], hca);
+            }
+    inventory->rdma_count = inventory->count;
+}
+
+static bool has_device(const struct inventory *inventory, const char *pci)
+{
+    for (int32_t i = 0; i < inventory->rdma_count; i++)
+        if (inventory->hcas[i].pci && strcmp(inventory->hcas[i].pci, pci) == 0)
+            return true;
+    return false;
+}
+
+static bool has_like_device(const struct inventory *inventory, const char *driver, int64_t part)
+{
+    for (int32_t i = 0; i < inventory->rdma_count; i++) {
+        const struct hca *hca = &inventory->hcas[i];
+        if (hca->driver && strcmp(hca->driver, driver) == 0 && hca->part_id == part)
+            return true;
+    }
+    return false;
+}
+
+static bool has_lost_device(const struct inventory *inventory, const struct driver *driver,
+                            int function)
+{
+    /* The folder is there, and looks empty, while the device is in a container's namespace. */
+    if (sysfs_exists(function, "infiniband") || sysfs_exists(function, "physfn"))
+        return false;
+    const int64_t class = sysfs_number(function, "class") >> 8;
+    if (driver->expectation == ALWAYS || class == CLASS_INFINIBAND || class == CLASS_FABRIC ||
+        class == CLASS_OLD_INFINIBAND)
+        return true;
+    if (driver->expectation == WITH_MODULE &&
+        sysfs_exists(AT_FDCWD, "/sys/module/%s", driver->module))
+        return true;
+    return has_like_device(inventory, driver->name, sysfs_number(function, "device"));
+}
+
+static void add_lost_devices(struct arena *arena, const struct driver *driver,
+                             struct inventory *inventory)
+{
+    const struct sysfs_names list =
+        sysfs_list(arena, AT_FDCWD, "/sys/bus/pci/drivers/%s", driver->name);
+    for (int32_t i = 0; i < list.count && inventory->count < COLLECT_MOST_HCAS; i++) {
+        const char *pci = list.names[i];
+        if (!strchr(pci, ':') || has_device(inventory, pci))
+            continue;
+        const int function = sysfs_open(AT_FDCWD, "/sys/bus/pci/devices/%s", pci);
+        if (function >= 0 && has_lost_device(inventory, driver, function)) {
+            struct hca *hca = add(arena, inventory);
+            hca->status = HCA_NO_DEVICE;
+            hca->driver = driver->name;
+            hca->pci = pci;
+        }
+        sysfs_close(function);
+    }
+}
+
+/* Listed with nothing to judge, so that a report can say that they were not tested. */
+static void add_slingshot(struct arena *arena, struct inventory *inventory)
+{
+    const struct sysfs_names list = sysfs_list(arena, AT_FDCWD, "/sys/class/cxi");
+    for (int32_t i = 0; i < list.count && inventory->count < COLLECT_MOST_HCAS; i++) {
+        const int function = sysfs_open(AT_FDCWD, "/sys/class/cxi/%s/device", list.names[i]);
+        if (function < 0)
+            continue;
+        struct hca *hca = add(arena, inventory);
+        hca->name = list.names[i];
+        hca->transport = TRANSPORT_OTHER;
+        hca->driver = sysfs_keep(arena, sysfs_link_name(function, "driver"));
+        hca->pci =
+            sysfs_keep(arena, sysfs_link_name(AT_FDCWD, "/sys/class/cxi/%s/device", hca->name));
+        sysfs_close(function);
+    }
+}
+
+struct inventory inventory_take(struct arena *arena)
+{
+    const struct sysfs_names list = sysfs_list(arena, AT_FDCWD, "/sys/class/infiniband");
+    /* Without sysfs, that no device is listed says nothing. */
+    if (list.count < 0 || (list.count == 0 && !sysfs_exists(AT_FDCWD, "/sys/class")))
+        return (struct inventory){.count = UNKNOWN};
+
+    struct inventory inventory = {0};
+    add_rdma_devices(arena, list, &inventory);
+    for (size_t i = 0; i < COUNT_OF(drivers); i++)
+        add_lost_devices(arena, &drivers[i], &inventory);
+    add_slingshot(arena, &inventory);
+    return inventory;
+}

@@ -1,0 +1,273 @@
+/* Interfaces and their addresses. */
+#include <net/if.h>
+#include <net/if_arp.h>
+
+#include <linux/if.h>
+#include <linux/ip.h>
+#include <linux/rtnetlink.h>
+#include <netlink/attr.h>
+#include <netlink/msg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "collect.h"
+#include "network.h"
+#include "sysfs.h"
+
+enum {
+    MOST_OF_A_FAMILY = 16, /* addresses on one interface */
+    /* Containers' interfaces are kept only while all of them fit in this many. */
+    MOST_CLUTTER = 16,
+};
+
+static bool is_one_of(const char *kind, const char *const *kinds)
+{
+    for (; kind && *kinds; kinds++)
+        if (strcmp(kind, *kinds) == 0)
+            return true;
+    return false;
+}
+
+static bool ends_on_this_host(const struct link *link)
+{
+    static const char *const kinds[] = {"veth", "tun", "netkit", "dummy", "ifb", "loopback", NULL};
+    return is_one_of(link->facts.kind, kinds);
+}
+
+static bool is_bridge(const struct link *link)
+{
+    return link->facts.kind && strcmp(link->facts.kind, "bridge") == 0;
+}
+
+static const char *kind_of_type(int64_t type)
+{
+    return type == ARPHRD_ETHER        ? "ethernet"
+           : type == ARPHRD_INFINIBAND ? "infiniband"
+           : type == ARPHRD_LOOPBACK   ? "loopback"
+                                       : NULL;
+}
+
+static void take_kind(struct arena *arena, const struct nlattr *info, uint16_t type,
+                      struct link *link)
+{
+    const char *name = link->facts.name;
+    link->hardware = sysfs_exists(AT_FDCWD, "/sys/class/net/%s/device", name);
+    if (link->hardware)
+        link->facts.kind = kind_of_type(sysfs_number(AT_FDCWD, "/sys/class/net/%s/type", name));
+    if (link->facts.kind)
+        return;
+    const struct nlattr *kind =
+        info ? nla_find(nla_data(info), nla_len(info), IFLA_INFO_KIND) : NULL;
+    if (!kind || nla_strcmp(kind, "ipoib") == 0)
+        link->facts.kind = kind_of_type(type);
+    else
+        link->facts.kind = arena_copy(arena, nla_data(kind), (size_t)nla_len(kind));
+}
+
+/* The interface's IPv4 settings come as one array, whose first item is number 1. */
+static int32_t inet_setting(const struct nlattr *families, size_t number)
+{
+    const struct nlattr *inet =
+        families ? nla_find(nla_data(families), nla_len(families), AF_INET) : NULL;
+    const struct nlattr *settings =
+        inet ? nla_find(nla_data(inet), nla_len(inet), IFLA_INET_CONF) : NULL;
+    int32_t value = UNKNOWN;
+    if (settings && (size_t)nla_len(settings) >= number * sizeof value)
+        value = ((const int32_t *)nla_data(settings))[number - 1];
+    return value < 0 ? UNKNOWN : value;
+}
+
+static void start_links(void *context)
+{
+    ((struct network *)context)->link_count = 0;
+}
+
+static void take_link(void *context, struct nlmsghdr *message)
+{
+    struct network *network = context;
+    const struct ifinfomsg *header = nlmsg_data(message);
+    struct nlattr *found[IFLA_MAX + 1];
+    if (nlmsg_parse(message, sizeof *header, found, IFLA_MAX, NULL) < 0 || !found[IFLA_IFNAME])
+        return;
+    struct link *link = ARENA_APPEND(network->arena, network->links, network->link_count);
+    link->index = header->ifi_index;
+    link->master = (int32_t)netlink_u32(found[IFLA_MASTER], 0);
+    link->loopback = (header->ifi_flags & IFF_LOOPBACK) != 0;
+    link->facts = (struct interface){
+        .name = arena_copy(network->arena, nla_data(found[IFLA_IFNAME]),
+                           (size_t)nla_len(found[IFLA_IFNAME])),
+        .up = header->ifi_flags & IFF_UP ? TRI_YES : TRI_NO,
+        .carrier = header->ifi_flags & IFF_LOWER_UP ? TRI_YES : TRI_NO,
+        .mtu = (int32_t)netlink_u32(found[IFLA_MTU], (uint32_t)UNKNOWN),
+        .arp_ignore = inet_setting(found[IFLA_AF_SPEC], IPV4_DEVCONF_ARP_IGNORE),
+        .arp_filter = inet_setting(found[IFLA_AF_SPEC], IPV4_DEVCONF_ARPFILTER),
+    };
+    take_kind(network->arena, found[IFLA_LINKINFO], header->ifi_type, link);
+}
+
+static int by_index(const void *left, const void *right)
+{
+    const int32_t a = ((const struct link *)left)->index;
+    const int32_t b = ((const struct link *)right)->index;
+    return (a > b) - (a < b);
+}
+
+struct link *links_find(const struct network *network, int32_t index)
+{
+    const struct link wanted = {.index = index};
+    if (!network->link_count)
+        return NULL;
+    return bsearch(&wanted, network->links, (size_t)network->link_count, sizeof wanted, by_index);
+}
+
+static void start_addresses(void *context)
+{
+    const struct network *network = context;
+    for (int32_t i = 0; i < network->link_count; i++) {
+        struct link *link = &network->links[i];
+        link->facts.address_count = link->omitted_addresses = 0;
+        link->per_family[0] = link->per_family[1] = 0;
+        link->routable = false;
+    }
+}
+
+/* The kernel lists IPv4 before IPv6 and an interface's primary address first. That order is kept.
+ */
+static void take_address(void *context, struct nlmsghdr *message)
+{
+    const struct network *network = context;
+    const struct ifaddrmsg *header = nlmsg_data(message);
+    struct link *link = links_find(network, (int32_t)header->ifa_index);
+    struct nlattr *found[IFA_MAX + 1];
+    if (!link || nlmsg_parse(message, sizeof *header, found, IFA_MAX, NULL) < 0)
+        return;
+    /* On a point-to-point link, IFA_ADDRESS is the other end. */
+    const struct address address =
+        netlink_address(found[IFA_LOCAL] ? found[IFA_LOCAL] : found[IFA_ADDRESS],
+                        netlink_family(header->ifa_family), header->ifa_prefixlen);
+    const bool passing = address.family == 6 && (header->ifa_flags & IFA_F_TEMPORARY);
+    const bool local = address_is_link_local(&address);
+    if (!address.family || passing || (header->ifa_flags & IFA_F_DADFAILED) ||
+        address_is_loopback(&address) ||
+        (link->loopback && (local || header->ifa_scope == RT_SCOPE_HOST)))
+        return;
+    link->routable |= !local;
+    if (link->per_family[address.family == 6]++ >= MOST_OF_A_FAMILY)
+        link->omitted_addresses++;
+    else
+        *ARENA_APPEND(network->arena, link->addresses, link->facts.address_count) = address;
+}
+
+static void find_uplinks(const struct network *network)
+{
+    for (int32_t i = 0; i < network->link_count; i++)
+        if (is_bridge(&network->links[i]))
+            network->links[i].facts.uplink = TRI_NO;
+    for (int32_t i = 0; i < network->link_count; i++) {
+        const struct link *member = &network->links[i];
+        struct link *bridge = member->master ? links_find(network, member->master) : NULL;
+        if (bridge && is_bridge(bridge) && !ends_on_this_host(member))
+            bridge->facts.uplink = TRI_YES;
+    }
+}
+
+static enum link_rank rank(const struct link *link)
+{
+    static const char *const outward[] = {"ethernet", "infiniband", "bond", "team", "vlan", NULL};
+    static const char *const cables[] = {"veth", "netkit", NULL};
+    if (link->hardware || link->facts.uplink == TRI_YES || is_one_of(link->facts.kind, outward))
+        return link->routable ? RANK_OUTWARD : RANK_HARDWARE;
+    if (link->routable)
+        return is_one_of(link->facts.kind, cables) ? RANK_CONTAINER : RANK_ADDRESSED;
+    return link->loopback ? RANK_NEVER : RANK_CLUTTER;
+}
+
+bool links_read(struct network *network)
+{
+    static const struct dump links = {RTM_GETLINK, sizeof(struct ifinfomsg), start_links,
+                                      take_link};
+    static const struct dump addresses = {RTM_GETADDR, sizeof(struct ifaddrmsg), start_addresses,
+                                          take_address};
+    if (!netlink_dump(network->socket, &links, network))
+        return false;
+    if (network->link_count)
+        qsort(network->links, (size_t)network->link_count, sizeof *network->links, by_index);
+    if (!netlink_dump(network->socket, &addresses, network))
+        return false;
+    find_uplinks(network);
+    for (int32_t i = 0; i < network->link_count; i++)
+        network->links[i].rank = rank(&network->links[i]);
+    return true;
+}
+
+static int by_rank(const void *left, const void *right)
+{
+    const struct link *a = *(const struct link *const *)left;
+    const struct link *b = *(const struct link *const *)right;
+    if (a->rank != b->rank)
+        return a->rank < b->rank ? -1 : 1;
+    return strverscmp(a->facts.name, b->facts.name);
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strverscmp(((const struct interface *)a)->name, ((const struct interface *)b)->name);
+}
+
+/* How many of ORDER, which is by rank, to keep. */
+static int32_t how_many(struct link *const *order, int32_t count)
+{
+    int32_t at_most[RANK_NEVER + 1] = {0};
+    for (int32_t i = 0; i < count; i++)
+        for (enum link_rank level = order[i]->rank; level <= RANK_NEVER; level++)
+            at_most[level]++;
+    int32_t kept = at_most[RANK_ADDRESSED];
+    for (enum link_rank level = RANK_CONTAINER; level <= RANK_CLUTTER; level++)
+        if (at_most[level] - at_most[level - 1] <= MOST_CLUTTER && kept == at_most[level - 1])
+            kept = at_most[level];
+    return kept < COLLECT_MOST_INTERFACES ? kept : COLLECT_MOST_INTERFACES;
+}
+
+/* The kernel goes by the greater of an interface's setting and that for all. */
+static int32_t in_effect(int32_t own, int64_t all)
+{
+    return own == UNKNOWN || own >= all ? own : (int32_t)all;
+}
+
+void links_select(struct network *network, struct fingerprint *node)
+{
+    struct link **order = ARENA_NEW(network->arena, struct link *, network->link_count);
+    for (int32_t i = 0; i < network->link_count; i++) {
+        order[i] = &network->links[i];
+        if (order[i]->carries_default)
+            order[i]->rank = RANK_DEFAULT_ROUTE;
+    }
+    qsort(order, (size_t)network->link_count, sizeof *order, by_rank);
+
+    const int64_t ignore = sysfs_number(AT_FDCWD, "/proc/sys/net/ipv4/conf/all/arp_ignore");
+    const int64_t filter = sysfs_number(AT_FDCWD, "/proc/sys/net/ipv4/conf/all/arp_filter");
+    const int32_t wanted = how_many(order, network->link_count);
+    struct interface *interfaces = ARENA_NEW(network->arena, struct interface, wanted);
+    int32_t count = 0;
+    int32_t room = COLLECT_MOST_ADDRESSES;
+    for (int32_t i = 0; i < network->link_count; i++) {
+        struct link *link = order[i];
+        node->omitted_addresses += link->omitted_addresses;
+        /* Rather no interface than one that seems to have lost its addresses. */
+        link->kept = i < wanted && link->facts.address_count <= room;
+        if (!link->kept) {
+            node->omitted_interfaces += link->rank != RANK_NEVER;
+            node->omitted_addresses += link->routable ? link->facts.address_count : 0;
+            continue;
+        }
+        room -= link->facts.address_count;
+        struct interface *interface = &interfaces[count++];
+        *interface = link->facts;
+        interface->addresses = link->addresses;
+        interface->arp_ignore = in_effect(interface->arp_ignore, ignore);
+        interface->arp_filter = in_effect(interface->arp_filter, filter);
+    }
+    qsort(interfaces, (size_t)count, sizeof *interfaces, by_name);
+    node->interfaces = interfaces;
+    node->interface_count = count;
+}

@@ -1,0 +1,155 @@
+/* A card's place on the PCI tree, and its vital product data. */
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "devices.h"
+#include "sysfs.h"
+
+enum {
+    DEEPEST_TREE = 16,
+    CONNECTX_7 = 4129,
+    MANAGEMENT_GBPS = 100,
+    VPD_SIZE = 1024,
+};
+
+/* The functions from the root port down to the card. */
+struct chain {
+    const char *functions[DEEPEST_TREE];
+    int32_t count;
+};
+
+static bool is_function(const char *name)
+{
+    const size_t length = strlen(name);
+    return length >= 12 && strspn(name, "0123456789abcdef:.") == length && name[length - 2] == '.';
+}
+
+/* The class link spells out the whole path:
+ * ../../devices/pci0000:00/0000:00:01.0/0000:01:00.0/infiniband/mlx5_0 */
+static struct chain read_chain(struct arena *arena, const char *device)
+{
+    struct chain chain = {0};
+    char target[PATH_MAX];
+    const ssize_t length =
+        readlink(arena_printf(arena, "/sys/class/infiniband/%s", device), target, sizeof target);
+    char *rest = length > 0 ? arena_copy(arena, target, (size_t)length) : NULL;
+    for (const char *part = NULL; (part = strsep(&rest, "/"));)
+        if (strncmp(part, "pci", 3) == 0 && strchr(part, ':'))
+            chain.count = 0;
+        else if (is_function(part) && chain.count < DEEPEST_TREE)
+            chain.functions[chain.count++] = part;
+    return chain;
+}
+
+const char *pci_address(struct arena *arena, const char *device)
+{
+    const struct chain chain = read_chain(arena, device);
+    return chain.count ? chain.functions[chain.count - 1] : NULL;
+}
+
+/* A hypervisor's bridge claims speeds that have nothing to do with the real slot. */
+static bool is_emulated(int bridge)
+{
+    static const int64_t makers[] = {0x1b36, 0x15ad, 0x1d0f, 0x1414, 0x1ae0};
+    const int64_t vendor = sysfs_number(bridge, "vendor");
+    for (size_t i = 0; i < COUNT_OF(makers); i++)
+        if (vendor == makers[i])
+            return true;
+    return false;
+}
+
+/* From "16.0 GT/s PCIe"; 0 for "Unknown". */
+static double read_speed(int function, const char *file)
+{
+    return strtod(sysfs_line(function, "%s", file).text, NULL);
+}
+
+static bool read_hop(const char *above, const char *below, struct pcie *hop)
+{
+    const int upper = sysfs_open(AT_FDCWD, "/sys/bus/pci/devices/%s", above);
+    const int lower = sysfs_open(AT_FDCWD, "/sys/bus/pci/devices/%s", below);
+    const double speeds[] = {read_speed(upper, "max_link_speed"),
+                             read_speed(lower, "max_link_speed")};
+    const int64_t widths[] = {sysfs_number(upper, "max_link_width"),
+                              sysfs_number(lower, "max_link_width")};
+    *hop = (struct pcie){.gts = read_speed(lower, "current_link_speed"),
+                         .lanes = (int32_t)sysfs_number(lower, "current_link_width"),
+                         .possible_gts = speeds[speeds[1] < speeds[0]],
+                         .possible_lanes = (int32_t)widths[widths[1] < widths[0]]};
+    /* A card that has fallen off the bus reads as all ones: 63 lanes. */
+    const bool real = hop->gts > 0 && hop->gts <= hop->possible_gts && hop->lanes > 0 &&
+                      hop->lanes <= hop->possible_lanes && hop->possible_lanes <= 32 &&
+                      !is_emulated(upper);
+    sysfs_close(upper);
+    sysfs_close(lower);
+    return real;
+}
+
+/* The hop that falls furthest short of what it could do; among sound ones, the narrowest. */
+static bool is_worse(const struct pcie *a, const struct pcie *b)
+{
+    const double a_share = a->gts * a->lanes / (a->possible_gts * a->possible_lanes);
+    const double b_share = b->gts * b->lanes / (b->possible_gts * b->possible_lanes);
+    return a_share < b_share || (a_share == b_share && a->gts * a->lanes < b->gts * b->lanes);
+}
+
+struct pcie pci_worst_hop(struct arena *arena, const char *device)
+{
+    const struct chain chain = read_chain(arena, device);
+    struct pcie worst = unknown_hca.pcie;
+    /* Every other step is inside a switch, from its upstream port to a downstream one. */
+    for (int32_t i = chain.count - 1; i >= 1; i -= 2) {
+        struct pcie hop;
+        if (read_hop(chain.functions[i - 1], chain.functions[i], &hop) &&
+            (worst.gts <= 0 || is_worse(&hop, &worst)))
+            worst = hop;
+    }
+    return worst;
+}
+
+/* ADDRESS with another function number. */
+static int open_sibling(const char *address, int32_t function)
+{
+    return sysfs_open(AT_FDCWD, "/sys/bus/pci/devices/%.*s%d", (int)strlen(address) - 1, address,
+                      function);
+}
+
+/* The kernel fetches this data four bytes at a time, so only the first of it is asked for. */
+static enum tristate is_marked(int function)
+{
+    static const char mark[] = "SMDL=SW_MNG";
+    char data[VPD_SIZE];
+    const int64_t size = sysfs_read(function, "vpd", data, sizeof data);
+    if (size < 0)
+        return errno == ENOENT ? TRI_NO : TRI_UNKNOWN;
+    return memmem(data, (size_t)size, mark, sizeof mark - 1) ? TRI_YES : TRI_NO;
+}
+
+bool pci_is_management(const struct hca *hca)
+{
+    if (!hca->pci || hca->virtual_function || !hca->driver ||
+        strcmp(hca->driver, "mlx5_core") != 0 || hca->part_id < CONNECTX_7 ||
+        hca->port_count != 1 || hca->ports[0].link_layer != LINK_INFINIBAND)
+        return false;
+    /* An InfiniBand adapter has one or two physical functions, and the switch's bridge has four. */
+    const int fourth = open_sibling(hca->pci, 3);
+    const bool has_four = fourth >= 0 && !sysfs_exists(fourth, "physfn");
+    sysfs_close(fourth);
+    /* Reading is slow, so spare the cards that are plainly rails. */
+    if (!has_four && hca->ports[0].state != PORT_DOWN && hca->ports[0].gbps > MANAGEMENT_GBPS)
+        return false;
+
+    /* Only some of the card's functions carry the mark. Only root may read it. */
+    enum tristate marked = TRI_NO;
+    for (int32_t i = 0; i < 8 && marked == TRI_NO; i++) {
+        const int function = open_sibling(hca->pci, i);
+        if (function >= 0 && !sysfs_exists(function, "physfn"))
+            marked = is_marked(function);
+        sysfs_close(function);
+    }
+    return marked == TRI_UNKNOWN ? has_four : marked == TRI_YES;
+}

@@ -1,0 +1,167 @@
+/* A port's files in sysfs. Reading most of them sends a firmware command. */
+#include <net/if_arp.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "devices.h"
+#include "sysfs.h"
+
+enum { MOST_PKEYS = 128, PKEY_GAP = 3, PKEY_BASE = 0x7fff, FULL_MEMBER = 0x8000, GID_GAP = 8 };
+
+/* No card has more than four. Beyond that, all but the first stand for virtual functions. */
+int32_t ports_to_read(int32_t port_count)
+{
+    return port_count > MOST_PORTS ? 1 : port_count;
+}
+
+void ports_set_state(struct port *port, int64_t state, int64_t physical)
+{
+    /* The last is ACTIVE_DEFER: an active link that is riding out an error. */
+    static const enum port_state states[] = {PORT_UNKNOWN, PORT_DOWN,   PORT_INIT,
+                                             PORT_ARMED,   PORT_ACTIVE, PORT_ACTIVE};
+    static const char *const physicals[] = {NULL,       "sleep",   "polling",        "disabled",
+                                            "training", "link-up", "error-recovery", "phy-test",
+                                            NULL,       "offline"};
+    if (state >= 0 && state < (int64_t)COUNT_OF(states))
+        port->state = states[state];
+    if (physical >= 0 && physical < (int64_t)COUNT_OF(physicals))
+        port->physical = physicals[physical];
+}
+
+/* "800 Gb/sec (4X XDR)" */
+void ports_read_rate(int folder, struct port *port)
+{
+    const struct sysfs_text rate = sysfs_line(folder, "ports/%d/rate", port->number);
+    const char *width = strchr(rate.text, '(');
+    const double gbps = strtod(rate.text, NULL);
+    const long lanes = width ? strtol(width + 1, NULL, 10) : 0;
+    if (gbps > 0 && lanes > 0 && lanes <= 32) {
+        port->gbps = gbps;
+        port->lanes = (int32_t)lanes;
+    }
+}
+
+/* Each slot costs a firmware command, and managers fill the table from its start. A few empty slots
+ * end the reading, unless the port is active and has no key yet that it could talk with. */
+void ports_read_pkeys(struct arena *arena, int folder, struct port *port)
+{
+    uint16_t keys[MOST_PKEYS];
+    int32_t used = 0;
+    bool enough = port->state != PORT_ACTIVE;
+    for (int32_t i = 0; i < MOST_PKEYS && !(enough && i >= used + PKEY_GAP); i++) {
+        const int64_t key = sysfs_number(folder, "ports/%d/pkeys/%d", port->number, i);
+        /* Part of a table would look like a missing partition. */
+        if (key < 0 && (i == 0 || sysfs_exists(folder, "ports/%d/pkeys/%d", port->number, i)))
+            return;
+        if (key < 0)
+            break;
+        keys[i] = key & PKEY_BASE ? (uint16_t)key : 0;
+        if (keys[i])
+            used = i + 1;
+        enough |= (keys[i] & FULL_MEMBER) != 0;
+    }
+    port->pkeys = arena_copy(arena, keys, (size_t)used * sizeof *keys);
+    port->pkey_count = used;
+}
+
+static bool serves_port(int interface, int32_t port_count, const struct port *port)
+{
+    const int64_t type = port->link_layer == LINK_INFINIBAND ? ARPHRD_INFINIBAND : ARPHRD_ETHER;
+    /* IPoIB makes a child of the port's interface for each partition. */
+    return sysfs_number(interface, "type") == type && !sysfs_exists(interface, "parent") &&
+           (port_count == 1 || sysfs_number(interface, "dev_port") == port->number - 1);
+}
+
+void ports_read_netdev(struct arena *arena, int folder, int32_t port_count, struct port *port)
+{
+    /* The first GID names the bond, if there is one. Software devices name their parent. */
+    if (port->link_layer == LINK_ETHERNET)
+        port->netdev =
+            sysfs_keep(arena, sysfs_line(folder, "ports/%d/gid_attrs/ndevs/0", port->number));
+    if (port->link_layer == LINK_ETHERNET && !port->netdev)
+        port->netdev = sysfs_keep(arena, sysfs_line(folder, "parent"));
+    if (port->netdev || (port->link_layer != LINK_ETHERNET && port->link_layer != LINK_INFINIBAND))
+        return;
+    const struct sysfs_names list = sysfs_list(arena, folder, "device/net");
+    for (int32_t i = 0; i < list.count && !port->netdev; i++) {
+        const int interface = sysfs_open(folder, "device/net/%s", list.names[i]);
+        if (serves_port(interface, port_count, port))
+            port->netdev = list.names[i];
+        sysfs_close(interface);
+    }
+}
+
+void ports_read_counters(int folder, struct port *port)
+{
+    static const char *const errors[] = {"symbol_error", "port_rcv_errors", "link_error_recovery"};
+    port->link_downs = sysfs_number(folder, "ports/%d/counters/link_downed", port->number);
+    int64_t sum = 0;
+    for (size_t i = 0; i < COUNT_OF(errors); i++) {
+        const int64_t count = sysfs_number(folder, "ports/%d/counters/%s", port->number, errors[i]);
+        /* A sum that lacks a part would seem to fall, and then to leap. */
+        if (count < 0 || __builtin_add_overflow(sum, count, &sum))
+            return;
+    }
+    port->link_errors = sum;
+}
+
+static void read_gids(struct arena *arena, int folder, struct port *port)
+{
+    static const uint8_t empty[16];
+    struct gid *gids = NULL;
+    int32_t count = 0;
+    for (int32_t i = 0, last = 0; i <= last + GID_GAP && count < MOST_GIDS; i++) {
+        struct gid gid = {.index = i};
+        if (!sysfs_hex_groups(sysfs_line(folder, "ports/%d/gids/%d", port->number, i).text, gid.gid,
+                              sizeof gid.gid) ||
+            memcmp(gid.gid, empty, sizeof empty) == 0)
+            continue;
+        const struct sysfs_text type =
+            sysfs_line(folder, "ports/%d/gid_attrs/types/%d", port->number, i);
+        if (type.text[0])
+            gid.type = strstr(type.text, "v2") ? GID_ROCE_V2 : GID_ROCE_V1;
+        *ARENA_APPEND(arena, gids, count) = gid;
+        last = i;
+    }
+    port->gids = gids;
+    port->gid_count = count;
+}
+
+static void read_port(struct arena *arena, int folder, const struct hca *hca, struct port *port)
+{
+    const int files = sysfs_open(folder, "ports/%d", port->number);
+    ports_set_state(port, sysfs_number(files, "state"), sysfs_number(files, "phys_state"));
+    ports_read_rate(folder, port);
+    const struct sysfs_text layer = sysfs_line(files, "link_layer");
+    if (strcmp(layer.text, "InfiniBand") == 0) {
+        port->link_layer = LINK_INFINIBAND;
+        port->lid = (int32_t)sysfs_number(files, "lid");
+        port->sm_lid = (int32_t)sysfs_number(files, "sm_lid");
+        port->subnet_prefix = sysfs_guid(sysfs_line(files, "gids/0"));
+        ports_read_pkeys(arena, folder, port);
+    } else if (strcmp(layer.text, "Ethernet") == 0) {
+        port->link_layer = LINK_ETHERNET;
+        if (hca->transport == TRANSPORT_INFINIBAND)
+            read_gids(arena, folder, port);
+    } else if (layer.text[0]) {
+        port->link_layer = LINK_UNSPECIFIED;
+    }
+    sysfs_close(files);
+}
+
+struct port *ports_read_without_verbs(struct arena *arena, int folder, struct hca *hca)
+{
+    const int32_t all = sysfs_list(arena, folder, "ports").count;
+    if (all <= 0)
+        return NULL;
+    hca->port_count = ports_to_read(all);
+    struct port *ports = ARENA_NEW(arena, struct port, hca->port_count);
+    hca->ports = ports;
+    for (int32_t i = 0; i < hca->port_count; i++) {
+        ports[i] = unknown_port;
+        ports[i].number = i + 1;
+        read_port(arena, folder, hca, &ports[i]);
+        ports_read_netdev(arena, folder, hca->port_count, &ports[i]);
+    }
+    return ports;
+}

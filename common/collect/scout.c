@@ -1,0 +1,188 @@
+#include "scout.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "claim.h"
+#include "fingerprint_pack.h"
+#include "network.h"
+#include "sysfs.h"
+#include "system.h"
+#include "wire.h"
+
+enum { SOCKET_FD = 3, STACK_SIZE = 512 * 1024 };
+
+struct scout {
+    const struct inventory *inventory;
+    struct ibv_device **list;
+    int64_t deadline;
+    int claims;
+};
+
+struct task {
+    const struct scout *scout;
+    struct arena arena;
+    pthread_t thread;
+    int32_t index;
+    bool started;
+};
+
+static void send_part(enum part part, int32_t index, const struct fingerprint *facts)
+{
+    struct buffer shape = {0};
+    struct buffer identity = {0};
+    struct buffer message = {0};
+    fingerprint_pack(facts, &shape, &identity);
+    wire_put_number(&message, part);
+    wire_put_number(&message, (uint64_t)index);
+    wire_put_bytes(&message, buffer_bytes(&shape));
+    wire_put_bytes(&message, buffer_bytes(&identity));
+    if (TEMP_FAILURE_RETRY(send(SOCKET_FD, message.data, message.size, MSG_NOSIGNAL)) < 0)
+        _exit(1);
+    buffer_free(&shape);
+    buffer_free(&identity);
+    buffer_free(&message);
+}
+
+static void send_device(enum part part, int32_t index, const struct hca *hca)
+{
+    struct fingerprint facts = unknown_fingerprint;
+    facts.hcas = hca;
+    facts.hca_count = 1;
+    send_part(part, index, &facts);
+}
+
+static void *read_name(void *argument)
+{
+    struct task *task = argument;
+    struct fingerprint facts = unknown_fingerprint;
+    system_resolve(&task->arena, &facts);
+    send_part(PART_NAME, 0, &facts);
+    return NULL;
+}
+
+/* A driver that waits for its firmware may hold the lock that listing the interfaces needs. */
+static void *read_network(void *argument)
+{
+    struct task *task = argument;
+    const struct scout *scout = task->scout;
+    struct fingerprint facts = unknown_fingerprint;
+    if (claim_take(scout->claims, "network", "", scout->deadline)) {
+        network_read(&task->arena, &facts);
+        claim_release(scout->claims, "network", "");
+    }
+    send_part(PART_NETWORK, 0, &facts);
+    return NULL;
+}
+
+/* A card can do its work and still be slow to give these. */
+static void read_details(struct arena *arena, struct hca *hca, struct port *ports)
+{
+    hca->management = pci_is_management(hca);
+    if (hca->virtual_function)
+        return;
+    hca->pcie = pci_worst_hop(arena, hca->name);
+    const int folder = sysfs_open(AT_FDCWD, "/sys/class/infiniband/%s", hca->name);
+    for (int32_t i = 0; i < hca->port_count; i++)
+        ports_read_counters(folder, &ports[i]);
+    sysfs_close(folder);
+}
+
+static void *read_device(void *argument)
+{
+    struct task *task = argument;
+    const struct scout *scout = task->scout;
+    struct hca hca = scout->inventory->hcas[task->index];
+    if (!claim_take(scout->claims, "ports", hca.name, scout->deadline)) {
+        hca.status = HCA_NO_ANSWER;
+        send_device(PART_DEVICE, task->index, &hca);
+        return NULL;
+    }
+    send_part(PART_ASKING, task->index, &unknown_fingerprint);
+    struct port *ports = verbs_read(&task->arena, scout->list, &hca);
+    claim_release(scout->claims, "ports", hca.name);
+    send_device(PART_PORTS, task->index, &hca);
+
+    if (claim_take(scout->claims, "details", hca.name, scout->deadline)) {
+        read_details(&task->arena, &hca, ports);
+        claim_release(scout->claims, "details", hca.name);
+    }
+    send_device(PART_DEVICE, task->index, &hca);
+    return NULL;
+}
+
+/* If no thread can be had, the part stays unknown. Doing it here could hide all that follow. */
+static void start(struct task *task, const struct scout *scout, void *(*work)(void *))
+{
+    pthread_attr_t attributes;
+    task->scout = scout;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    task->started = pthread_create(&task->thread, &attributes, work, task) == 0;
+    pthread_attr_destroy(&attributes);
+}
+
+static void close_from(struct arena *arena, int first)
+{
+#ifdef SYS_close_range
+    if (syscall(SYS_close_range, first, ~0U, 0) == 0)
+        return;
+#endif
+    const struct sysfs_names open = sysfs_list(arena, AT_FDCWD, "/proc/self/fd");
+    for (int32_t i = 0; i < open.count; i++) {
+        const long fd = strtol(open.names[i], NULL, 10);
+        if (fd >= first)
+            close((int)fd);
+    }
+}
+
+/* slurmd waits for whoever holds the prolog's output, and libibverbs prints warnings on it. */
+static void detach(struct arena *arena, int socket)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (dup2(socket, SOCKET_FD) < 0)
+        _exit(1);
+    close_from(arena, SOCKET_FD + 1);
+    for (int fd = 0; fd < SOCKET_FD; fd++) {
+        close(fd);
+        if (open("/dev/null", O_RDWR) != fd && open("/", O_PATH) != fd)
+            _exit(1);
+    }
+}
+
+_Noreturn void scout_run(int socket, const struct inventory *inventory,
+                         const struct collect_request *request)
+{
+    struct arena arena = {0};
+    detach(&arena, socket);
+    /* A heap for each thread would cost more than they lose by sharing one. */
+    mallopt(M_ARENA_MAX, 1);
+
+    struct scout scout = {.inventory = inventory,
+                          .deadline = request->deadline,
+                          .claims = claims_open(request->lock_dir)};
+    const int32_t count = inventory->rdma_count;
+    struct task *tasks = ARENA_NEW(&arena, struct task, count + 2);
+    start(&tasks[count], &scout, read_network);
+    start(&tasks[count + 1], &scout, read_name);
+
+    if (count && claim_take(scout.claims, "list", "", scout.deadline)) {
+        scout.list = verbs_list(&arena, inventory);
+        claim_release(scout.claims, "list", "");
+    }
+    for (int32_t i = 0; i < count; i++) {
+        tasks[i].index = i;
+        start(&tasks[i], &scout, read_device);
+    }
+    for (int32_t i = 0; i < count + 2; i++)
+        if (tasks[i].started)
+            pthread_join(tasks[i].thread, NULL);
+    _exit(0);
+}

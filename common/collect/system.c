@@ -1,0 +1,156 @@
+#include "system.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <netdb.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "file.h"
+#include "sysfs.h"
+
+enum { MOST_RESOLVED = 16, LARGEST_RELEASE_FILE = 65536, LONGEST_RELEASE = 64 };
+
+const char *system_node_name(struct arena *arena)
+{
+    const char *given = getenv("SLURMD_NODENAME");
+    if (given && *given)
+        return arena_strdup(arena, given);
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    const size_t length = strcspn(host, ".");
+    return length ? arena_copy(arena, host, length) : "localhost";
+}
+
+/* KEY ends in "=". The value may be in either kind of quotes. */
+static const char *release_field(struct arena *arena, const char *text, const char *key)
+{
+    const size_t key_length = strlen(key);
+    for (const char *line = text; line; line = strchr(line, '\n')) {
+        line += *line == '\n';
+        if (strncmp(line, key, key_length) != 0)
+            continue;
+        const char *value = line + key_length + strspn(line + key_length, "\"'");
+        const size_t length = strcspn(value, "\"'\r\n");
+        return length && length <= LONGEST_RELEASE ? arena_copy(arena, value, length) : NULL;
+    }
+    return NULL;
+}
+
+static void read_release(struct arena *arena, struct software *software)
+{
+    char *text = file_read("/etc/os-release", LARGEST_RELEASE_FILE, NULL, NULL);
+    if (!text)
+        text = file_read("/usr/lib/os-release", LARGEST_RELEASE_FILE, NULL, NULL);
+    software->os = release_field(arena, text, "ID=");
+    software->os_version = release_field(arena, text, "VERSION_ID=");
+    free(text);
+    struct utsname system;
+    if (uname(&system) == 0)
+        software->kernel = arena_strdup(arena, system.release);
+}
+
+const char *system_verbs_library(struct arena *arena)
+{
+    void *library = dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    if (!library)
+        return NULL;
+    const struct link_map *map = NULL;
+    char path[PATH_MAX];
+    const bool found = dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 && realpath(map->l_name, path);
+    dlclose(library);
+    return found ? arena_strdup(arena, path) : NULL;
+}
+
+/* rdma-core tells its release only in the file's name: libibverbs.so.1.14.44.0 is of release 44. */
+static const char *verbs_release(struct arena *arena)
+{
+    static const char stem[] = "/libibverbs.so.1.";
+    const char *path = system_verbs_library(arena);
+    const char *name = path ? strstr(path, stem) : NULL;
+    const char *dot = name ? strchr(name + sizeof stem - 1, '.') : NULL;
+    const size_t length = dot ? strspn(dot + 1, "0123456789") : 0;
+    return length && dot[1 + length] == '.' ? arena_copy(arena, dot + 1, length) : NULL;
+}
+
+static bool is_loaded(const char *module)
+{
+    return sysfs_exists(AT_FDCWD, "/sys/module/%s", module);
+}
+
+/* NVIDIA's OFED is known by the module that adapts it to the kernel. */
+static const char *ofed_release(struct arena *arena)
+{
+    if (!is_loaded("mlx_compat"))
+        return sysfs_exists(AT_FDCWD, "/sys/module") ? "none" : NULL;
+    const char *version = sysfs_keep(arena, sysfs_line(AT_FDCWD, "/sys/module/mlx5_core/version"));
+    return version ? version
+                   : sysfs_keep(arena, sysfs_line(AT_FDCWD, "/sys/module/mlx_compat/version"));
+}
+
+/* A node without a GPU lacks nothing, so it is unknown there. */
+static enum tristate peer_memory(void)
+{
+    if (is_loaded("nvidia_peermem") || is_loaded("nv_peer_mem") ||
+        sysfs_exists(AT_FDCWD, "/sys/kernel/mm/memory_peers/amdkfd"))
+        return TRI_YES;
+    return is_loaded("nvidia") ? TRI_NO : TRI_UNKNOWN;
+}
+
+void system_read(struct arena *arena, struct fingerprint *node)
+{
+    read_release(arena, &node->software);
+    node->software.verbs = verbs_release(arena);
+    node->software.ofed = ofed_release(arena);
+    node->software.peer_memory = peer_memory();
+    node->uptime = sysfs_number(AT_FDCWD, "/proc/uptime");
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_MEMLOCK, &limit) == 0)
+        node->memlock = limit.rlim_max >= INT64_MAX ? MEMLOCK_UNLIMITED : (int64_t)limit.rlim_max;
+}
+
+static int by_bytes(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct address));
+}
+
+static struct address socket_address(const struct sockaddr *any)
+{
+    if (any->sa_family == AF_INET)
+        return address_from_bytes(4, &((const struct sockaddr_in *)any)->sin_addr);
+    return address_from_bytes(6, &((const struct sockaddr_in6 *)any)->sin6_addr);
+}
+
+/* It is the host name that MPI libraries look up, whatever Slurm calls the node. */
+void system_resolve(struct arena *arena, struct fingerprint *node)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM};
+    struct addrinfo *answers = NULL;
+    if (gethostname(host, sizeof host - 1) < 0)
+        return;
+    const int status = getaddrinfo(host, NULL, &hints, &answers);
+    if (status == EAI_NONAME || status == EAI_NODATA)
+        node->resolves_to_count = 0;
+    if (status != 0)
+        return;
+
+    struct address *addresses = NULL;
+    size_t count = 0;
+    for (const struct addrinfo *answer = answers; answer; answer = answer->ai_next)
+        if (answer->ai_family == AF_INET || answer->ai_family == AF_INET6)
+            *ARENA_APPEND(arena, addresses, count) = socket_address(answer->ai_addr);
+    freeaddrinfo(answers);
+    if (count)
+        qsort(addresses, count, sizeof *addresses, by_bytes);
+    int32_t kept = 0;
+    for (size_t i = 0; i < count && kept < MOST_RESOLVED; i++)
+        if (!kept || !address_equal(&addresses[i], &addresses[kept - 1]))
+            addresses[kept++] = addresses[i];
+    node->resolves_to = addresses;
+    node->resolves_to_count = kept;
+}

@@ -1,0 +1,188 @@
+/* Opens and queries a device as a job would. */
+#include <dlfcn.h>
+#include <endian.h>
+#include <errno.h>
+#include <infiniband/verbs.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "devices.h"
+#include "sysfs.h"
+#include "system.h"
+
+enum { LARGEST_GID_TABLE = 4096 };
+
+/* Unless the providers that are loaded already serve every device, libibverbs loads all that are
+ * configured, some twenty, and that costs more than the rest of a fingerprint. So the one for the
+ * commonest cards is loaded first, provided that libibverbs would have found it too. */
+static void load_usual_provider(struct arena *arena, const struct inventory *inventory)
+{
+    static const char prefix[] = "libmlx5-rdmav";
+    for (int32_t i = 0; i < inventory->rdma_count; i++)
+        if (!inventory->hcas[i].driver || strcmp(inventory->hcas[i].driver, "mlx5_core") != 0)
+            return;
+    const char *library = system_verbs_library(arena);
+    if (!library ||
+        strcmp(sysfs_line(AT_FDCWD, "/etc/libibverbs.d/mlx5.driver").text, "driver mlx5") != 0)
+        return;
+    const char *folder =
+        arena_printf(arena, "%.*s/libibverbs", (int)(strrchr(library, '/') - library), library);
+    const struct sysfs_names list = sysfs_list(arena, AT_FDCWD, "%s", folder);
+    /* One for another release of libibverbs fails to load, for its symbols have that version. */
+    for (int32_t i = 0; i < list.count; i++)
+        if (strncmp(list.names[i], prefix, sizeof prefix - 1) == 0 &&
+            dlopen(arena_printf(arena, "%s/%s", folder, list.names[i]), RTLD_NOW))
+            return;
+}
+
+/* We ran short of something, or a cgroup withholds the device from us. The card is not to blame. */
+static bool is_our_own_trouble(int cause)
+{
+    return cause == ENOMEM || cause == EMFILE || cause == ENFILE || cause == EAGAIN ||
+           cause == EINTR || cause == EPERM;
+}
+
+struct ibv_device **verbs_list(struct arena *arena, const struct inventory *inventory)
+{
+    load_usual_provider(arena, inventory);
+    struct ibv_device **list = ibv_get_device_list(NULL);
+    return list || is_our_own_trouble(errno) ? list : ARENA_NEW(arena, struct ibv_device *, 1);
+}
+
+/* libibverbs leaves a device out in silence, both for want of a provider and of a /dev node. */
+static enum hca_status why_unlisted(struct arena *arena, const char *name)
+{
+    const struct sysfs_names list = sysfs_list(arena, AT_FDCWD, "/sys/class/infiniband_verbs");
+    for (int32_t i = 0; i < list.count; i++) {
+        const char *node = list.names[i];
+        if (strcmp(sysfs_line(AT_FDCWD, "/sys/class/infiniband_verbs/%s/ibdev", node).text, name) ==
+            0)
+            return sysfs_exists(AT_FDCWD, "/dev/infiniband/%s", node) ? HCA_NO_PROVIDER
+                                                                      : HCA_CANNOT_OPEN;
+    }
+    return list.count < 0 ? HCA_UNKNOWN : HCA_CANNOT_OPEN;
+}
+
+static void take_rate(int folder, const struct ibv_port_attr *answer, struct port *port)
+{
+    static const int32_t lanes[] = {[1] = 1, [2] = 4, [4] = 8, [8] = 12, [16] = 2};
+    static const double gbps[] = {
+        [1] = 2.5, [2] = 5, [4] = 10, [8] = 10, [16] = 14, [32] = 25, [64] = 50};
+    if (answer->active_width < COUNT_OF(lanes) && lanes[answer->active_width] &&
+        answer->active_speed < COUNT_OF(gbps) && gbps[answer->active_speed] > 0) {
+        port->lanes = lanes[answer->active_width];
+        port->gbps = port->lanes * gbps[answer->active_speed];
+    } else {
+        /* Here NDR's code stands for everything faster too. Only sysfs tells them apart. */
+        ports_read_rate(folder, port);
+    }
+}
+
+static void take_port(int folder, const struct ibv_port_attr *answer, struct port *port)
+{
+    ports_set_state(port, answer->state, answer->phys_state);
+    take_rate(folder, answer, port);
+    if (answer->active_mtu >= IBV_MTU_256 && answer->active_mtu <= IBV_MTU_4096)
+        port->mtu = 128 << answer->active_mtu;
+    port->link_layer = answer->link_layer == IBV_LINK_LAYER_INFINIBAND ? LINK_INFINIBAND
+                       : answer->link_layer == IBV_LINK_LAYER_ETHERNET ? LINK_ETHERNET
+                                                                       : LINK_UNSPECIFIED;
+    if (port->link_layer != LINK_ETHERNET) {
+        port->lid = answer->lid;
+        port->sm_lid = answer->sm_lid;
+    }
+}
+
+/* One call gives the entries in use of all ports, from the kernel's cache. */
+static void read_gids(struct arena *arena, struct ibv_context *context, size_t room,
+                      struct port *ports, int32_t port_count)
+{
+    struct ibv_gid_entry *table = must_have(malloc(room * sizeof *table));
+    const ssize_t used = ibv_query_gid_table(context, table, room, 0);
+    for (int32_t p = 0; used >= 0 && p < port_count; p++) {
+        struct gid *gids = NULL;
+        int32_t count = 0;
+        for (ssize_t i = 0; i < used && count < MOST_GIDS; i++) {
+            if (table[i].port_num != (uint32_t)ports[p].number)
+                continue;
+            struct gid *gid = ARENA_APPEND(arena, gids, count);
+            gid->index = (int32_t)table[i].gid_index;
+            gid->type = table[i].gid_type == IBV_GID_TYPE_ROCE_V2 ? GID_ROCE_V2 : GID_ROCE_V1;
+            memcpy(gid->gid, table[i].gid.raw, sizeof gid->gid);
+        }
+        if (ports[p].link_layer == LINK_ETHERNET) {
+            ports[p].gids = gids;
+            ports[p].gid_count = count;
+        }
+    }
+    free(table);
+}
+
+static struct port *read_ports(struct arena *arena, struct ibv_context *context, int folder,
+                               struct hca *hca)
+{
+    struct port *ports = ARENA_NEW(arena, struct port, hca->port_count);
+    size_t gid_room = 0;
+    bool roce = false;
+    for (int32_t i = 0; i < hca->port_count; i++) {
+        struct port *port = &ports[i];
+        struct ibv_port_attr answer;
+        *port = unknown_port;
+        port->number = i + 1;
+        if (ibv_query_port(context, (uint8_t)port->number, &answer) != 0)
+            continue;
+        take_port(folder, &answer, port);
+        gid_room += answer.gid_tbl_len > 0 ? (size_t)answer.gid_tbl_len : 0;
+        roce |= port->link_layer == LINK_ETHERNET && hca->transport == TRANSPORT_INFINIBAND;
+        if (port->link_layer == LINK_INFINIBAND) {
+            union ibv_gid first;
+            if (ibv_query_gid(context, (uint8_t)port->number, 0, &first) == 0)
+                port->subnet_prefix = be64toh(first.global.subnet_prefix);
+            ports_read_pkeys(arena, folder, port);
+        }
+        ports_read_netdev(arena, folder, hca->port_count, port);
+    }
+    if (roce && gid_room)
+        read_gids(arena, context, gid_room < LARGEST_GID_TABLE ? gid_room : LARGEST_GID_TABLE,
+                  ports, hca->port_count);
+    hca->ports = ports;
+    return ports;
+}
+
+/* The device stays open: the process is about to end, and nobody need wait for the closing. */
+static struct port *open_and_read(struct arena *arena, struct ibv_device *device, int folder,
+                                  struct hca *hca)
+{
+    struct ibv_device_attr answer;
+    errno = 0;
+    struct ibv_context *context = ibv_open_device(device);
+    if (!context || ibv_query_device(context, &answer) != 0) {
+        hca->status = is_our_own_trouble(errno) ? HCA_UNKNOWN : HCA_CANNOT_OPEN;
+        return NULL;
+    }
+    hca->status = HCA_OK;
+    hca->vendor_id = (int32_t)(answer.vendor_id & INT32_MAX);
+    hca->part_id = (int32_t)(answer.vendor_part_id & INT32_MAX);
+    hca->guid = be64toh(answer.node_guid);
+    if (!hca->firmware && answer.fw_ver[0])
+        hca->firmware =
+            arena_copy(arena, answer.fw_ver, strnlen(answer.fw_ver, sizeof answer.fw_ver));
+    hca->port_count = ports_to_read(answer.phys_port_cnt);
+    return read_ports(arena, context, folder, hca);
+}
+
+struct port *verbs_read(struct arena *arena, struct ibv_device **list, struct hca *hca)
+{
+    const int folder = sysfs_open(AT_FDCWD, "/sys/class/infiniband/%s", hca->name);
+    struct port *ports = NULL;
+    while (list && *list && strcmp(ibv_get_device_name(*list), hca->name) != 0)
+        list++;
+    if (list && *list)
+        ports = open_and_read(arena, *list, folder, hca);
+    else if (list)
+        hca->status = why_unlisted(arena, hca->name);
+    if (hca->status != HCA_OK)
+        ports = ports_read_without_verbs(arena, folder, hca);
+    sysfs_close(folder);
+    return ports;
+}

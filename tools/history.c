@@ -1,0 +1,105 @@
+/* fabric-check history: what changed on this node, and when. */
+#include "history.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+#include "commands.h"
+#include "json_text.h"
+#include "options.h"
+#include "table.h"
+
+static const char *local_time(struct arena *arena, int64_t seconds)
+{
+    const time_t moment = (time_t)seconds;
+    struct tm parts;
+    char text[64] = "";
+    if (localtime_r(&moment, &parts))
+        strftime(text, sizeof text, "%Y-%m-%d %H:%M:%S", &parts);
+    return arena_strdup(arena, text);
+}
+
+static void print_table(struct arena *arena, const struct history *history)
+{
+    if (history->since == UNKNOWN) {
+        struct buffer path = {0};
+        buffer_escape(&path, history->path);
+        printf("No history yet: the first check of this node writes %s.\n",
+               buffer_finish(&path, arena));
+        return;
+    }
+    if (history->change_count == 0) {
+        printf("Nothing has changed since %s.\n", local_time(arena, history->since));
+        return;
+    }
+    struct table table = {.arena = arena, .columns = 5};
+    table_headings(&table, "SEEN WHAT FIELD BEFORE AFTER");
+    for (int32_t i = 0; i < history->change_count; i++) {
+        const struct change *change = &history->changes[i];
+        table_cell(&table, local_time(arena, change->time));
+        table_cell(&table, change->port == UNKNOWN ? change->subject
+                                                   : arena_printf(arena, "%s port %" PRId32,
+                                                                  change->subject, change->port));
+        table_cell(&table, change->field);
+        table_cell(&table, change->before);
+        table_cell(&table, change->after);
+    }
+    table_print(&table);
+    printf("\nThe record began on %s.\n", local_time(arena, history->since));
+}
+
+static void put_member(struct buffer *out, const char *key, const char *text)
+{
+    buffer_printf(out, ",\"%s\":", key);
+    json_put_text(out, text);
+}
+
+static void print_json(const struct history *history)
+{
+    struct buffer out = {0};
+    buffer_printf(&out, "{\"format\":%d", HISTORY_FORMAT);
+    put_member(&out, "file", history->path);
+    if (history->since != UNKNOWN)
+        buffer_printf(&out, ",\"since\":%" PRId64, history->since);
+    buffer_puts(&out, ",\"changes\":[");
+    for (int32_t i = 0; i < history->change_count; i++) {
+        const struct change *change = &history->changes[i];
+        buffer_printf(&out, "%s{\"time\":%" PRId64, i ? "," : "", change->time);
+        put_member(&out, "subject", change->subject);
+        if (change->port != UNKNOWN)
+            buffer_printf(&out, ",\"port\":%" PRId32, change->port);
+        put_member(&out, "field", change->field);
+        put_member(&out, "before", change->before);
+        put_member(&out, "after", change->after);
+        buffer_puts(&out, "}");
+    }
+    printf("%s]}\n", buffer_text(&out));
+    buffer_free(&out);
+}
+
+int command_history(int argc, char **argv)
+{
+    static const struct usage usage = {
+        .synopsis = "history [--json] [--set state_dir=DIR]",
+        .about = "Prints what has changed on this node, oldest first, with the old and new value\n"
+                 "and the local time of the check that first saw it.",
+        .options = OPTION_JSON | OPTION_SET,
+    };
+    struct arena arena = {0};
+    const struct options options = options_parse(&arena, &usage, argc, argv);
+    struct history history;
+    struct error error;
+    int status = 0;
+    if (!options.settings.state_dir)
+        status = complain("no history is kept without a state_dir");
+    else if (history_read(&arena, options.settings.state_dir, &history, &error) < 0)
+        status = complain("%s", error.text);
+    else if (options.json)
+        print_json(&history);
+    else
+        print_table(&arena, &history);
+    arena_free(&arena);
+    return status;
+}

@@ -1,0 +1,52 @@
+#include "table.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "buffer.h"
+
+void table_cell(struct table *table, const char *text)
+{
+    struct buffer safe = {0};
+    buffer_escape(&safe, text ? text : "-");
+    const char *cell = buffer_finish(&safe, table->arena);
+    *ARENA_APPEND(table->arena, table->cells, table->count) = cell;
+}
+
+void table_headings(struct table *table, const char *headings)
+{
+    for (char *rest = arena_strdup(table->arena, headings); rest;)
+        table_cell(table, strsep(&rest, " "));
+}
+
+/* In characters: UTF-8's continuation bytes take no room. */
+static size_t width(const char *text)
+{
+    size_t count = 0;
+    for (; *text; text++)
+        count += (*text & 0xc0) != 0x80;
+    return count;
+}
+
+void table_print(const struct table *table)
+{
+    size_t *widths = ARENA_NEW(table->arena, size_t, table->columns);
+    for (uint32_t i = 0; i < table->count; i++)
+        if (width(table->cells[i]) > widths[i % table->columns])
+            widths[i % table->columns] = width(table->cells[i]);
+
+    /* Spaces are owed until a cell follows them, so that no line ends in any. */
+    size_t owed = 0;
+    for (uint32_t i = 0; i < table->count; i++) {
+        const char *cell = table->cells[i];
+        if (*cell) {
+            printf("%*s%s", (int)owed, "", cell);
+            owed = 0;
+        }
+        owed += widths[i % table->columns] - width(cell) + 2;
+        if ((i + 1) % table->columns == 0) {
+            putchar('\n');
+            owed = 0;
+        }
+    }
+}
