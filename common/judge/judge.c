@@ -13,6 +13,7 @@ static const struct family {
     {rules_coverage, BEFORE_JOB},
     {rules_probe, BEFORE_JOB},
     {rules_job, AT_STEP},
+    {advise, BEFORE_JOB},
 };
 
 const struct judgement *judge(struct arena *arena, const struct judge_input *input)

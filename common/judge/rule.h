@@ -114,5 +114,6 @@ void findings_finish(struct judging *j);
 void rules_coverage(struct judging *j);
 void rules_probe(struct judging *j);
 void rules_job(struct judging *j);
+void advise(struct judging *j);
 
 #endif
