@@ -18,12 +18,13 @@ struct collect_request {
     const char *node;     /* the name to give it; NULL for SLURMD_NODENAME or the short host name */
     const char *lock_dir; /* where to note stuck devices, so that waiting children do not pile up;
                              NULL for nowhere */
-    int64_t deadline;     /* a device that has not answered by then is HCA_NO_ANSWER */
+    int64_t deadline; /* a device that has not answered by then is HCA_NO_ANSWER, or unknown if it
+                         had under 250 ms */
 };
 
 /* Never fails, never prints and returns by the deadline: what cannot be read is unknown. It forks,
  * so call it while the process has one thread. A child that it abandons holds none of the caller's
- * descriptors. */
+ * descriptors, and is not reaped. */
 struct fingerprint *collect(struct arena *arena, const struct collect_request *request);
 
 #endif

@@ -67,18 +67,30 @@ static void keep_best(struct shortlist *list)
     list->halved = true;
 }
 
+static bool is_connected(const struct route *route, const struct link *link)
+{
+    for (int32_t i = 0; !route->via.family && i < link->facts.address_count; i++)
+        if (link->addresses[i].length == route->to.length &&
+            address_within(&link->addresses[i], &route->to))
+            return true;
+    return false;
+}
+
 static enum route_rank rank(const struct route *route, const struct link *link)
 {
     if (route->to.length == 0 && route->table == TABLE_MAIN)
         return MAIN_DEFAULT;
-    if (link && link->rank >= RANK_CONTAINER && !(link->routable && !address_is_host(&route->to)))
-        return TO_CONTAINER;
+    if (!link)
+        return route->to.length == 0 ? OTHER_DEFAULT : INWARD;
+    /* The kernel lists the IPv4 default route before the others of its table. */
+    const enum link_rank way = link->carries_default ? RANK_DEFAULT_ROUTE : link->rank;
+    if (way >= RANK_CONTAINER)
+        return link->routable && !address_is_host(&route->to) ? INWARD : TO_CONTAINER;
     if (route->to.length == 0)
         return OTHER_DEFAULT;
-    const bool direct = link && !route->via.family;
-    if (direct && link->rank <= RANK_ADDRESSED && !address_is_host(&route->to))
+    if (is_connected(route, link))
         return CONNECTED;
-    return link && link->rank <= RANK_HARDWARE ? OUTWARD : INWARD;
+    return way <= RANK_HARDWARE ? OUTWARD : INWARD;
 }
 
 static void offer(struct shortlist *list, struct route route, int32_t index, struct nlattr **found)

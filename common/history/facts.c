@@ -86,11 +86,21 @@ static void add_port(struct look *look, struct fact about, const struct port *po
         add_list(look, &about, "pkeys", &list);
 }
 
+bool facts_cover(const struct hca *hca)
+{
+    return hca->name && !hca->virtual_function && !hca->management;
+}
+
 static void add_hca(struct look *look, const struct hca *hca)
 {
-    const struct fact about = {
-        .group = GROUP_HCA, .subject = facts_printable(look->arena, hca->name), .port = UNKNOWN};
+    const struct fact about = {.group = GROUP_HCA,
+                               .subject = facts_printable(look->arena, hca->name),
+                               .port = UNKNOWN,
+                               .if_listed = !facts_cover(hca)};
+    /* A management device passes for a card while it does not answer, and has not gone after. */
     add(look, &about, "present", "yes");
+    if (about.if_listed)
+        return;
     if (hca->status != HCA_UNKNOWN)
         add(look, &about, "status", hca_status_name(hca->status));
     add(look, &about, "driver", hca->driver);
@@ -104,11 +114,6 @@ static void add_hca(struct look *look, const struct hca *hca)
         add_port(look, about, &hca->ports[i]);
 }
 
-static bool is_lasting(const struct hca *hca)
-{
-    return hca->name && !hca->virtual_function && !hca->management;
-}
-
 static bool same_text(const char *a, const char *b)
 {
     return a && b && strcmp(a, b) == 0;
@@ -117,7 +122,7 @@ static bool same_text(const char *a, const char *b)
 static bool serves_node(const struct fingerprint *node, const struct interface *interface)
 {
     for (int32_t i = 0; i < node->hca_count; i++)
-        for (int32_t p = 0; is_lasting(&node->hcas[i]) && p < node->hcas[i].port_count; p++)
+        for (int32_t p = 0; facts_cover(&node->hcas[i]) && p < node->hcas[i].port_count; p++)
             if (same_text(node->hcas[i].ports[p].netdev, interface->name))
                 return true;
     for (int32_t i = 0; i < node->route_count; i++) {
@@ -269,17 +274,9 @@ static void add_system(struct look *look, const struct fingerprint *node)
 struct look facts_of(struct arena *arena, const struct fingerprint *node)
 {
     struct look look = {.arena = arena, .whole[GROUP_HCA] = node->hca_count != UNKNOWN};
-    for (int32_t i = 0; i < node->hca_count; i++) {
-        const struct hca *hca = &node->hcas[i];
-        /* A management device that does not answer cannot be told from a card, and is listed. */
-        const struct fact about = {.group = GROUP_HCA, .port = UNKNOWN, .if_listed = true};
-        if (is_lasting(hca)) {
-            add_hca(&look, hca);
-        } else if (hca->name) {
-            add(&look, &about, "present", "yes");
-            look.facts[look.count - 1].subject = facts_printable(arena, hca->name);
-        }
-    }
+    for (int32_t i = 0; i < node->hca_count; i++)
+        if (node->hcas[i].name)
+            add_hca(&look, &node->hcas[i]);
     add_system(&look, node);
     add_network(&look, node);
     return look;

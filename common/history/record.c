@@ -41,14 +41,13 @@ static const char *take_text(struct line *line)
     return line->failed ? "" : line->fields[line->next++];
 }
 
-/* Small enough that no sum or product made of it overflows. */
 static int64_t take_number(struct line *line)
 {
     const char *text = take_text(line);
     uint64_t number = 0;
     if (strcmp(text, "-1") == 0)
         return UNKNOWN;
-    line->failed |= !number_parse(text, INT64_MAX >> 13, &number);
+    line->failed |= !number_parse(text, LARGEST_NUMBER, &number);
     return (int64_t)number;
 }
 

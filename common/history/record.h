@@ -9,6 +9,8 @@
 #include "history.h"
 
 enum { MOST_FACTS = 4096, MOST_TRENDS = 512, MOST_CHANGES = 500, LONGEST_VALUE = 240 };
+/* Small enough that no sum or product made of it overflows. */
+#define LARGEST_NUMBER (INT64_MAX >> 13)
 
 /* An HCA and an interface may have the same name, so a subject belongs to a group. */
 enum group { GROUP_HCA, GROUP_INTERFACE, GROUP_NODE, GROUP_ROUTE, GROUP_COUNT };
@@ -74,6 +76,9 @@ struct look {
 };
 
 struct look facts_of(struct arena *arena, const struct fingerprint *node);
+
+/* Virtual functions come and go with guests, and management devices carry no job. */
+bool facts_cover(const struct hca *hca);
 
 /* TEXT as a record may hold it. */
 const char *facts_printable(struct arena *arena, const char *text);

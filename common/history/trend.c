@@ -13,7 +13,6 @@ enum {
     LEAST_ERRORS = 10,
     SOUND_ERRORS_AN_HOUR = 120,
 };
-#define LARGEST_COUNT (INT64_MAX >> 13)
 
 static struct trend *find(const struct record *record, const char *device, int32_t port)
 {
@@ -61,7 +60,7 @@ static bool follow(struct trend *trend, struct counters counters, int64_t now)
 
 static int64_t bounded(int64_t count)
 {
-    return count < LARGEST_COUNT ? count : LARGEST_COUNT;
+    return count < LARGEST_NUMBER ? count : LARGEST_NUMBER;
 }
 
 static bool update_port(struct arena *arena, struct record *record, const char *device,
@@ -103,7 +102,7 @@ bool trend_update(struct arena *arena, struct record *record, const struct finge
         record->trend_count = 0;
     for (int32_t i = 0; i < node->hca_count; i++) {
         const struct hca *hca = &node->hcas[i];
-        if (!hca->name || hca->virtual_function || hca->management)
+        if (!facts_cover(hca))
             continue;
         const char *device = facts_printable(arena, hca->name);
         for (int32_t p = 0; p < hca->port_count; p++)
