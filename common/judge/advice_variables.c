@@ -96,8 +96,7 @@ void advise_tcp_transport(struct judging *j, const struct network *network)
     add(j, "OMPI_MCA_pml", "ob1", NULL);
     add(j, "OMPI_MCA_btl", "self,vader,tcp", NULL);
     add(j, "OMPI_MCA_coll_hcoll_enable", "0", NULL);
-    add(j, "FI_PROVIDER", "tcp", NULL);
-    add(j, "I_MPI_OFI_PROVIDER", "tcp", NULL);
+    add(j, "FI_PROVIDER", "tcp", NULL); /* Intel MPI's too */
     /* The first is for NCCL's own verbs code, and the second for network plugins. */
     add(j, "NCCL_IB_DISABLE", "1", NULL);
     add(j, "NCCL_NET", "Socket", NULL);

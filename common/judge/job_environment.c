@@ -40,7 +40,6 @@ static const struct advisable {
     {"FI_TCP_IFACE", {NULL}},
     {"FI_VERBS_DEVICE_NAME", {"FI_VERBS_IFACE"}},
     {"FI_VERBS_GID_IDX", {NULL}},
-    {"I_MPI_OFI_PROVIDER", {"FI_PROVIDER"}},
     {"NCCL_NET", {"NCCL_IB_DISABLE", "NCCL_NET_PLUGIN"}},
     {"NCCL_IB_DISABLE", {"NCCL_NET"}},
     {"NCCL_SOCKET_IFNAME", {"NCCL_SOCKET_FAMILY", "NCCL_COMM_ID"}},

@@ -145,7 +145,7 @@ TEST(nothing_is_exported_over_or_against_the_users_variables)
     assert_false(job_environment_accepts(LIST("OMPI_MCA_btl=^tcp"), NULL, "OMPI_MCA_pml"));
     assert_false(job_environment_accepts(LIST("OMPI_MCA_mtl=psm2"), NULL, "OMPI_MCA_pml"));
     assert_false(job_environment_accepts(LIST("UCX_TLS=rc"), NULL, "UCX_NET_DEVICES"));
-    assert_false(job_environment_accepts(LIST("FI_PROVIDER=mlx"), NULL, "I_MPI_OFI_PROVIDER"));
+    assert_false(job_environment_accepts(LIST("I_MPI_OFI_PROVIDER=mlx"), NULL, "FI_PROVIDER"));
     assert_false(job_environment_accepts(LIST("NCCL_NET=IB"), NULL, "NCCL_IB_DISABLE"));
 }
 
