@@ -36,6 +36,7 @@ struct port_view {
     enum port_role role;
     bool working;       /* active, on a device that verbs can use */
     bool addressed;     /* it has a routable address */
+    bool candidate;     /* it would be a fabric port, were its kind the job's */
     bool default_route; /* one of its interfaces carries the main table's default route */
 };
 
@@ -67,6 +68,9 @@ struct node_view {
     /* Equal on nodes with the same ports (name, model, role, state) and examined interfaces (name,
      * state). Numbered in the order of first members; INTERN_NONE if not heard. */
     uint32_t class;
+    /* Both below node_count: equal on nodes that have the same fabric ports, and on nodes where
+     * the same ones work. */
+    uint32_t hardware, rails;
     bool hcas_known; /* nothing is unknown that could hide a fabric port or its state */
 };
 

@@ -1,5 +1,6 @@
 #include "judge.h"
 
+#include "address_book.h"
 #include "rule.h"
 
 /* When a family runs: before the job, when a step starts, or both (it then reads input->part). */
@@ -11,6 +12,22 @@ static const struct family {
     unsigned when;
 } families[] = {
     {rules_coverage, BEFORE_JOB},
+    {rules_presence, BEFORE_JOB},
+    {rules_ports, BEFORE_JOB},
+    {rules_cards, BEFORE_JOB},
+    {rules_names, BEFORE_JOB},
+    {rules_subnets, BEFORE_JOB},
+    {rules_partitions, BEFORE_JOB},
+    {rules_roce, BEFORE_JOB},
+    {rules_duplicates, BEFORE_JOB},
+    {rules_interfaces, BEFORE_JOB},
+    {rules_networks, BEFORE_JOB},
+    {rules_routes, BEFORE_JOB},
+    {rules_rail_routes, BEFORE_JOB},
+    {rules_host, BEFORE_JOB},
+    {rules_memlock, BEFORE_JOB | AT_STEP},
+    {rules_software, BEFORE_JOB},
+    {rules_history, BEFORE_JOB},
     {rules_probe, BEFORE_JOB},
     {rules_job, AT_STEP},
     {advise, BEFORE_JOB},
@@ -34,6 +51,8 @@ const struct judgement *judge(struct arena *arena, const struct judge_input *inp
         .named = ARENA_NEW(&working, uint64_t, input->count),
         .judgement = judgement,
     };
+    if (input->part != JUDGE_STEP)
+        j.book = address_book_make(&working, j.survey);
     for (size_t i = 0; i < COUNT_OF(families); i++) {
         const uint32_t first = j.finding_count;
         if (families[i].when & moments[input->part])

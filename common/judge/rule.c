@@ -77,6 +77,34 @@ uint32_t groups_add(struct judging *j, struct groups *groups, uint32_t rank, con
     return groups_add_key(j, groups, rank, text, strlen(text));
 }
 
+uint32_t groups_add_within(struct judging *j, struct groups *groups, uint32_t rank, uint32_t family,
+                           const void *key, size_t size)
+{
+    char small[256];
+    const size_t whole = size + 1 + sizeof family;
+    char *both = whole <= sizeof small ? small : must_have(malloc(whole));
+    memcpy(both, key, size);
+    both[size] = '\0';
+    memcpy(both + size + 1, &family, sizeof family);
+    const uint32_t number = groups_add_key(j, groups, rank, both, whole);
+    groups->groups[number].family = family;
+    if (both != small)
+        free(both);
+    return number;
+}
+
+const struct group **groups_usual_by_family(struct judging *j, const struct groups *groups)
+{
+    size_t count = 0;
+    FOR_EACH_GROUP (group, groups)
+        count = group->family >= count ? (size_t)group->family + 1 : count;
+    const struct group **usual = ARENA_NEW(j->scratch, const struct group *, count);
+    FOR_EACH_GROUP (group, groups)
+        if (!usual[group->family] || group->nodes.count > usual[group->family]->nodes.count)
+            usual[group->family] = group;
+    return usual;
+}
+
 const struct group *groups_usual(const struct groups *groups)
 {
     const struct group *usual = NULL;
@@ -137,6 +165,7 @@ void findings_keep(struct judging *j, uint32_t first)
         finding->effect = keep(j, finding->effect);
         finding->you = keep(j, finding->you);
         finding->admin = keep(j, finding->admin);
+        finding->subject = keep(j, finding->subject);
         for (uint32_t k = 0; finding->severity > SEVERITY_NOTE && k < finding->rank_count; k++)
             j->named[finding->ranks[k]] |= UINT64_C(1) << finding->id;
     }
@@ -145,6 +174,17 @@ void findings_keep(struct judging *j, uint32_t first)
 bool is_named(const struct judging *j, uint32_t rank, enum finding_id id)
 {
     return j->named[rank] >> id & 1;
+}
+
+bool is_impaired(const struct judging *j, const struct node_view *node)
+{
+    static const enum finding_id causes[] = {FINDING_PORT_DOWN, FINDING_PORT_NO_SM,
+                                             FINDING_HCA_MISSING, FINDING_HCA_UNUSABLE,
+                                             FINDING_LINK_LAYER_MISMATCH};
+    for (size_t i = 0; i < COUNT_OF(causes); i++)
+        if (is_named(j, node->rank, causes[i]))
+            return true;
+    return false;
 }
 
 void note_tested(struct judging *j, const char *format, ...)

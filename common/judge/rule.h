@@ -10,11 +10,14 @@
 #include "intern.h"
 #include "survey.h"
 
+struct address_book;
+
 struct judging {
     struct arena *arena;   /* for what goes into the judgement */
     struct arena *scratch; /* freed after each family */
     const struct judge_input *input;
     const struct survey *survey;
+    const struct address_book *book; /* see address_book.h */
     bool several; /* the job has more than one node, even if only one is seen (`alone`) */
 
     struct finding *findings; /* so far, in the order they were added */
@@ -59,6 +62,7 @@ const char *verb(struct rank_set set, const char *one, const char *several);
 struct group {
     const char *key; /* followed by a NUL */
     struct rank_set nodes;
+    uint32_t family; /* see groups_add_within() */
 };
 
 struct groups {
@@ -76,11 +80,55 @@ uint32_t groups_add(struct judging *j, struct groups *groups, uint32_t rank, con
 uint32_t groups_add_key(struct judging *j, struct groups *groups, uint32_t rank, const void *key,
                         size_t size);
 
+/* For many comparisons at once: only the groups of one FAMILY, a small number such as a model or a
+ * slot, are to be compared with each other. */
+uint32_t groups_add_within(struct judging *j, struct groups *groups, uint32_t rank, uint32_t family,
+                           const void *key, size_t size);
+
+/* groups_usual() for each family, by its number. */
+const struct group **groups_usual_by_family(struct judging *j, const struct groups *groups);
+
 /* The largest group; on a tie, the one seen first. NULL if there is none. */
 const struct group *groups_usual(const struct groups *groups);
 
 /* Who differs: the nodes of all groups but the usual one. */
 struct rank_set groups_others(struct judging *j, const struct groups *groups);
+
+/* Faults of ports, cards or interfaces, folded so that like ones on like nodes make one finding.
+ * Start with `{0}`. */
+
+struct fault {
+    const char *name;   /* of the device or interface */
+    const char *detail; /* what is wrong with it; only faults with the same words are folded */
+    enum severity severity;
+    enum scope scope;
+    const struct port_view *port; /* if it is about a port; or NULL */
+    /* Filled in by faults_fold(), where the above are those of the first: */
+    const char *subjects; /* "mlx5_0 port 1", "mlx5_[0,3] port 1", "ib[0-1]" */
+    const char *is;       /* "is" or "are", to go with them */
+    struct rank_set nodes;
+};
+
+struct faults {
+    struct fault *faults;
+    uint32_t count;
+    struct intern keys;
+};
+
+#define FOR_EACH_FAULT(each, all)                                                                \
+    for (const struct fault *each = (all)->faults; each && each != (all)->faults + (all)->count; \
+         each++)
+
+/* FAULT's detail is copied. */
+void faults_add(struct judging *j, struct faults *faults, uint32_t rank, struct fault fault);
+void faults_fold(struct judging *j, struct faults *faults);
+
+/* Adds the finding "NODES SUBJECTS TEXT", with the fault's severity, scope and subject. */
+struct finding *fault_report(struct judging *j, enum finding_id id, const struct fault *fault,
+                             const char *text);
+
+/* Folds FAULTS and reports each with its detail as the text. */
+void faults_report(struct judging *j, enum finding_id id, struct faults *faults);
 
 /* Findings. */
 
@@ -94,6 +142,9 @@ struct finding *finding_add(struct judging *j, enum finding_id id, struct rank_s
 /* Whether an earlier family gave RANK a warning or an error with this id, even one that the site
  * ignores: one cause, one finding. */
 bool is_named(const struct judging *j, uint32_t rank, enum finding_id id);
+
+/* Whether an earlier family found one of NODE's fabric ports or cards out of order or missing. */
+bool is_impaired(const struct judging *j, const struct node_view *node);
 
 /* A finding's severity at this site; SEVERITY_NONE if it is ignored. */
 enum severity site_severity(const struct judging *j, const struct finding *finding);
@@ -112,6 +163,22 @@ void findings_finish(struct judging *j);
 
 /* The families. */
 void rules_coverage(struct judging *j);
+void rules_ports(struct judging *j);
+void rules_presence(struct judging *j);
+void rules_cards(struct judging *j);
+void rules_names(struct judging *j);
+void rules_subnets(struct judging *j);
+void rules_partitions(struct judging *j);
+void rules_roce(struct judging *j);
+void rules_duplicates(struct judging *j);
+void rules_interfaces(struct judging *j);
+void rules_networks(struct judging *j);
+void rules_routes(struct judging *j);
+void rules_rail_routes(struct judging *j);
+void rules_host(struct judging *j);
+void rules_memlock(struct judging *j);
+void rules_software(struct judging *j);
+void rules_history(struct judging *j);
 void rules_probe(struct judging *j);
 void rules_job(struct judging *j);
 void advise(struct judging *j);

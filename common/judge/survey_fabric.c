@@ -15,11 +15,13 @@ struct choice {
     struct survey *survey;
     struct model *models;
     bool *slot_linked;
+    const struct port_view **slot_default; /* one that carries the default route, or NULL */
 };
 
 /* The linked candidates of one kind. */
 struct standing {
     double fastest, total;
+    uint32_t first_rank;
     bool linked, unrated;
 };
 
@@ -72,10 +74,33 @@ static void study_models(struct choice *choice)
             if (view->role == ROLE_LEFT_OUT)
                 continue;
             model->default_route |= view->default_route;
+            if (view->default_route)
+                choice->slot_default[view->slot] = view;
             choice->slot_linked[view->slot] |= port_is_linked(view->port);
             if (port_is_linked(view->port) && view->port->gbps > model->gbps)
                 model->gbps = view->port->gbps;
         }
+    }
+}
+
+static bool share_subnet(const struct port_view *a, const struct port_view *b)
+{
+    return a->interface && a->interface->address && b->interface && b->interface->address &&
+           address_within(a->interface->address, b->interface->address);
+}
+
+/* The port that carries the peers' default route does not become a fabric of its own, which they
+ * would all lack, because one node has no default route or has it elsewhere. */
+static void follow_peers_default(const struct choice *choice, struct node_view *node)
+{
+    bool has_default = false;
+    FOR_EACH_INTERFACE (interface, node)
+        has_default |= interface->default_route;
+    for (uint32_t i = 0; i < node->port_count; i++) {
+        struct port_view *view = &node->ports[i];
+        const struct port_view *peer = choice->slot_default[view->slot];
+        if (peer && (!has_default || share_subnet(view, peer)))
+            view->default_route = true;
     }
 }
 
@@ -94,7 +119,9 @@ static void find_candidates(struct choice *choice, struct standing *standings)
             if (!counts(choice, view) || is_front_end(choice, node, view))
                 continue;
             view->role = ROLE_FABRIC;
+            view->candidate = true;
             if (linked) {
+                standing->first_rank = standing->linked ? standing->first_rank : node->rank;
                 standing->linked = true;
                 standing->total += gbps;
                 standing->fastest = gbps > standing->fastest ? gbps : standing->fastest;
@@ -103,22 +130,23 @@ static void find_candidates(struct choice *choice, struct standing *standings)
     }
 }
 
+static bool beats(const struct standing *a, const struct standing *b)
+{
+    if (a->fastest != b->fastest)
+        return a->fastest > b->fastest;
+    return a->total != b->total ? a->total > b->total : a->first_rank < b->first_rank;
+}
+
 static enum port_kind best_kind(const struct standing *standings)
 {
     enum port_kind best = KIND_NONE;
-    for (enum port_kind kind = KIND_INFINIBAND; kind < KIND_COUNT; kind++) {
-        const struct standing *new = &standings[kind];
-        const struct standing *old = &standings[best];
-        if (!new->linked)
-            continue;
-        /* Ethernet is never preferred to a fabric of unknown rate. */
-        if (best == KIND_NONE ||
-            (kind == KIND_ETHERNET ? new->fastest > old->fastest && !old->unrated
-                                   : new->fastest > old->fastest ||
-                                         (new->fastest >= old->fastest &&new->total > old->total)))
+    for (enum port_kind kind = KIND_INFINIBAND; kind < KIND_ETHERNET; kind++)
+        if (standings[kind].linked && (!best || beats(&standings[kind], &standings[best])))
             best = kind;
-    }
-    return best;
+    /* Ethernet loses a tie, and is never preferred to a fabric of unknown rate. */
+    const struct standing *ethernet = &standings[KIND_ETHERNET];
+    const bool faster = ethernet->fastest > standings[best].fastest && !standings[best].unrated;
+    return ethernet->linked && (!best || faster) ? KIND_ETHERNET : best;
 }
 
 static bool is_default_port(const struct port_view *view)
@@ -143,8 +171,18 @@ static bool most_have_fast_default_port(const struct choice *choice)
     return fast * 2 > known;
 }
 
-static void settle_roles(const struct survey *survey, struct node_view *node, bool by_default_route)
+/* A card of a model that has no link anywhere in the job has no known rate. If it is all that the
+ * node has for an Ethernet fabric, it is a fabric port that is down, not a card that is missing. */
+static bool is_only_hope(const struct choice *choice, const struct port_view *view)
 {
+    return choice->survey->fabric == KIND_ETHERNET && !choice->survey->settings->devices &&
+           view->role == ROLE_SIDE && view->kind == KIND_ETHERNET && view->addressed &&
+           view->port->state == PORT_DOWN && rating(choice, view) <= 0;
+}
+
+static void settle_roles(const struct choice *choice, struct node_view *node, bool by_default_route)
+{
+    const struct survey *survey = choice->survey;
     bool has_kind = false;
     FOR_EACH_PORT (view, node)
         has_kind |= view->role == ROLE_FABRIC && view->kind == survey->fabric;
@@ -152,7 +190,9 @@ static void settle_roles(const struct survey *survey, struct node_view *node, bo
         struct port_view *view = &node->ports[i];
         /* A site may name ports of two kinds. */
         const bool fits = view->kind == survey->fabric || (survey->settings->devices && has_kind);
-        if (by_default_route ? is_default_port(view) : view->role == ROLE_FABRIC && fits)
+        if (by_default_route
+                ? is_default_port(view)
+                : (view->candidate && fits) || (!has_kind && is_only_hope(choice, view)))
             view->role = ROLE_FABRIC;
         else if (view->role == ROLE_FABRIC)
             view->role = ROLE_SIDE;
@@ -182,9 +222,12 @@ static bool may_hide_fabric(const struct node_view *node)
 void survey_choose_fabric(struct arena *scratch, struct survey *survey)
 {
     struct choice choice = {survey, ARENA_NEW(scratch, struct model, survey->model_count),
-                            ARENA_NEW(scratch, bool, survey->slot_count)};
+                            ARENA_NEW(scratch, bool, survey->slot_count),
+                            ARENA_NEW(scratch, const struct port_view *, survey->slot_count)};
     struct standing standings[KIND_COUNT] = {0};
     study_models(&choice);
+    for (uint32_t rank = 0; rank < survey->node_count; rank++)
+        follow_peers_default(&choice, &survey->nodes[rank]);
     find_candidates(&choice, standings);
     survey->fabric = best_kind(standings);
     const bool by_default_route = survey->fabric == KIND_NONE && !survey->settings->devices &&
@@ -199,11 +242,13 @@ void survey_choose_fabric(struct arena *scratch, struct survey *survey)
                                          (rival && standings[survey->fabric].unrated))
             survey->fabric_in_doubt = true;
     }
+    uint32_t hiding = 0;
     for (uint32_t rank = 0; rank < survey->node_count; rank++) {
         struct node_view *node = &survey->nodes[rank];
         if (survey->fabric == KIND_ETHERNET && !survey->settings->devices)
             doubt_unrouted(node);
-        settle_roles(survey, node, by_default_route);
-        survey->fabric_in_doubt |= survey->fabric == KIND_NONE && may_hide_fabric(node);
+        settle_roles(&choice, node, by_default_route);
+        hiding += may_hide_fabric(node);
     }
+    survey->fabric_in_doubt |= survey->fabric == KIND_NONE && hiding == survey->heard_count;
 }

@@ -1,0 +1,20 @@
+/* Who made a card, and what people call it. */
+#ifndef FABRIC_CHECK_MAKERS_H
+#define FABRIC_CHECK_MAKERS_H
+
+#include "fingerprint.h"
+
+struct card_text {
+    char text[64];
+};
+
+/* The maker, by the driver: "Mellanox", or the driver's own name. Empty if that is unknown. */
+struct card_text card_maker(const struct hca *hca);
+
+/* "ConnectX-6", or the maker with the part number. */
+struct card_text card_model(const struct hca *hca);
+
+/* Whether the maker's cards are bought for a fabric, unlike on-board ones that also offer RDMA. */
+bool card_is_for_fabrics(const struct hca *hca);
+
+#endif

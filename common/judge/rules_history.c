@@ -1,0 +1,228 @@
+/* What the nodes' own records add: changed, link-flapping, and since when other findings hold. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "rule.h"
+
+enum { MOST_CHANGES_SHOWN = 3 };
+
+static bool is(const char *text, const char *word)
+{
+    return text && strcmp(text, word) == 0;
+}
+
+static const char *or_unknown(const char *text)
+{
+    return text ? text : "unknown";
+}
+
+static const char *time_text(struct judging *j, int64_t seconds)
+{
+    const time_t when = (time_t)seconds;
+    struct tm parts;
+    char text[48] = "an unknown time";
+    if (seconds > 0 && gmtime_r(&when, &parts))
+        strftime(text, sizeof text, "%Y-%m-%d %H:%M UTC", &parts);
+    return arena_strdup(j->scratch, text);
+}
+
+static const struct port_view *port_of(const struct node_view *node, const struct change *change)
+{
+    FOR_EACH_PORT (view, node)
+        if (is(view->hca->name, change->subject) && view->port->number == change->port)
+            return view;
+    return NULL;
+}
+
+/* A card that is gone was the fabric's if it was named as the fabric's cards are. */
+static bool was_fabric_card(const struct judging *j, const struct node_view *node, const char *name)
+{
+    const struct settings *settings = j->input->settings;
+    if (settings->devices)
+        return settings_match(settings->devices, name);
+    const size_t stem = strcspn(name, "0123456789");
+    FOR_EACH_PORT (view, node)
+        if (view->role == ROLE_FABRIC && view->hca->name &&
+            strncmp(view->hca->name, name, stem) == 0)
+            return true;
+    static const char fabric_names[] = "mlx*,mthca*,qib*,hfi*,opa*,ib*,efa*,rdmap*";
+    return !node->fabric_ports && settings_match(fabric_names, name);
+}
+
+static bool is_loss(const struct judging *j, const struct node_view *node,
+                    const struct change *change)
+{
+    const bool lost_port = is(change->field, "state") && is(change->before, "active");
+    const bool lost_speed = is(change->field, "gbps") && change->before && change->after &&
+                            strtod(change->after, NULL) < strtod(change->before, NULL);
+    if (!lost_port && !lost_speed)
+        return false;
+    const struct port_view *view = port_of(node, change);
+    if (!view)
+        return was_fabric_card(j, node, change->subject);
+    return view->role == ROLE_FABRIC || (!j->survey->fabric && view->candidate);
+}
+
+static bool is_news(const struct judging *j, const struct change *change)
+{
+    return change->fresh && !is(change->field, "flapping") &&
+           !settings_match(j->input->settings->ignore_devices, change->subject) &&
+           !settings_match(j->input->settings->ignore_interfaces, change->subject);
+}
+
+static void write_change(struct buffer *out, const struct change *change)
+{
+    if (!is(change->subject, "software") && !is(change->subject, "node"))
+        buffer_printf(out, "%s ", change->subject);
+    if (change->port != UNKNOWN)
+        buffer_printf(out, "port %d ", change->port);
+    buffer_printf(out, "%s was %s and is now %s", change->field, or_unknown(change->before),
+                  or_unknown(change->after));
+}
+
+/* Lists NODE's fresh changes, losses first. Returns whether there is a loss. */
+static bool list_changes(const struct judging *j, const struct node_view *node, struct buffer *out)
+{
+    uint32_t count = 0;
+    bool loss = false;
+    for (int losses = 1; losses >= 0; losses--) {
+        for (int32_t i = 0; i < node->fingerprint->change_count; i++) {
+            const struct change *change = &node->fingerprint->changes[i];
+            if (!is_news(j, change) || is_loss(j, node, change) != losses)
+                continue;
+            loss |= losses;
+            if (count++ >= MOST_CHANGES_SHOWN)
+                continue;
+            buffer_puts(out, out->size ? "; " : "");
+            write_change(out, change);
+        }
+    }
+    if (count > MOST_CHANGES_SHOWN)
+        buffer_printf(out, "; and %u more (fabric-check history)", count - MOST_CHANGES_SHOWN);
+    return loss;
+}
+
+static void changed(struct judging *j)
+{
+    struct groups groups = {0};
+    struct buffer text = {0};
+    FOR_EACH_NODE (node, j->survey) {
+        buffer_clear(&text);
+        const bool loss = node->fingerprint && list_changes(j, node, &text);
+        /* A loss that already has its finding is not a second warning. */
+        const bool told = is_impaired(j, node) || is_named(j, node->rank, FINDING_PORT_SLOW);
+        if (text.size)
+            groups_add_within(j, &groups, node->rank, loss && !told, text.data, text.size);
+    }
+    buffer_free(&text);
+    FOR_EACH_GROUP (group, &groups)
+        finding_add(j, FINDING_CHANGED, group->nodes, "%s changed since the last check: %s",
+                    hostlist(j, group->nodes), group->key)
+            ->severity = group->family ? SEVERITY_WARNING : SEVERITY_NOTE;
+}
+
+static void link_flapping(struct judging *j)
+{
+    struct faults faults = {0};
+    FOR_EACH_NODE (node, j->survey) {
+        for (int32_t i = 0; node->fingerprint && i < node->fingerprint->change_count; i++) {
+            const struct change *change = &node->fingerprint->changes[i];
+            const struct port_view *view =
+                is(change->field, "flapping") ? port_of(node, change) : NULL;
+            if (view && port_is_rail(view))
+                faults_add(
+                    j, &faults, node->rank,
+                    (struct fault){view->hca->name,
+                                   TEXT(j, ": its counters keep rising, from %s to %s",
+                                        or_unknown(change->before), or_unknown(change->after)),
+                                   SEVERITY_WARNING, .port = view});
+        }
+    }
+    faults_report(j, FINDING_LINK_FLAPPING, &faults);
+}
+
+/* The recorded fields that can have caused each finding; "routes" stands for any route. */
+static const char *const causes[FINDING_COUNT] = {
+    [FINDING_PORT_DOWN] = "state",
+    [FINDING_PORT_NO_SM] = "state",
+    [FINDING_PORT_SLOW] = "gbps",
+    [FINDING_PCIE_SLOW] = "pcie",
+    [FINDING_HCA_MISSING] = "state",
+    [FINDING_HCA_UNUSABLE] = "status",
+    [FINDING_LINK_LAYER_MISMATCH] = "link_layer",
+    [FINDING_HCA_MISMATCH] = "driver",
+    [FINDING_HCA_MODEL_SKEW] = "part_id",
+    [FINDING_RAIL_COUNT_SKEW] = "state",
+    [FINDING_RAIL_ORDER_SKEW] = "subnet_prefix",
+    [FINDING_MTU_MISMATCH] = "mtu",
+    [FINDING_IB_SUBNET_MISMATCH] = "subnet_prefix",
+    [FINDING_PKEY_MISMATCH] = "pkeys",
+    [FINDING_GID_UNUSABLE] = "addresses",
+    [FINDING_DUPLICATE_ADDRESS] = "addresses,guid",
+    [FINDING_NETWORK_MISSING] = "present,up,carrier,addresses",
+    [FINDING_NETMASK_MISMATCH] = "addresses",
+    [FINDING_ROUTE_MISSING] = "routes",
+    [FINDING_HOST_LOCAL_NETWORK] = "present",
+    [FINDING_HOSTNAME_LOOPBACK] = "resolves_to",
+    [FINDING_MEMLOCK_LOW] = "memlock",
+    [FINDING_SOFTWARE_SKEW] = "os,os_version,kernel,verbs,ofed",
+    [FINDING_FIRMWARE_SKEW] = "firmware",
+    [FINDING_PEER_MEMORY_SKEW] = "peer_memory",
+    [FINDING_EXPECTATION_UNMET] = "state,gbps",
+    [FINDING_LINK_FLAPPING] = "flapping",
+};
+
+static bool is_about(const struct finding *finding, const struct node_view *node,
+                     const struct change *change)
+{
+    if (is(change->subject, "routes"))
+        return is(causes[finding->id], "routes");
+    if (!settings_match(causes[finding->id], change->field) || is(change->after, "active"))
+        return false;
+    if (finding->id == FINDING_HCA_MISSING || finding->id == FINDING_RAIL_COUNT_SKEW)
+        return is(change->after, "absent");
+    const struct interface_view *interface = survey_interface(node, change->subject);
+    if (!finding->subject)
+        return !interface;
+    return is(change->subject, finding->subject) ||
+           (interface && interface->port && is(interface->port->hca->name, finding->subject));
+}
+
+static const struct change *latest_cause(const struct finding *finding,
+                                         const struct node_view *node)
+{
+    const struct change *latest = NULL;
+    for (int32_t i = 0; node->fingerprint && i < node->fingerprint->change_count; i++) {
+        const struct change *change = &node->fingerprint->changes[i];
+        if (change->time > (latest ? latest->time : 0) && is_about(finding, node, change))
+            latest = change;
+    }
+    return latest;
+}
+
+static void say_since_when(struct judging *j, struct finding *finding)
+{
+    for (uint32_t i = 0; causes[finding->id] && !finding->since && i < finding->rank_count; i++) {
+        const struct node_view *node = &j->survey->nodes[finding->ranks[i]];
+        const struct change *cause = latest_cause(finding, node);
+        if (!cause)
+            continue;
+        struct buffer text = {0};
+        buffer_printf(&text, "%s (first seen %s%s", finding->message, time_text(j, cause->time),
+                      finding->rank_count > 1 ? " on " : "");
+        buffer_escape(&text, finding->rank_count > 1 ? node->name : "");
+        buffer_puts(&text, ")");
+        finding->message = buffer_finish(&text, j->arena);
+        finding->since = cause->time;
+    }
+}
+
+void rules_history(struct judging *j)
+{
+    changed(j);
+    link_flapping(j);
+    for (uint32_t i = 0; i < j->finding_count; i++)
+        say_since_when(j, &j->findings[i]);
+}

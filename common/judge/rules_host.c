@@ -1,0 +1,220 @@
+/* How each host is set up: same-subnet-interfaces, host-local-network, hostname-loopback, no-rdma
+ * and memlock-low. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "address_book.h"
+#include "job_environment.h"
+#include "job_selector.h"
+#include "route.h"
+#include "rule.h"
+
+enum { PEERS_ASKED = 4 };
+
+static bool lacks_arp_tuning(const struct interface *interface)
+{
+    return interface->arp_ignore == 0 && interface->arp_filter <= 0;
+}
+
+static bool lacks_source_rule(const struct fingerprint *facts, const struct address *address)
+{
+    for (int32_t i = 0; i < facts->rule_count; i++)
+        if (facts->rules[i].from.length && address_within(address, &facts->rules[i].from))
+            return false;
+    return facts->rule_count != UNKNOWN && facts->omitted_rules <= 0;
+}
+
+static bool could_flux(const struct survey *survey, const struct interface_view *view)
+{
+    if (!view->examined || !view->address || address_is_host(view->address) ||
+        !interface_is_live(view))
+        return false;
+    return survey->fabric ? view->fabric && view->port->kind == KIND_ETHERNET
+                          : !survey->fabric_in_doubt;
+}
+
+/* One of the two may be left to the main table. */
+static bool are_entangled(const struct node_view *node, const struct interface_view *a,
+                          const struct interface_view *b)
+{
+    return a->address->length == b->address->length && address_within(a->address, b->address) &&
+           (lacks_arp_tuning(a->interface) || lacks_arp_tuning(b->interface)) &&
+           lacks_source_rule(node->fingerprint, a->address) &&
+           lacks_source_rule(node->fingerprint, b->address);
+}
+
+static void same_subnet_interfaces(struct judging *j)
+{
+    struct faults faults = {0};
+    FOR_EACH_NODE (node, j->survey) {
+        FOR_EACH_INTERFACE (view, node) {
+            if (!could_flux(j->survey, view))
+                continue;
+            FOR_EACH_INTERFACE (other, node) {
+                if (other == view || !other->address ||
+                    other->address->bytes[0] != view->address->bytes[0] ||
+                    !are_entangled(node, view, other) || !could_flux(j->survey, other))
+                    continue;
+                faults_add(j, &faults, node->rank,
+                           (struct fault){view->interface->name,
+                                          ": in one subnet, with no ARP tuning or source routing",
+                                          .severity = SEVERITY_WARNING});
+                break;
+            }
+        }
+    }
+    faults_report(j, FINDING_SAME_SUBNET_INTERFACES, &faults);
+}
+
+/* Container networks give each host's bridge a subnet, and every other host a route to it. */
+static bool peers_reach(const struct judging *j, const struct node_view *node,
+                        const struct address *address)
+{
+    bool unknown = false;
+    for (uint32_t step = 1; step < j->survey->node_count && step <= PEERS_ASKED; step++) {
+        const struct node_view *peer =
+            &j->survey->nodes[(node->rank + step) % j->survey->node_count];
+        if (!peer->fingerprint)
+            continue;
+        FOR_EACH_INTERFACE (view, peer)
+            if (view->address && address_equal(view->address, address))
+                return false;
+        const struct route_result result =
+            route_lookup(peer->fingerprint, (struct route_query){.to = address});
+        if (result.answer != ROUTE_UNKNOWN)
+            return result.answer == ROUTE_FOUND && result.route->to.length > 0;
+        unknown = true;
+    }
+    return unknown;
+}
+
+static void host_local_network(struct judging *j)
+{
+    const bool harmless = j->survey->fabric || j->survey->fabric_in_doubt || !j->several;
+    struct faults faults = {0};
+    FOR_EACH_NODE (node, j->survey) {
+        FOR_EACH_INTERFACE (view, node) {
+            const struct interface *bridge = view->interface;
+            if (!view->host_local || !view->address || bridge->up == TRI_NO ||
+                settings_match(j->input->settings->ignore_interfaces, bridge->name) ||
+                peers_reach(j, node, view->address))
+                continue;
+            char detail[160];
+            snprintf(detail, sizeof detail,
+                     ": a bridge with no uplink, whose address %s peers cannot reach",
+                     address_text(view->address).text);
+            const bool note = harmless || job_keeps_off(j->input->environment, bridge);
+            faults_add(j, &faults, node->rank,
+                       (struct fault){bridge->name, detail, note ? SEVERITY_NOTE : SEVERITY_WARNING,
+                                      .scope = SCOPE_JOB});
+        }
+    }
+    faults_fold(j, &faults);
+    FOR_EACH_FAULT (fault, &faults) {
+        struct finding *finding = fault_report(j, FINDING_HOST_LOCAL_NETWORK, fault, fault->detail);
+        if (fault->severity > SEVERITY_NOTE)
+            finding->you = "name the real network in OMPI_MCA_btl_tcp_if_include";
+    }
+}
+
+static bool resolves_to_loopback(const struct node_view *node)
+{
+    for (int32_t i = 0; i < node->fingerprint->resolves_to_count; i++)
+        if (!address_is_loopback(&node->fingerprint->resolves_to[i]))
+            return false;
+    return node->fingerprint->resolves_to_count > 0;
+}
+
+static void hostname_loopback(struct judging *j)
+{
+    const struct rank_set nodes = nodes_where(j, resolves_to_loopback);
+    if (!nodes.count)
+        return;
+    const struct address *address = j->survey->nodes[nodes.ranks[0]].fingerprint->resolves_to;
+    finding_add(j, FINDING_HOSTNAME_LOOPBACK, nodes, "%s %s only to loopback (%s)",
+                hostlist(j, nodes), verb(nodes, "resolves its own name", "resolve their own names"),
+                address_text(address).text)
+        ->severity = j->several ? SEVERITY_WARNING : SEVERITY_NOTE;
+}
+
+static bool knows_hcas(const struct node_view *node)
+{
+    return node->hcas_known;
+}
+
+static void no_rdma(struct judging *j)
+{
+    if (j->survey->fabric || j->survey->fabric_in_doubt)
+        return;
+    const struct rank_set nodes = nodes_where(j, knows_hcas);
+    if (nodes.count)
+        finding_add(j, FINDING_NO_RDMA, nodes, "%s %s no RDMA fabric, so MPI will use TCP",
+                    hostlist(j, nodes), verb(nodes, "has", "have"));
+}
+
+void rules_host(struct judging *j)
+{
+    same_subnet_interfaces(j);
+    host_local_network(j);
+    hostname_loopback(j);
+    no_rdma(j);
+}
+
+static const char *size_text(struct judging *j, uint64_t bytes)
+{
+    return bytes >> 20 ? TEXT(j, "%" PRIu64 " MiB", bytes >> 20)
+                       : TEXT(j, "%" PRIu64 " KiB", bytes >> 10);
+}
+
+static bool locks_too_little(const struct node_view *node)
+{
+    return node->fingerprint->memlock >= 0 && node->fingerprint->memlock < MEMLOCK_NEEDED;
+}
+
+static void node_memlock(struct judging *j)
+{
+    struct groups groups = {0};
+    FOR_EACH_NODE (node, j->survey)
+        if (node->working_ports && locks_too_little(node))
+            groups_add_key(j, &groups, node->rank, &node->fingerprint->memlock, sizeof(int64_t));
+    FOR_EACH_GROUP (group, &groups)
+        finding_add(j, FINDING_MEMLOCK_LOW, group->nodes,
+                    "%s %s a job lock only %s of memory; RDMA needs %s or more",
+                    hostlist(j, group->nodes), verb(group->nodes, "lets", "let"),
+                    size_text(j, *(const uint64_t *)group->key), size_text(j, MEMLOCK_NEEDED))
+            ->severity = j->several ? SEVERITY_ERROR : SEVERITY_NOTE;
+}
+
+/* Where the node's own limit is too low, raising the submitter's would cure nothing. */
+static bool could_lock_enough(const struct node_view *node)
+{
+    return node->working_ports && !locks_too_little(node);
+}
+
+static void submit_host_memlock(struct judging *j)
+{
+    uint64_t limit = 0;
+    if (!job_environment_memlock(j->input->environment, &limit) || limit >= MEMLOCK_NEEDED)
+        return;
+    const struct rank_set nodes = nodes_where(j, could_lock_enough);
+    if (!nodes.count)
+        return;
+    struct finding *finding =
+        finding_add(j, FINDING_MEMLOCK_LOW, nodes,
+                    "%s %s the submit host's limit of %s of locked memory; RDMA needs %s or more",
+                    hostlist(j, nodes), verb(nodes, "gets", "get"), size_text(j, limit),
+                    size_text(j, MEMLOCK_NEEDED));
+    finding->severity = j->several ? SEVERITY_WARNING : SEVERITY_NOTE;
+    finding->scope = SCOPE_JOB;
+    finding->you = "run ulimit -l unlimited before you submit, or submit with --propagate=NONE";
+    finding->admin = "set PropagateResourceLimitsExcept=MEMLOCK in slurm.conf";
+}
+
+void rules_memlock(struct judging *j)
+{
+    if (j->input->part != JUDGE_STEP)
+        node_memlock(j);
+    if (j->input->part != JUDGE_CLUSTER)
+        submit_host_memlock(j);
+}

@@ -1,0 +1,131 @@
+/* device-name-skew: whether a device's name means the same on every node. */
+#include <stdio.h>
+#include <string.h>
+
+#include "nodelist.h"
+#include "rule.h"
+
+/* A card that is gone renumbers the others, and has its own finding. */
+static bool takes_part(const struct judging *j, const struct node_view *node)
+{
+    return node->working_ports && node->hcas_known &&
+           !is_named(j, node->rank, FINDING_HCA_MISSING) &&
+           !is_named(j, node->rank, FINDING_LINK_LAYER_MISMATCH);
+}
+
+/* Each class is described once, by its first member. */
+static struct groups group_by_class(struct judging *j)
+{
+    struct groups classes = {0};
+    FOR_EACH_NODE (node, j->survey)
+        if (takes_part(j, node))
+            groups_add_key(j, &classes, node->rank, &node->class, sizeof node->class);
+    return classes;
+}
+
+static const struct node_view *first_of(const struct judging *j, const struct group *group)
+{
+    return &j->survey->nodes[group->nodes.ranks[0]];
+}
+
+static uint32_t number_name(struct intern *names, const struct port_view *view)
+{
+    char name[160];
+    snprintf(name, sizeof name, "%s:%d", view->hca->name, view->port->number);
+    return intern_add(names, name, strlen(name));
+}
+
+static void report_roles(struct judging *j, const struct groups *roles,
+                         const struct port_view **examples, bool *named)
+{
+    const struct group **usual = groups_usual_by_family(j, roles);
+    FOR_EACH_GROUP (group, roles) {
+        const struct group *theirs = usual[group->family];
+        if (group == theirs)
+            continue;
+        const struct port_view *view = examples[group - roles->groups];
+        struct finding *finding = finding_add(
+            j, FINDING_DEVICE_NAME_SKEW, group->nodes, "%s %s is %s (%s); on %s it is %s",
+            hostlist(j, group->nodes), view->hca->name, group->key, port_kind_name(view->kind),
+            hostlist(j, theirs->nodes), theirs->key);
+        finding->severity = SEVERITY_WARNING;
+        finding->you =
+            "do not name devices in UCX_NET_DEVICES or NCCL_IB_HCA for all nodes at once";
+        for (uint32_t i = 0; i < group->nodes.count; i++)
+            named[group->nodes.ranks[i]] = true;
+    }
+}
+
+static void compare_roles(struct judging *j, const struct groups *classes, bool *named)
+{
+    struct intern names = {.arena = j->scratch};
+    struct groups roles = {0};
+    const struct port_view **examples = NULL;
+    uint32_t example_count = 0;
+    FOR_EACH_GROUP (class, classes) {
+        FOR_EACH_PORT (view, first_of(j, class)) {
+            if (!view->hca->name || !(port_is_rail(view) || view->role == ROLE_SIDE))
+                continue;
+            const char *role = view->role == ROLE_SIDE ? "a side port" : "a fabric port";
+            const uint32_t number = groups_add_within(
+                j, &roles, class->nodes.ranks[0], number_name(&names, view), role, strlen(role));
+            if (number == example_count)
+                *ARENA_APPEND(j->scratch, examples, example_count) = view;
+            for (uint32_t i = 1; i < class->nodes.count; i++)
+                rank_set_add(j, &roles.groups[number].nodes, class->nodes.ranks[i]);
+        }
+    }
+    if (examples)
+        report_roles(j, &roles, examples, named);
+}
+
+static const char *fabric_names(struct judging *j, const struct node_view *node)
+{
+    const char **names = ARENA_NEW(j->scratch, const char *, node->port_count);
+    size_t count = 0;
+    FOR_EACH_PORT (view, node) {
+        if (view->role == ROLE_FABRIC && !view->hca->name)
+            return NULL;
+        if (view->role == ROLE_FABRIC)
+            names[count++] = view->hca->name;
+    }
+    struct buffer text = {0};
+    nodelist_write(&text, names, count, 0);
+    return buffer_finish(&text, j->scratch);
+}
+
+static void compare_names(struct judging *j, const struct groups *classes, const bool *named)
+{
+    struct groups groups = {0};
+    FOR_EACH_GROUP (class, classes) {
+        const struct node_view *node = first_of(j, class);
+        const char *names =
+            named[node->rank] || is_impaired(j, node) ? NULL : fabric_names(j, node);
+        for (uint32_t i = 0; names && i < class->nodes.count; i++)
+            groups_add_within(j, &groups, class->nodes.ranks[i], node->fabric_ports, names,
+                              strlen(names));
+    }
+    const struct group **usual = groups_usual_by_family(j, &groups);
+    const struct group *listed = NULL;
+    const char *list = NULL;
+    FOR_EACH_GROUP (group, &groups) {
+        const struct group *theirs = usual[group->family];
+        if (group == theirs)
+            continue;
+        list = listed == theirs ? list : hostlist(j, theirs->nodes);
+        listed = theirs;
+        finding_add(j, FINDING_DEVICE_NAME_SKEW, group->nodes, "%s %s %s for the fabric; %s %s %s",
+                    hostlist(j, group->nodes), verb(group->nodes, "has", "have"), group->key, list,
+                    verb(theirs->nodes, "has", "have"), theirs->key);
+    }
+}
+
+void rules_names(struct judging *j)
+{
+    if (j->survey->fabric_in_doubt)
+        return;
+    const struct groups classes = group_by_class(j);
+    bool *named = ARENA_NEW(j->scratch, bool, j->survey->node_count);
+    compare_roles(j, &classes, named);
+    compare_names(j, &classes, named);
+}

@@ -1,0 +1,247 @@
+/* pkey-mismatch: whether one partition joins all the nodes, on each rail. */
+#include <stdio.h>
+
+#include "rule.h"
+
+enum { FULL_MEMBER = 0x8000, KEY_BITS = 0x7fff };
+
+/* The ports that must talk to each other, grouped by their tables of P_Keys. */
+struct rail {
+    struct groups tables;
+    const struct port_view *example; /* NULL if the tables are whole nodes' */
+    uint32_t members;
+};
+
+struct partition {
+    uint32_t full, limited; /* how many nodes */
+    int32_t index;          /* UNKNOWN if it differs between them */
+    uint16_t key;
+};
+
+struct table {
+    const uint16_t *keys;
+    int32_t count;
+};
+
+static struct table table_of(const struct rail *rail, const struct group *group)
+{
+    const struct bytes bytes = rail->tables.keys.keys[group - rail->tables.groups];
+    return (struct table){(const uint16_t *)group->key, (int32_t)(bytes.size / sizeof(uint16_t))};
+}
+
+/* Where TABLE has KEY, as a full member if it can be; or UNKNOWN. */
+static int32_t index_of(struct table table, uint16_t key)
+{
+    int32_t limited = UNKNOWN;
+    for (int32_t i = 0; i < table.count; i++) {
+        if (table.keys[i] == (key | FULL_MEMBER))
+            return i;
+        if (table.keys[i] == key && limited == UNKNOWN)
+            limited = i;
+    }
+    return limited;
+}
+
+/* Two limited members cannot talk. */
+static uint32_t joined(const struct partition *partition)
+{
+    return partition->full ? partition->full + (partition->limited > 0) : 0;
+}
+
+static int ease_of_use(const struct partition *partition)
+{
+    return partition->index == 0 ? 2 : partition->index != UNKNOWN;
+}
+
+/* The one that joins the most nodes. Its key is 0 if the tables are empty. */
+static struct partition best_partition(struct judging *j, const struct rail *rail)
+{
+    struct intern keys = {.arena = j->scratch};
+    struct partition *all = NULL;
+    uint32_t count = 0;
+    FOR_EACH_GROUP (group, &rail->tables) {
+        const struct table table = table_of(rail, group);
+        for (int32_t i = 0; i < table.count; i++) {
+            const uint16_t key = table.keys[i] & KEY_BITS;
+            if (!key || index_of(table, key) != i)
+                continue;
+            const uint32_t number = intern_add(&keys, &key, sizeof key);
+            if (number >= count)
+                *ARENA_APPEND(j->scratch, all, count) = (struct partition){.index = i, .key = key};
+            struct partition *partition = &all[number];
+            *(table.keys[i] & FULL_MEMBER ? &partition->full : &partition->limited) +=
+                group->nodes.count;
+            partition->index = partition->index == i ? i : UNKNOWN;
+        }
+    }
+    struct partition best = {0};
+    for (uint32_t i = 0; i < count; i++)
+        if (!i || joined(&all[i]) > joined(&best) ||
+            (joined(&all[i]) == rail->members && ease_of_use(&all[i]) > ease_of_use(&best)))
+            best = all[i];
+    return best;
+}
+
+static void blame(struct judging *j, struct faults *faults, const struct rail *rail,
+                  struct rank_set nodes, enum severity severity, const char *detail)
+{
+    for (uint32_t i = 0; i < nodes.count; i++) {
+        const struct port_view *port = NULL;
+        FOR_EACH_PORT (view, &j->survey->nodes[nodes.ranks[i]])
+            if (rail->example ? view->slot == rail->example->slot : !port && port_is_rail(view))
+                port = view;
+        if (port)
+            faults_add(
+                j, faults, nodes.ranks[i],
+                (struct fault){port->hca->name, detail, severity, SCOPE_PLACEMENT, .port = port});
+    }
+}
+
+static void blame_outsiders(struct judging *j, struct faults *faults, const struct rail *rail,
+                            const struct partition *best)
+{
+    enum { ABSENT, LIMITED, JOINED };
+    struct rank_set sets[JOINED + 1] = {0};
+    FOR_EACH_GROUP (group, &rail->tables) {
+        const struct table table = table_of(rail, group);
+        const int32_t index = best->key ? index_of(table, best->key) : UNKNOWN;
+        int standing = index == UNKNOWN ? ABSENT : JOINED;
+        if (index != UNKNOWN && !(table.keys[index] & FULL_MEMBER) && best->limited > 1)
+            standing = LIMITED;
+        for (uint32_t i = 0; i < group->nodes.count; i++)
+            rank_set_add(j, &sets[standing], group->nodes.ranks[i]);
+    }
+    blame(j, faults, rail, sets[ABSENT], SEVERITY_ERROR,
+          sets[JOINED].count ? TEXT(j, ": not in partition 0x%04x, unlike %s", best->key,
+                                    hostlist(j, sets[JOINED]))
+                             : ": in no partition with the other nodes");
+    blame(j, faults, rail, sets[LIMITED], SEVERITY_ERROR,
+          TEXT(j, ": only limited members of partition 0x%04x, and two of those cannot talk",
+               best->key));
+}
+
+static void compare_indices(struct judging *j, struct faults *faults, const struct rail *rail,
+                            const struct partition *best)
+{
+    struct groups indices = {0};
+    FOR_EACH_GROUP (group, &rail->tables) {
+        const int32_t index = index_of(table_of(rail, group), best->key);
+        for (uint32_t i = 0; i < group->nodes.count; i++)
+            groups_add_key(j, &indices, group->nodes.ranks[i], &index, sizeof index);
+    }
+    const struct group *usual = groups_usual(&indices);
+    FOR_EACH_GROUP (group, &indices) {
+        const char *ours = TEXT(j, ": the common partition 0x%04x is at index %d", best->key,
+                                *(const int32_t *)group->key);
+        if (indices.count == 1)
+            blame(j, faults, rail, group->nodes, SEVERITY_NOTE, TEXT(j, "%s, not at 0", ours));
+        else if (group != usual)
+            blame(j, faults, rail, group->nodes, SEVERITY_WARNING,
+                  TEXT(j, "%s; on %s it is at %d", ours, hostlist(j, usual->nodes),
+                       *(const int32_t *)usual->key));
+    }
+}
+
+/* Returns whether a partition joins all. Indices mean nothing in a whole node's table. */
+static bool judge_rail(struct judging *j, struct faults *faults, const struct rail *rail,
+                       bool indexed)
+{
+    if (rail->members < 2)
+        return true;
+    const struct partition best = best_partition(j, rail);
+    if (joined(&best) < rail->members)
+        blame_outsiders(j, faults, rail, &best);
+    else if (best.index != 0 && indexed)
+        compare_indices(j, faults, rail, &best);
+    return joined(&best) == rail->members;
+}
+
+static bool is_partitioned(const struct port_view *view)
+{
+    return port_is_rail(view) && (view->kind == KIND_INFINIBAND || view->kind == KIND_OMNI_PATH);
+}
+
+/* On another subnet, other partitions are to be expected. */
+static bool takes_part(const struct judging *j, const struct node_view *node)
+{
+    return node->hcas_known && !is_named(j, node->rank, FINDING_IB_SUBNET_MISMATCH);
+}
+
+static void join(struct judging *j, struct rail *rail, uint32_t rank, const void *keys, size_t size)
+{
+    groups_add_key(j, &rail->tables, rank, keys, size);
+    rail->members++;
+}
+
+/* Unlike nodes have no ports in common, so all of a node's keys are taken together. Returns whether
+ * their indices still mean something: each node has one table on all its ports. */
+static bool gather_nodes(struct judging *j, struct rail *rail)
+{
+    bool indexed = true;
+    struct buffer keys = {0};
+    FOR_EACH_NODE (node, j->survey) {
+        bool known = takes_part(j, node);
+        struct bytes first = {0};
+        buffer_clear(&keys);
+        FOR_EACH_PORT (view, node) {
+            if (!is_partitioned(view))
+                continue;
+            known = known && view->port->pkey_count > 0;
+            if (!known)
+                break;
+            const struct bytes table = {(const uint8_t *)view->port->pkeys,
+                                        (size_t)view->port->pkey_count * sizeof(uint16_t)};
+            if (first.size && bytes_equal(first, table))
+                continue;
+            indexed = indexed && !first.size;
+            first = first.size ? first : table;
+            buffer_append(&keys, table.data, table.size);
+        }
+        if (known && keys.size)
+            join(j, rail, node->rank, keys.data, keys.size);
+    }
+    buffer_free(&keys);
+    return indexed;
+}
+
+/* Whether some nodes with rails have none of the rails of others. */
+static bool has_unlike_nodes(const struct judging *j, const struct rail *rails)
+{
+    uint32_t nodes = 0;
+    FOR_EACH_NODE (node, j->survey)
+        nodes += node->working_ports && takes_part(j, node);
+    for (uint32_t slot = 0; slot < j->survey->slot_count; slot++)
+        if (rails[slot].members == nodes)
+            return false;
+    return true;
+}
+
+void rules_partitions(struct judging *j)
+{
+    struct rail *rails = ARENA_NEW(j->scratch, struct rail, j->survey->slot_count);
+    FOR_EACH_NODE (node, j->survey) {
+        FOR_EACH_PORT (view, node) {
+            if (!is_partitioned(view) || view->port->pkey_count <= 0 || !takes_part(j, node))
+                continue;
+            rails[view->slot].example = view;
+            join(j, &rails[view->slot], node->rank, view->port->pkeys,
+                 (size_t)view->port->pkey_count * sizeof(uint16_t));
+        }
+    }
+    struct faults faults = {0};
+    bool whole_is_joined = true;
+    if (has_unlike_nodes(j, rails)) {
+        struct rail whole = {0};
+        const bool indexed = gather_nodes(j, &whole);
+        whole_is_joined = judge_rail(j, &faults, &whole, indexed) && !(indexed && faults.count);
+    }
+    for (uint32_t slot = 0; whole_is_joined && slot < j->survey->slot_count; slot++)
+        judge_rail(j, &faults, &rails[slot], true);
+    faults_fold(j, &faults);
+    FOR_EACH_FAULT (fault, &faults) {
+        struct finding *finding = fault_report(j, FINDING_PKEY_MISMATCH, fault, fault->detail);
+        if (fault->severity == SEVERITY_WARNING)
+            finding->effect =
+                "libraries that use one P_Key index on all nodes hang when they connect";
+    }
+}

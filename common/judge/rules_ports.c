@@ -1,0 +1,286 @@
+/* The state and speed of each port: port-down, port-no-sm, port-slow and pcie-slow. */
+#include <stdio.h>
+#include <string.h>
+
+#include "rule.h"
+
+/* Listing the sound peers takes a pass over the job, so only this many findings of a rule do. */
+enum { MOST_WITH_PEERS = 64 };
+
+static bool is_down(const struct port_view *view)
+{
+    return view->role != ROLE_LEFT_OUT && view->port->state == PORT_DOWN;
+}
+
+static bool keeps_lid_or_address(const struct port_view *view)
+{
+    return lid_is_valid(view->port->lid) || view->addressed;
+}
+
+static bool is_active(const struct judging *j, const struct port_view *view)
+{
+    (void)j;
+    return view->port->state == PORT_ACTIVE;
+}
+
+static bool is_at_full_rate(const struct judging *j, const struct port_view *view)
+{
+    return port_is_linked(view->port) && view->port->gbps >= j->survey->slots[view->slot].gbps;
+}
+
+/* The other nodes on which the same port as FAULT's is SOUND, as a hostlist; or NULL. */
+static const char *sound_peers(struct judging *j, const struct faults *faults,
+                               const struct fault *fault,
+                               bool (*sound)(const struct judging *, const struct port_view *))
+{
+    struct rank_set peers = {0};
+    if (fault - faults->faults >= MOST_WITH_PEERS)
+        return j->survey->slots[fault->port->slot].active ? "other nodes" : NULL;
+    FOR_EACH_NODE (node, j->survey)
+        FOR_EACH_PORT (view, node)
+            if (view->slot == fault->port->slot && sound(j, view))
+                rank_set_add(j, &peers, node->rank);
+    return peers.count ? hostlist(j, peers) : NULL;
+}
+
+static const char *first_node(const struct judging *j, const struct fault *fault)
+{
+    return j->survey->nodes[fault->nodes.ranks[0]].name;
+}
+
+/* A port that waits for a subnet manager has its cable, and a finding of its own. */
+static uint32_t ports_not_down(const struct node_view *node)
+{
+    uint32_t count = node->fabric_ports;
+    FOR_EACH_PORT (view, node)
+        count -= view->role == ROLE_FABRIC && is_down(view);
+    return count;
+}
+
+/* For each kind of hardware, how many of its nodes have each number of ports up. */
+static uint32_t **count_ports_up(struct judging *j)
+{
+    uint32_t **counts = ARENA_NEW(j->scratch, uint32_t *, j->survey->node_count);
+    FOR_EACH_NODE (node, j->survey) {
+        if (!counts[node->hardware])
+            counts[node->hardware] = ARENA_NEW(j->scratch, uint32_t, node->fabric_ports + 1);
+        counts[node->hardware][ports_not_down(node)] += node->hcas_known;
+    }
+    return counts;
+}
+
+static bool has_fewer_than_most(const struct node_view *node, uint32_t up, const uint32_t *counts)
+{
+    uint32_t more = 0;
+    uint32_t rest = 0;
+    for (uint32_t count = 0; count <= node->fabric_ports; count++)
+        *(count > up ? &more : &rest) += counts[count];
+    return more > rest;
+}
+
+/* Which of a failing node's down ports to name: an uncabled second port is down as well. */
+static uint32_t suspicion(const struct judging *j, const struct port_view *view)
+{
+    const uint32_t active = j->survey->slots[view->slot].active;
+    return active * 2 >= j->survey->heard_count ? 3 : active ? 2 : keeps_lid_or_address(view);
+}
+
+static enum severity down_severity(const struct judging *j, const struct port_view *view)
+{
+    const bool evidence = keeps_lid_or_address(view);
+    const bool active_on_peer = j->survey->slots[view->slot].active > 0;
+    if (view->role == ROLE_FABRIC)
+        return !evidence ? SEVERITY_NOTE : active_on_peer ? SEVERITY_ERROR : SEVERITY_WARNING;
+    /* With `devices`, the site has said which ports are meant. */
+    const bool meant = view->candidate || !j->input->settings->devices;
+    if (!j->survey->fabric && evidence && meant &&
+        !(j->survey->fabric_in_doubt && view->kind == KIND_ETHERNET))
+        return SEVERITY_WARNING;
+    return evidence || active_on_peer || (!j->survey->fabric && view->candidate) ? SEVERITY_NOTE
+                                                                                 : SEVERITY_NONE;
+}
+
+static void find_down(struct judging *j, const struct node_view *node, bool failing,
+                      struct faults *faults)
+{
+    uint32_t worst = 0;
+    FOR_EACH_PORT (view, node)
+        if (view->role == ROLE_FABRIC && is_down(view) && suspicion(j, view) > worst)
+            worst = suspicion(j, view);
+    FOR_EACH_PORT (view, node) {
+        if (!is_down(view) || (view->hca->status > HCA_OK && view->role == ROLE_FABRIC))
+            continue;
+        const bool named = failing && view->role == ROLE_FABRIC && suspicion(j, view) == worst;
+        const enum severity severity = named ? SEVERITY_ERROR : down_severity(j, view);
+        const char *physical = view->port->physical ? view->port->physical : "";
+        if (severity)
+            faults_add(j, faults, node->rank,
+                       (struct fault){view->hca->name, physical, severity, .port = view});
+    }
+}
+
+static void report_down(struct judging *j, const struct faults *faults, const struct fault *fault)
+{
+    const char *peers = sound_peers(j, faults, fault, is_active);
+    const bool one = strcmp(fault->is, "is") == 0;
+    const char *evidence = "; nothing shows that it is in use";
+    if (peers)
+        evidence = TEXT(j, "; %s active on %s", one ? "it is" : "they are", peers);
+    else if (keeps_lid_or_address(fault->port))
+        evidence = TEXT(j, ", but still %s %s", one ? "has" : "have",
+                        fault->port->addressed ? "an address" : "a LID");
+    else if (fault->severity == SEVERITY_ERROR)
+        evidence = "; the other nodes have more active ports";
+    struct finding *finding =
+        fault_report(j, FINDING_PORT_DOWN, fault,
+                     TEXT(j, "%s down%s%s", fault->is,
+                          *fault->detail ? TEXT(j, " (%s)", fault->detail) : "", evidence));
+    if (fault->severity == SEVERITY_NOTE)
+        return;
+    if (!j->survey->fabric)
+        finding->effect = "MPI falls back to TCP, which is far slower, or hangs at start-up";
+    else if (j->survey->nodes[fault->nodes.ranks[0]].working_ports)
+        finding->effect = "traffic on that rail hangs, or crowds onto the others";
+    const char *what = strcmp(fault->detail, "disabled") == 0
+                           ? "enable the port, or check its cable and switch port"
+                       : fault->nodes.count > 2 ? "check the switch that these nodes share"
+                                                : "check the cable and the switch port";
+    finding->admin = TEXT(j, "%s (ibstat %s on %s)", what, fault->name, first_node(j, fault));
+}
+
+static void port_down(struct judging *j)
+{
+    uint32_t **counts = count_ports_up(j);
+    bool any_active = false;
+    FOR_EACH_NODE (node, j->survey)
+        FOR_EACH_PORT (view, node)
+            any_active |= view->role == ROLE_FABRIC && is_active(j, view);
+    struct faults faults = {0};
+    FOR_EACH_NODE (node, j->survey) {
+        const uint32_t up = ports_not_down(node);
+        const bool failing = node->hcas_known && !is_impaired(j, node) &&
+                             ((!up && any_active && !j->survey->fabric_in_doubt) ||
+                              has_fewer_than_most(node, up, counts[node->hardware]));
+        find_down(j, node, failing, &faults);
+    }
+    faults_fold(j, &faults);
+    FOR_EACH_FAULT (fault, &faults)
+        report_down(j, &faults, fault);
+}
+
+static void port_no_sm(struct judging *j)
+{
+    struct faults faults = {0};
+    FOR_EACH_NODE (node, j->survey) {
+        FOR_EACH_PORT (view, node) {
+            if (view->role == ROLE_LEFT_OUT || view->hca->status > HCA_OK ||
+                !port_is_linked(view->port) || is_active(j, view))
+                continue;
+            faults_add(j, &faults, node->rank,
+                       (struct fault){view->hca->name,
+                                      view->port->state == PORT_INIT ? "INIT" : "ARMED",
+                                      view->role == ROLE_FABRIC ? SEVERITY_ERROR : SEVERITY_NOTE,
+                                      .port = view});
+        }
+    }
+    faults_fold(j, &faults);
+    FOR_EACH_FAULT (fault, &faults) {
+        const char *peers = sound_peers(j, &faults, fault, is_active);
+        fault_report(j, FINDING_PORT_NO_SM, fault,
+                     TEXT(j, "%s linked but not set up by a subnet manager (%s)%s%s", fault->is,
+                          fault->detail, peers ? "; it is active on " : "", peers ? peers : ""));
+    }
+}
+
+/* Whether a node with the same cards has this port faster. If only other kinds of node do, they may
+ * well be built that way. SEEN holds the pairs of hardware and slot that are at full rate. */
+static bool is_slow_for_its_kind(const struct intern *seen, const struct node_view *node,
+                                 const struct port_view *view)
+{
+    const uint32_t key[] = {node->hardware, view->slot};
+    return intern_find(seen, key, sizeof key) != INTERN_NONE;
+}
+
+static bool is_slow(const struct judging *j, const struct port_view *view)
+{
+    return view->role != ROLE_LEFT_OUT && view->working && view->port->gbps > 0 &&
+           view->hca->part_id > 0 && !is_at_full_rate(j, view);
+}
+
+static void find_slow(struct judging *j, struct faults *faults)
+{
+    struct intern seen = {.arena = j->scratch};
+    FOR_EACH_NODE (node, j->survey) {
+        FOR_EACH_PORT (view, node) {
+            const uint32_t key[] = {node->hardware, view->slot};
+            if (is_at_full_rate(j, view))
+                intern_add(&seen, key, sizeof key);
+        }
+    }
+    FOR_EACH_NODE (node, j->survey) {
+        FOR_EACH_PORT (view, node) {
+            if (!is_slow(j, view))
+                continue;
+            char lanes[32] = "";
+            char detail[96];
+            if (view->port->lanes > 0)
+                snprintf(lanes, sizeof lanes, " (%dx)", view->port->lanes);
+            snprintf(detail, sizeof detail, "at %g Gb/s%s; it is at %g Gb/s", view->port->gbps,
+                     lanes, j->survey->slots[view->slot].gbps);
+            faults_add(j, faults, node->rank,
+                       (struct fault){view->hca->name, detail,
+                                      view->role == ROLE_FABRIC ? SEVERITY_WARNING : SEVERITY_NOTE,
+                                      is_slow_for_its_kind(&seen, node, view) ? SCOPE_NODE
+                                                                              : SCOPE_PLACEMENT,
+                                      .port = view});
+        }
+    }
+}
+
+static void port_slow(struct judging *j)
+{
+    struct faults faults = {0};
+    find_slow(j, &faults);
+    faults_fold(j, &faults);
+    FOR_EACH_FAULT (fault, &faults) {
+        const char *peers = sound_peers(j, &faults, fault, is_at_full_rate);
+        fault_report(
+            j, FINDING_PORT_SLOW, fault,
+            TEXT(j, "%s %s on %s", fault->is, fault->detail, peers ? peers : "other nodes"));
+    }
+}
+
+static void pcie_slow(struct judging *j)
+{
+    struct faults faults = {0};
+    FOR_EACH_NODE (node, j->survey) {
+        FOR_EACH_PORT (view, node) {
+            const struct pcie *pcie = &view->hca->pcie;
+            const bool slow = pcie->gts > 0 && pcie->gts < pcie->possible_gts;
+            const bool narrow = pcie->lanes > 0 && pcie->lanes < pcie->possible_lanes;
+            if (!port_is_rail(view) || !(slow || narrow))
+                continue;
+            char speed[64] = "";
+            char width[64] = "";
+            char detail[192];
+            if (slow)
+                snprintf(speed, sizeof speed, " at %g of a possible %g GT/s", pcie->gts,
+                         pcie->possible_gts);
+            if (narrow)
+                snprintf(width, sizeof width, " on %d of a possible %d lanes", pcie->lanes,
+                         pcie->possible_lanes);
+            snprintf(detail, sizeof detail, ": PCIe runs%s%s", speed, width);
+            faults_add(j, &faults, node->rank,
+                       (struct fault){view->hca->name, detail, .severity = SEVERITY_WARNING});
+        }
+    }
+    faults_report(j, FINDING_PCIE_SLOW, &faults);
+}
+
+void rules_ports(struct judging *j)
+{
+    port_down(j);
+    port_no_sm(j);
+    port_slow(j);
+    pcie_slow(j);
+}

@@ -1,0 +1,272 @@
+/* Which networks the rails are plugged into: ib-subnet-mismatch, rail-order-skew, and the MTU of
+ * InfiniBand ports. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "rule.h"
+
+enum { MOST_RAILS = 64, MOST_SHOWN = 4 };
+
+/* Something that tells one rail's network from another's. */
+struct trait {
+    const char *noun;
+    uint64_t (*read)(const struct port_view *view); /* 0 if unknown */
+    void (*write)(struct buffer *out, const struct port_view *view);
+};
+
+static bool is_switched(const struct port_view *view)
+{
+    return view->kind == KIND_INFINIBAND || view->kind == KIND_OMNI_PATH;
+}
+
+static uint64_t read_prefix(const struct port_view *view)
+{
+    return is_switched(view) ? view->port->subnet_prefix : 0;
+}
+
+static void write_prefix(struct buffer *out, const struct port_view *view)
+{
+    buffer_printf(out, "0x%016" PRIx64, view->port->subnet_prefix);
+}
+
+static uint64_t read_manager(const struct port_view *view)
+{
+    return is_switched(view) && lid_is_valid(view->port->sm_lid) ? (uint64_t)view->port->sm_lid : 0;
+}
+
+static void write_manager(struct buffer *out, const struct port_view *view)
+{
+    buffer_printf(out, "%d", view->port->sm_lid);
+}
+
+static uint64_t read_subnet(const struct port_view *view)
+{
+    if (view->kind != KIND_ETHERNET || !view->interface || !view->interface->address)
+        return 0;
+    const struct address subnet = address_network(view->interface->address);
+    return bytes_hash((struct bytes){(const uint8_t *)&subnet, sizeof subnet});
+}
+
+static void write_subnet(struct buffer *out, const struct port_view *view)
+{
+    const struct address subnet = address_network(view->interface->address);
+    buffer_puts(out, address_prefix_text(&subnet).text);
+}
+
+static const struct trait prefixes = {"subnet prefix", read_prefix, write_prefix};
+static const struct trait managers = {"subnet manager LID", read_manager, write_manager};
+static const struct trait subnets = {"subnet", read_subnet, write_subnet};
+
+/* A node's rails in the order of their slots, and a trait of each. */
+struct rails {
+    const struct port_view *views[MOST_RAILS];
+    uint64_t values[MOST_RAILS];
+    uint64_t sorted[MOST_RAILS + 1]; /* followed by the node's `rails` */
+    size_t count;
+};
+
+/* False if the node has no rails, or the trait of one is unknown. */
+static bool read_rails(const struct node_view *node, const struct trait *trait, struct rails *rails)
+{
+    rails->count = 0;
+    FOR_EACH_PORT (view, node) {
+        if (!port_is_rail(view) || (trait != &subnets && !is_switched(view)))
+            continue;
+        const uint64_t value = trait->read(view);
+        if (!value || rails->count == MOST_RAILS)
+            return false;
+        size_t at = rails->count;
+        for (; at && rails->views[at - 1]->slot > view->slot; at--) {
+            rails->views[at] = rails->views[at - 1];
+            rails->values[at] = rails->values[at - 1];
+        }
+        rails->views[at] = view;
+        rails->values[at] = value;
+        for (at = rails->count++; at && rails->sorted[at - 1] > value; at--)
+            rails->sorted[at] = rails->sorted[at - 1];
+        rails->sorted[at] = value;
+    }
+    rails->sorted[rails->count] = node->rails;
+    return rails->count > 0 && node->hcas_known;
+}
+
+static bool holds(const struct rails *rails, size_t end, uint64_t value)
+{
+    for (size_t i = 0; i < end; i++)
+        if (rails->values[i] == value)
+            return true;
+    return false;
+}
+
+/* The rails that differ from OTHER's as "A on mlx5_0", or with no OTHER the distinct values. */
+static const char *describe(struct judging *j, const struct trait *trait, const struct rails *rails,
+                            const struct rails *other)
+{
+    struct buffer text = {0};
+    size_t shown = 0;
+    for (size_t i = 0; i < rails->count && shown <= MOST_SHOWN; i++) {
+        const struct port_view *view = rails->views[i];
+        if (other ? i < other->count && other->values[i] == rails->values[i]
+                  : holds(rails, i, rails->values[i]))
+            continue;
+        buffer_puts(&text, shown ? ", " : "");
+        if (shown++ == MOST_SHOWN) {
+            buffer_puts(&text, "...");
+            continue;
+        }
+        trait->write(&text, view);
+        if (other && view->hca->name)
+            buffer_printf(&text, view->hca->port_count > 1 ? " on %s port %d" : " on %s",
+                          view->hca->name, view->port->number);
+    }
+    return buffer_finish(&text, j->scratch);
+}
+
+struct comparison {
+    struct judging *j;
+    const struct trait *trait;
+    enum finding_id id;
+    enum severity severity;
+    bool *named;            /* by rank: an earlier comparison has named it */
+    const uint32_t *listed; /* the ranks that `list` is of, */
+    const char *list;       /* kept since many groups differ from one large one */
+};
+
+static void report(struct comparison *c, struct rank_set nodes, struct rank_set usual, bool by_port)
+{
+    struct judging *j = c->j;
+    struct rails ours;
+    struct rails theirs;
+    read_rails(&j->survey->nodes[nodes.ranks[0]], c->trait, &ours);
+    read_rails(&j->survey->nodes[usual.ranks[0]], c->trait, &theirs);
+    c->list = c->listed == usual.ranks ? c->list : hostlist(j, usual);
+    c->listed = usual.ranks;
+    struct finding *finding = finding_add(
+        j, c->id, nodes, "%s %s %s %s; %s %s %s", hostlist(j, nodes), verb(nodes, "has", "have"),
+        c->trait->noun, describe(j, c->trait, &ours, by_port ? &theirs : NULL), c->list,
+        verb(usual, "has", "have"), describe(j, c->trait, &theirs, by_port ? &ours : NULL));
+    finding->severity = c->severity;
+    if (c->id == FINDING_IB_SUBNET_MISMATCH && c->trait == &managers)
+        finding->effect = "if these are two fabrics with one prefix, MPI hangs when it connects";
+    for (uint32_t i = 0; i < nodes.count; i++)
+        c->named[nodes.ranks[i]] = true;
+}
+
+static bool read_unnamed(const struct comparison *c, const struct node_view *node,
+                         struct rails *rails)
+{
+    return !c->named[node->rank] && read_rails(node, c->trait, rails);
+}
+
+static bool shares_any(const struct rails *a, const struct rails *b)
+{
+    for (size_t i = 0; i < a->count; i++)
+        if (holds(b, b->count, a->values[i]))
+            return true;
+    return false;
+}
+
+/* Names the nodes that are off the network that most are on. One that has lost a rail may be off it
+ * for that reason, so it only needs to share some network with them. */
+static void compare_all(struct comparison *c)
+{
+    struct judging *j = c->j;
+    struct groups holders = {0};
+    struct rails rails;
+    FOR_EACH_NODE (node, j->survey)
+        for (size_t i = 0, n = read_unnamed(c, node, &rails) ? rails.count : 0; i < n; i++)
+            if (!i || rails.sorted[i] != rails.sorted[i - 1])
+                groups_add_key(j, &holders, node->rank, &rails.sorted[i], sizeof rails.sorted[i]);
+    if (holders.count < 2)
+        return;
+    const struct group *usual = groups_usual(&holders);
+    const struct node_view *fullest = &j->survey->nodes[usual->nodes.ranks[0]];
+    for (uint32_t i = 0; i < usual->nodes.count; i++)
+        if (j->survey->nodes[usual->nodes.ranks[i]].working_ports > fullest->working_ports)
+            fullest = &j->survey->nodes[usual->nodes.ranks[i]];
+    struct rails theirs;
+    read_rails(fullest, c->trait, &theirs);
+
+    struct groups apart = {0};
+    FOR_EACH_NODE (node, j->survey)
+        if (read_unnamed(c, node, &rails) &&
+            !holds(&rails, rails.count, *(const uint64_t *)usual->key) &&
+            !(is_impaired(j, node) && shares_any(&rails, &theirs)))
+            groups_add_key(j, &apart, node->rank, rails.sorted, rails.count * sizeof *rails.sorted);
+    FOR_EACH_GROUP (group, &apart)
+        report(c, group->nodes, usual->nodes, false);
+}
+
+/* Among nodes with the same rails: names those with other values or, BY_ORDER, with the same values
+ * in another order. */
+static void compare_like(struct comparison *c, bool by_order)
+{
+    struct judging *j = c->j;
+    struct intern families = {.arena = j->scratch};
+    struct groups groups = {0};
+    struct rails rails;
+    FOR_EACH_NODE (node, j->survey) {
+        if (!read_unnamed(c, node, &rails))
+            continue;
+        const size_t size = rails.count * sizeof *rails.values;
+        if (by_order)
+            groups_add_within(j, &groups, node->rank,
+                              intern_add(&families, rails.sorted, size + sizeof *rails.sorted),
+                              rails.values, size);
+        else
+            groups_add_within(j, &groups, node->rank, node->rails, rails.sorted, size);
+    }
+    const struct group **usual = groups_usual_by_family(j, &groups);
+    FOR_EACH_GROUP (group, &groups)
+        if (group != usual[group->family])
+            report(c, group->nodes, usual[group->family]->nodes, true);
+}
+
+/* RoCE has a rule of its own. */
+static void port_mtu_mismatch(struct judging *j)
+{
+    struct groups groups = {0};
+    FOR_EACH_NODE (node, j->survey) {
+        int32_t range[2] = {INT32_MAX, 0};
+        FOR_EACH_PORT (view, node) {
+            if (!port_is_rail(view) || port_is_roce(view) || view->port->mtu <= 0)
+                continue;
+            range[0] = view->port->mtu < range[0] ? view->port->mtu : range[0];
+            range[1] = view->port->mtu > range[1] ? view->port->mtu : range[1];
+        }
+        if (range[1])
+            groups_add_key(j, &groups, node->rank, range, sizeof range);
+    }
+    const struct group *usual = groups_usual(&groups);
+    FOR_EACH_GROUP (group, &groups) {
+        const int32_t *ours = (const int32_t *)group->key;
+        const int32_t *theirs = (const int32_t *)usual->key;
+        const int end = ours[0] == theirs[0];
+        if (group == usual || (end && ours[1] < theirs[1] &&
+                               is_impaired(j, &j->survey->nodes[group->nodes.ranks[0]])))
+            continue;
+        finding_add(j, FINDING_MTU_MISMATCH, group->nodes,
+                    "%s %s a fabric port with MTU %d; %s %s %d", hostlist(j, group->nodes),
+                    verb(group->nodes, "has", "have"), ours[end], hostlist(j, usual->nodes),
+                    verb(usual->nodes, "has", "have"), theirs[end])
+            ->admin = "check the MTU of the switch port and in the subnet manager's settings";
+    }
+}
+
+void rules_subnets(struct judging *j)
+{
+    bool *named = ARENA_NEW(j->scratch, bool, j->survey->node_count);
+    const struct trait *const traits[] = {&prefixes, &managers, &subnets};
+    for (size_t i = 0; i < COUNT_OF(traits); i++) {
+        struct comparison c = {j, traits[i], FINDING_IB_SUBNET_MISMATCH,
+                               i ? SEVERITY_WARNING : SEVERITY_ERROR, .named = named};
+        if (traits[i] != &subnets) {
+            compare_all(&c);
+            compare_like(&c, false);
+        }
+        c.id = FINDING_RAIL_ORDER_SKEW;
+        c.severity = SEVERITY_WARNING;
+        compare_like(&c, true);
+    }
+    port_mtu_mismatch(j);
+}
