@@ -297,7 +297,7 @@ static void ompi_interfaces(struct setting *setting)
         }
     }
     report(setting, "selects no usable interface",
-           "Open MPI's TCP traffic fails, or strays onto networks that the nodes do not share",
+           "Open MPI's TCP traffic fails, or falls back on every interface and may hang",
            "give a subnet that every node is in");
 
     FOR_EACH_NODE (node, j->survey) {

@@ -1,10 +1,20 @@
 /* Every rank sends every other a message large enough for Open MPI to spread it over all the
- * networks that it believes in. Rank 0 prints "finished" if all of it arrived intact. */
+ * networks that it believes in. Rank 0 prints "finished" if all of it arrived intact. Given a
+ * number of seconds, a rank that waits longer than that for its messages prints "stuck" and fails.
+ */
 #include <mpi.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { NUMBERS = 256 * 1024 };
+
+static void give_up(int number)
+{
+    static const char text[] = "stuck\n";
+    _exit(write(STDOUT_FILENO, text, sizeof text - 1) < 0 ? number : 1);
+}
 
 int main(int argc, char **argv)
 {
@@ -12,6 +22,10 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
+    if (argc > 1) {
+        signal(SIGALRM, give_up);
+        alarm((unsigned)strtoul(argv[1], NULL, 10));
+    }
 
     const size_t count = (size_t)size * NUMBERS;
     int *sent = calloc(2 * count, sizeof *sent);
