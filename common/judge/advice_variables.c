@@ -133,7 +133,7 @@ static bool write_ports(struct buffer *out, const struct node_view *node, const 
 static bool write_one_device(struct buffer *out, const struct node_view *node, const void *rails)
 {
     FOR_EACH_PORT (view, node) {
-        bool fits = advice_keeps(rails, view);
+        bool fits = advice_keeps(rails, view) && view->hca->name;
         FOR_EACH_PORT (other, node)
             fits =
                 fits && (!other->working || !other->hca->name || advice_keeps(rails, other) ||
