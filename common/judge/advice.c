@@ -1,5 +1,6 @@
 /* Decides from the findings what to advise, which of them that gets round, and what it costs. */
 #include "advice.h"
+#include "job_environment.h"
 
 /* Faults that a job escapes by keeping its TCP traffic on one sound network. */
 static const enum finding_id ip_faults[] = {
@@ -65,12 +66,24 @@ static void offer_for_fabric_faults(struct judging *j, const struct rails *rails
             j->workaround[id] = way;
 }
 
+/* The workaround gives way to the user's own list of interfaces, so it cannot help beside one. */
+static const char *first_unset(struct judging *j)
+{
+    static const char *const lists[] = {"OMPI_MCA_btl_tcp_if_include",
+                                        "OMPI_MCA_btl_tcp_if_exclude", "NCCL_SOCKET_IFNAME"};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        if (job_environment_chosen(j->input->environment, lists[i]))
+            return TEXT(j, "unset %s and ", lists[i]);
+    return "";
+}
+
 static void keep_to_network(struct judging *j, const struct causes *causes,
                             const struct rails *rails, const struct network *network)
 {
     const char *name = network_name(j, network);
     advise_interfaces(j, network);
-    offer_for_ip_faults(j, causes, rails, arena_printf(j->arena, "keep TCP on %s", name));
+    offer_for_ip_faults(j, causes, rails,
+                        arena_printf(j->arena, "%skeep TCP on %s", first_unset(j), name));
     add_cost(j, TEXT(j, "TCP traffic uses %s alone", name));
 }
 

@@ -163,7 +163,7 @@ static void avoid(struct choice *choice, const struct fabric_fault *fault)
             if (view->role == ROLE_FABRIC && fault->test && fault->test(choice, node, view))
                 placed = rails->dropped[view->slot] = true;
     }
-    /* Without a fabric there is no port to put it on, and TCP is the way round it. */
+    /* An unusable card that was a node's only one is in no slot at all. */
     const bool everywhere =
         fault->otherwise == EVERYWHERE || (fault->id == FINDING_HCA_UNUSABLE && rails->lost);
     rails->lost |= !placed && everywhere;
@@ -319,6 +319,7 @@ struct rails advice_choose_rails(struct judging *j, const struct causes *causes)
         /* EFA's and Omni-Path's libraries do not pick their ports by these variables. */
         .lost = fabric != KIND_INFINIBAND && fabric != KIND_ETHERNET,
     };
+    rails.lost = rails.lost || !every_node_keeps_a_rail(j->survey, &rails);
     struct choice choice = start_choice(j, &rails);
     for (size_t i = 0; i < COUNT_OF(fabric_faults); i++)
         if (causes->severity[fabric_faults[i].id] >= fabric_faults[i].least)
