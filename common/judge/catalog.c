@@ -387,6 +387,7 @@ const struct catalog_entry catalog[FINDING_COUNT] = {
                     "OMPI_MCA_btl_tcp_if_include, read as its library reads it, selects nothing "
                     "usable on a node. RDMA variables are not judged without a fabric.",
             .effect = "the library aborts, hangs or falls back to a slower network there",
+            .admin = "correct or unset the variable; a site profile or a module may have set it",
         },
     [FINDING_NODE_SILENT] =
         {

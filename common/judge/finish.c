@@ -58,9 +58,7 @@ static const char *exclusion(struct judging *j, struct rank_set nodes)
     if (strlen(list) > LONGEST_EXCLUDE)
         return TEXT(j, "submit again with --exclude for these %u nodes (the JSON report has them)",
                     nodes.count);
-    /* A shell would take the brackets for a glob. */
-    const char *quote = strchr(list, '[') ? "'" : "";
-    return TEXT(j, "submit again with --exclude=%s%s%s", quote, list, quote);
+    return TEXT(j, "submit again with --exclude=%s", list);
 }
 
 /* What the user can do about NODES, where the rule had nothing more exact to say. */
