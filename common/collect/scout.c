@@ -17,7 +17,7 @@
 #include "system.h"
 #include "wire.h"
 
-enum { SOCKET_FD = 3, STACK_SIZE = 512 * 1024 };
+enum { SOCKET_FD = 3, STACK_SIZE = 512 * 1024, DEVICE_FDS = 6, OTHER_FDS = 16 };
 
 struct scout {
     const struct inventory *inventory;
@@ -164,6 +164,8 @@ _Noreturn void scout_run(int socket, const struct inventory *inventory,
     detach(&arena, socket);
     /* A heap for each thread would cost more than they lose by sharing one. */
     mallopt(M_ARENA_MAX, 1);
+    /* Once there are threads, growing the table of descriptors waits for an RCU grace period. */
+    sysfs_close(fcntl(SOCKET_FD, F_DUPFD, OTHER_FDS + DEVICE_FDS * inventory->rdma_count));
 
     struct scout scout = {.inventory = inventory,
                           .deadline = request->deadline,
