@@ -214,10 +214,11 @@ static uint32_t merge_uncertain(struct arena *arena, struct kind *kinds, uint32_
     uint32_t kept = 0;
     qsort(kinds, count, sizeof *kinds, by_certainty);
     for (const struct kind *kind = kinds; kind < kinds + count; kind++) {
-        struct kind *home = kinds + (unknown_traits(kind) ? 0 : kept);
-        while (home < kinds + kept && !fits(home, kind))
-            home++;
-        if (home == kinds + kept) {
+        struct kind *home = NULL;
+        for (uint32_t i = unknown_traits(kind) ? 0 : kept; i < kept; i++)
+            if (fits(&kinds[i], kind) && (!home || kinds[i].node_count > home->node_count))
+                home = &kinds[i];
+        if (!home) {
             kinds[kept++] = *kind;
             continue;
         }

@@ -32,9 +32,10 @@ static void split_line(struct arena *arena, struct plugstack_line *line, const c
     const size_t longest = PLUGSTACK_LINE_SIZE - 1;
     char *copy = arena_copy(arena, text, size < longest ? size : longest);
     char *rest = NULL;
-    const bool has_nul = memchr(text, '\0', size) != NULL;
+    /* Within a comment too, since a file with carriage returns alone is one line. */
+    const bool foreign = memchr(text, '\0', size) || (size && memchr(text, '\r', size - 1));
     copy[strcspn(copy, "#")] = '\0';
-    if (has_nul || strchr(copy, '\r') || strncmp(copy, "\xef\xbb\xbf", 3) == 0)
+    if (foreign || strchr(copy, '\r') || strncmp(copy, "\xef\xbb\xbf", 3) == 0)
         line->flaw = FLAW_ENCODING;
     else if (size > longest)
         line->flaw = FLAW_TOO_LONG;

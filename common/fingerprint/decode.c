@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdlib.h>
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 
@@ -49,7 +49,7 @@ static bool whole_number(struct json_object *json, int64_t most, int64_t *number
     const enum json_type type = json_object_get_type(json);
     if (type == json_type_double) {
         const double value = json_object_get_double(json);
-        if (!(value >= 0) || (value < 0x1p63 && value != (double)(int64_t)value))
+        if (!isfinite(value) || value < 0 || (value < 0x1p63 && value != (double)(int64_t)value))
             return false;
         *number = value < 0x1p63 ? (int64_t)value : INT64_MAX;
     } else if (type == json_type_int) {
@@ -133,7 +133,7 @@ static int decode_number(struct decoder *decoder, enum field_kind kind, struct j
     int64_t number = MEMLOCK_UNLIMITED;
     switch (kind) {
     case FIELD_LIMIT:
-        if (strcmp(string_of(json), "unlimited") != 0 && !whole_number(json, INT64_MAX, &number))
+        if (strcasecmp(string_of(json), "unlimited") != 0 && !whole_number(json, INT64_MAX, &number))
             return wrong(decoder, json, "a number of bytes or \"unlimited\"");
         *(int64_t *)value = number;
         return 0;
