@@ -21,3 +21,5 @@ TESTS =
 include common/local.am
 include tools/local.am
 include tests/unit/local.am
+include tests/fuzz/local.am
+include packaging/local.am

@@ -1,0 +1,36 @@
+#!/usr/bin/env bats
+# The rpm packages are built and looked into. They are not installed: this is Debian.
+
+load helpers
+
+setup_file() {
+    "$SOURCE/packaging/build-rpm" "$BATS_FILE_TMPDIR"
+}
+
+# query PACKAGE OPTION...
+query() {
+    rpm --dbpath "$BATS_FILE_TMPDIR/database" --query --package "${@:2}" "$BATS_FILE_TMPDIR/$1"-[0-9]*.rpm
+}
+
+@test "the rpms carry the program's version, and are tied to the Slurm release" {
+    release=$(slurmd -V | grep -oP '\d+\.\d+' | head -n 1)
+    version=$(grep -oP '^AC_INIT.*\[\K[\d.]+' "$SOURCE/configure.ac")
+    assert_equal "$(query fabric-check --queryformat '%{EVR}')" "$version-1.slurm$release"
+    assert_contains "$(query fabric-check --requires)" "fabric-check-plugin"
+    assert_equal "$(query fabric-check-plugin --requires | grep ^slurm | xargs)" \
+        "slurm < $release.999 slurm >= $release"
+}
+
+@test "the rpm for login nodes has the plugin in Slurm's PluginDir, and needs libc alone" {
+    assert_contains "$(query fabric-check-plugin --list)" "$(rpm --eval '%{_libdir}')/slurm/fabric_check.so"
+    assert_equal "$(query fabric-check-plugin --requires | grep -o '^lib[a-z]*' | sort -u)" libc
+}
+
+@test "the rpm for compute nodes has both programs, and neither rpm turns anything on" {
+    assert_contains "$(query fabric-check --list)" /usr/bin/fabric-check
+    assert_contains "$(query fabric-check --list)" /usr/libexec/fabric-check-agent
+    for package in fabric-check fabric-check-plugin; do
+        assert_equal "$(query "$package" --scripts)" ""
+        refute_contains "$(query "$package" --list)" /etc/
+    done
+}
