@@ -66,7 +66,8 @@ static void offer_for_fabric_faults(struct judging *j, const struct rails *rails
             j->workaround[id] = way;
 }
 
-/* The workaround gives way to the user's own list of interfaces, so it cannot help beside one. */
+/* The workaround gives way to the user's own list of interfaces, even one that takes in a bridge.
+ */
 static const char *first_unset(struct judging *j)
 {
     static const char *const lists[] = {"OMPI_MCA_btl_tcp_if_include",
@@ -82,8 +83,10 @@ static void keep_to_network(struct judging *j, const struct causes *causes,
 {
     const char *name = network_name(j, network);
     advise_interfaces(j, network);
-    offer_for_ip_faults(j, causes, rails,
-                        arena_printf(j->arena, "%skeep TCP on %s", first_unset(j), name));
+    offer_for_ip_faults(j, causes, rails, arena_printf(j->arena, "keep TCP on %s", name));
+    if (is_fault(causes, FINDING_HOST_LOCAL_NETWORK))
+        j->workaround[FINDING_HOST_LOCAL_NETWORK] =
+            arena_printf(j->arena, "%skeep TCP on %s", first_unset(j), name);
     add_cost(j, TEXT(j, "TCP traffic uses %s alone", name));
 }
 

@@ -1,19 +1,26 @@
 /* Puts a chosen network and rails into each library's variables. job_environment.c lists them too,
  * with the user's settings that each must give way to. */
-#include <ctype.h>
 #include <string.h>
 
 #include "advice.h"
 
 enum { LONGEST_NAME = 63 };
 
+static bool is_letter(char c)
+{
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
 bool advice_is_harmless(const char *name)
 {
-    static const char harmless[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-                                   "0123456789_.-";
-    const size_t length = name ? strspn(name, harmless) : 0;
     /* Open MPI takes anything that does not start with a letter for a subnet. */
-    return length > 0 && length <= LONGEST_NAME && !name[length] && isalpha((unsigned char)*name);
+    if (!name || !is_letter(*name))
+        return false;
+    for (const char *at = name; *at; at++)
+        if (at - name >= LONGEST_NAME ||
+            !(is_letter(*at) || (*at >= '0' && *at <= '9') || strchr("_.-", *at)))
+            return false;
+    return true;
 }
 
 /* NODES is NULL for all. */
@@ -124,7 +131,11 @@ static bool write_ports(struct buffer *out, const struct node_view *node, const 
             continue;
         buffer_puts(out, out->size ? "," : "");
         buffer_puts(out, view->hca->name);
-        buffer_printf(out, ":%d", view->port->number);
+        /* printf would be most of the advice's time in a large job. */
+        if (view->port->number < 10)
+            buffer_append(out, (char[]){':', (char)('0' + view->port->number)}, 2);
+        else
+            buffer_printf(out, ":%d", view->port->number);
     }
     return true;
 }
