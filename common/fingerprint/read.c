@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -41,8 +43,15 @@ static bool take(struct reader *reader, char wanted)
     return found;
 }
 
-static int fail(struct reader *reader, const char *cause)
+/* Names the line of the place that has been reached. */
+__attribute__((format(printf, 2, 3))) static int fail(struct reader *reader, const char *format,
+                                                      ...)
 {
+    char cause[sizeof reader->error->text];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
     return error_set(reader->error, "%s:%u: %s", reader->source,
                      stream_line(reader->stream, reader->at), cause);
 }
@@ -58,9 +67,8 @@ static int fail_syntax(struct reader *reader, const char *cause)
     }
     reader->at = place;
     const size_t shown = strcspn(text + place, "\r\n");
-    error_set(reader->error, "invalid JSON: %s at '%.*s'", cause, shown < 24 ? (int)shown : 24,
-              text + place);
-    return fail(reader, reader->error->text);
+    return fail(reader, "invalid JSON: %s at '%.*s'", cause, shown < 24 ? (int)shown : 24,
+                text + place);
 }
 
 /* *VALUE is the caller's to release. */
@@ -79,17 +87,14 @@ static int parse_value(struct reader *reader, struct json_object **value)
     reader->at += parsed < rest ? parsed : rest - 1;
     if (status == json_tokener_success)
         return 0;
-    if (status == json_tokener_error_depth) {
-        error_set(reader->error, "the JSON is nested deeper than the limit of %d levels",
-                  DEEPEST_NESTING);
-    } else if (status == json_tokener_continue && rest > room) {
-        reader->at = reader->start;
-        error_set(reader->error, "one fingerprint is larger than the limit of %d MiB",
-                  LARGEST_FINGERPRINT >> 20);
-    } else {
+    if (status == json_tokener_error_depth)
+        return fail(reader, "the JSON is nested deeper than the limit of %d levels",
+                    DEEPEST_NESTING);
+    if (status != json_tokener_continue || rest <= room)
         return fail_syntax(reader, json_tokener_error_desc(status));
-    }
-    return fail(reader, reader->error->text);
+    reader->at = reader->start;
+    return fail(reader, "one fingerprint is larger than the limit of %d MiB",
+                LARGEST_FINGERPRINT >> 20);
 }
 
 static int skip_value(struct reader *reader)
@@ -156,10 +161,9 @@ static int fail_at_path(struct reader *reader, const struct path *path, const st
     if (!found)
         reader->at = reader->start;
     peek(reader);
-    error_set(reader->error, "%s %s", name.size ? buffer_text(&name) : "a fingerprint",
-              cause->text);
+    fail(reader, "%s %s", name.size ? buffer_text(&name) : "a fingerprint", cause->text);
     buffer_free(&name);
-    return fail(reader, reader->error->text);
+    return -1;
 }
 
 static int add_fingerprint(struct reader *reader, struct json_object *object)
@@ -186,54 +190,54 @@ static int add_fingerprint(struct reader *reader, struct json_object *object)
     return 0;
 }
 
+static int read_fingerprint(struct reader *reader)
+{
+    struct json_object *object = NULL;
+    peek(reader);
+    reader->start = reader->at;
+    const int status = parse_value(reader, &object) < 0 ? -1 : add_fingerprint(reader, object);
+    json_object_put(object);
+    return status;
+}
+
 /* After its opening bracket. */
 static int read_array(struct reader *reader)
 {
     int more = !take(reader, ']');
-    while (more > 0) {
-        struct json_object *object = NULL;
-        peek(reader);
-        reader->start = reader->at;
-        const bool added =
-            parse_value(reader, &object) == 0 && add_fingerprint(reader, object) == 0;
-        json_object_put(object);
-        more = added ? next_item(reader, ']') : -1;
-    }
+    while (more > 0)
+        more = read_fingerprint(reader) < 0 ? -1 : next_item(reader, ']');
     reader->start = reader->at;
     return more;
 }
 
-/* Adds the member to OBJECT, unless it is the array of a file's nodes. */
-static int read_member(struct reader *reader, struct json_object *object, bool *had_nodes)
+static int read_nodes(struct reader *reader)
 {
-    struct json_object *key = NULL;
-    struct json_object *value = NULL;
-    int status = parse_key(reader, &key);
-    if (status == 0 && strcmp(json_object_get_string(key), "nodes") == 0 &&
-        !json_object_object_get(object, "node")) {
-        *had_nodes = true;
-        status = take(reader, '[') ? read_array(reader)
-                 : peek(reader)    ? fail(reader, "nodes must be an array of fingerprints")
-                                   : fail_syntax(reader, "a value expected");
-    } else if (status == 0 && (status = parse_value(reader, &value)) == 0) {
-        json_object_object_add(object, json_object_get_string(key), value);
-    }
-    json_object_put(key);
-    return status;
+    if (take(reader, '['))
+        return read_array(reader);
+    return peek(reader) ? fail(reader, "nodes must be an array of fingerprints")
+                        : fail_syntax(reader, "a value expected");
 }
 
-/* After its opening brace: one fingerprint, or an object with "nodes". */
+/* After its opening brace. The keys "node" and "nodes" tell a fingerprint from a list of them. */
 static int read_object(struct reader *reader)
 {
-    struct json_object *object = must_have(json_object_new_object());
     bool had_nodes = false;
     int more = !take(reader, '}');
-    while (more > 0)
-        more = read_member(reader, object, &had_nodes) < 0 ? -1 : next_item(reader, '}');
-    if (more == 0 && !had_nodes)
-        more = add_fingerprint(reader, object);
-    json_object_put(object);
-    return more;
+    while (more > 0) {
+        struct json_object *key = NULL;
+        const char *name = parse_key(reader, &key) < 0 ? NULL : json_object_get_string(key);
+        const bool is_fingerprint = name && !had_nodes && strcmp(name, "node") == 0;
+        const bool is_nodes = name && strcmp(name, "nodes") == 0;
+        more = name ? 0 : -1;
+        json_object_put(key);
+        had_nodes |= is_nodes;
+        if (more == 0 && !is_fingerprint)
+            more = (is_nodes ? read_nodes : skip_value)(reader) < 0 ? -1 : next_item(reader, '}');
+    }
+    if (more < 0 || had_nodes)
+        return more;
+    reader->at = reader->start;
+    return read_fingerprint(reader);
 }
 
 static int read_stream(struct reader *reader)
