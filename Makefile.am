@@ -4,7 +4,8 @@ ARFLAGS = cr
 AR_FLAGS = cr
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include \
-	-DAGENT_PATH='"$(libexecdir)/fabric-check-agent"' -DPLUGIN_DIR='"$(plugindir)"' \
+	-DAGENT_PATH='"$(libexecdir)/fabric-check-agent"' -DRUN_DIRECTORY='"/run/fabric-check"' \
+	-DPLUGIN_DIR='"$(plugindir)"' \
 	$(SLURM_CFLAGS) $(PMIX_CFLAGS) $(VERBS_CFLAGS) $(NL_CFLAGS) $(JSON_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = $(FC_CFLAGS)
 # Our names must not stand in for Slurm's own inside libslurmfull.
@@ -15,10 +16,11 @@ check_PROGRAMS =
 EXTRA_PROGRAMS =
 noinst_LIBRARIES =
 CLEANFILES = $(EXTRA_PROGRAMS)
-EXTRA_DIST = autogen.sh include
+EXTRA_DIST = autogen.sh include plugstack.conf.example
 TESTS =
 
 include common/local.am
+include spank/local.am
 include tools/local.am
 include tests/unit/local.am
 include tests/fuzz/local.am

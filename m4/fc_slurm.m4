@@ -47,5 +47,10 @@ AC_DEFUN([FC_SLURM_LIBRARY], [
   AC_CHECK_FUNC([slurm_forward_data], [],
     [AC_MSG_ERROR([$fc_found/libslurmfull.so does not link, or lacks slurm_forward_data])])
   LIBS=$fc_libs
+  fc_cppflags=$CPPFLAGS
+  CPPFLAGS="$CPPFLAGS $SLURM_CFLAGS"
+  AC_CHECK_MEMBERS([slurm_conf_t.prolog_timeout, slurm_job_info_t.step_id], [], [],
+    [#include <slurm/slurm.h>])
+  CPPFLAGS=$fc_cppflags
   AC_SUBST([SLURM_LIBS])
 ])

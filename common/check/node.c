@@ -1,0 +1,109 @@
+/* What every node does: it answers the rounds. */
+#include "deadline.h"
+#include "state.h"
+
+static void send_nowhere(void *context, const uint32_t *ranks, uint32_t count, struct bytes message,
+                         enum delivery delivery)
+{
+    (void)context;
+    (void)ranks;
+    (void)count;
+    (void)message;
+    (void)delivery;
+}
+
+/* A round of one node is over before anything could be received. */
+static const struct mailbox by_itself = {.size = 1, .fanout = 1, .send = send_nowhere};
+
+bool check_probes(const struct check *check)
+{
+    return check->mailbox->size > 1 && check->plan->settings->probes != PROBES_OFF;
+}
+
+struct round check_first_round(const struct check *check)
+{
+    return (struct round){.kind = ROUND_FIRST,
+                          .budget_ms = (uint32_t)deadline_left(check->plan->timetable.gathered)};
+}
+
+/* Takes a fingerprint, and keeps it if it is the first or of a new shape. */
+static void look(struct check *check, int64_t deadline, int64_t prober_deadline)
+{
+    const struct check_plan *plan = check->plan;
+    const struct fingerprint *self = plan->look(plan->context, check->arena, deadline);
+    if (!self)
+        return;
+    const struct card card = card_of(check->arena, check->mailbox->rank, self);
+    if (bytes_equal(card.shape, check->card.shape))
+        return;
+    check_end(check);
+    check->self = self;
+    check->card = card;
+    if (check_probes(check)) {
+        check->prober = prober_start(self, plan->settings, prober_deadline);
+        check->card.extra = bytes_copy(check->arena, prober_endpoints(check->prober));
+    }
+}
+
+static struct card probe(struct check *check, const struct round *round,
+                         const struct card *const *peers)
+{
+    if (!check->prober)
+        return (struct card){0};
+    struct probe_task *tasks = ARENA_NEW(check->arena, struct probe_task, round->order_count);
+    size_t count = 0;
+    for (size_t i = 0; i < round->order_count; i++) {
+        const struct fingerprint *peer = card_open(&check->opener, peers[i]);
+        if (peer)
+            tasks[count++] = (struct probe_task){round->orders[i], peer, peers[i]->extra};
+    }
+    struct buffer answer = {0};
+    prober_run(check->prober, tasks, count,
+               deadline_earlier(now_ms() + round->work_ms, check->plan->timetable.announced),
+               &answer);
+    const struct card card = {.extra = bytes_copy(check->arena, buffer_bytes(&answer))};
+    buffer_free(&answer);
+    return card;
+}
+
+static struct card answer(void *context, const struct round *round, const struct card *const *peers)
+{
+    struct check *check = context;
+    const struct timetable *timetable = &check->plan->timetable;
+    if (round->kind == ROUND_PROBE)
+        return probe(check, round, peers);
+    if (round->kind == ROUND_FIRST)
+        look(check, timetable->collected, (timetable->collected + timetable->gathered) / 2);
+    else if (check->plan->look_again)
+        look(check, now_ms() + round->work_ms * 3 / 4, now_ms() + round->work_ms);
+    return check->card;
+}
+
+struct check *check_create(struct arena *arena, const struct check_plan *plan)
+{
+    struct check *check = ARENA_NEW(arena, struct check, 1);
+    check->arena = arena;
+    check->plan = plan;
+    check->mailbox = plan->mailbox ? plan->mailbox : &by_itself;
+    check->opener.shapes.arena = arena;
+    check->exchange = exchange_create(arena, check->mailbox, answer, check);
+    return check;
+}
+
+bool check_follow(struct check *check, struct bytes *verdict)
+{
+    const struct round first = check_first_round(check);
+    return exchange_follow(check->exchange, &first, check->plan->timetable.announced, verdict);
+}
+
+const struct fingerprint *check_fingerprint(const struct check *check)
+{
+    return check->self;
+}
+
+void check_end(struct check *check)
+{
+    if (check->prober)
+        prober_stop(check->prober);
+    check->prober = NULL;
+}

@@ -1,0 +1,353 @@
+#include "exchange.h"
+
+#include <stdlib.h>
+
+#include "deadline.h"
+#include "message.h"
+#include "tree.h"
+
+/* What is left of a round's budget after the work is cut into this many slices. A node waits one
+ * slice longer than its children before it passes on what it has and goes round those it has not
+ * heard, and does so again after each further slice. */
+enum { SLICES = 8 };
+
+/* What a node knows about one rank of its subtree, in the current round. */
+struct place {
+    const struct card *answer;
+    bool awaited;   /* it is to answer */
+    bool passed_up; /* its answer has gone to the current parent */
+    bool asked;     /* it has its orders from us, and answers to us */
+    bool spoke;
+    bool shunned; /* not to be relied on for passing messages on */
+};
+
+struct exchange {
+    struct arena *arena;
+    const struct mailbox *mailbox;
+    answer_fn *answer;
+    void *context;
+    struct subtree own;
+    uint32_t parent;
+    struct place *places;  /* by rank, from own.top on */
+    uint32_t missing;      /* awaited answers that have not come */
+    struct message orders; /* the current round, with its cards in order of rank */
+    int64_t end, next_slice, slice_ms;
+};
+
+static struct place *place_of(const struct exchange *exchange, uint32_t rank)
+{
+    return &exchange->places[rank - exchange->own.top];
+}
+
+static int compare_cards(const void *left, const void *right)
+{
+    const uint32_t a = (*(const struct card *const *)left)->rank;
+    const uint32_t b = (*(const struct card *const *)right)->rank;
+    return (a > b) - (a < b);
+}
+
+static const struct card **find_card(const struct message *orders, uint32_t rank)
+{
+    const struct card *key = &(struct card){.rank = rank};
+    return bsearch(&key, orders->cards, orders->card_count, sizeof key, compare_cards);
+}
+
+static void transmit(const struct exchange *exchange, const uint32_t *ranks, uint32_t count,
+                     const struct message *message, enum delivery delivery)
+{
+    struct buffer out = {0};
+    message_write(&out, message);
+    exchange->mailbox->send(exchange->mailbox->context, ranks, count, buffer_bytes(&out), delivery);
+    buffer_free(&out);
+}
+
+/* Sends RANKS the part of the round that concerns the ranks in SPAN. */
+static void send_orders(const struct exchange *exchange, const uint32_t *ranks, uint32_t count,
+                        struct subtree span)
+{
+    const struct message *all = &exchange->orders;
+    struct arena scratch = {0};
+    struct message part = {.type = MESSAGE_ORDERS, .number = all->number, .round = all->round};
+    struct probe_order *orders = NULL;
+    bool *wanted = ARENA_NEW(&scratch, bool, all->card_count);
+    part.round.order_count = 0;
+    part.round.budget_ms = (uint32_t)deadline_left(exchange->end);
+    for (size_t i = 0; i < all->round.order_count; i++) {
+        const struct probe_order *order = &all->round.orders[i];
+        if (!subtree_holds(span, order->from) || place_of(exchange, order->from)->answer)
+            continue;
+        *ARENA_APPEND(&scratch, orders, part.round.order_count) = *order;
+        const struct card **peer = order->to == order->from ? NULL : find_card(all, order->to);
+        if (peer)
+            wanted[peer - all->cards] = true;
+    }
+    part.round.orders = orders;
+    for (uint32_t i = 0; i < all->card_count; i++)
+        if (wanted[i])
+            *ARENA_APPEND(&scratch, part.cards, part.card_count) = all->cards[i];
+    for (uint32_t rank = span.top; subtree_holds(span, rank); rank++)
+        if (place_of(exchange, rank)->shunned)
+            *ARENA_APPEND(&scratch, part.silent, part.silent_count) = rank;
+    transmit(exchange, ranks, count, &part, DELIVERY_PROMPT);
+    arena_free(&scratch);
+}
+
+/* The first subtree on the way down to RANK whose top can be relied on, or else RANK's own. */
+static struct subtree first_hop(const struct exchange *exchange, uint32_t rank)
+{
+    struct subtree hop = exchange->own;
+    do
+        hop = subtree_child(hop, exchange->mailbox->fanout, rank);
+    while (hop.top != rank && place_of(exchange, hop.top)->shunned);
+    return hop;
+}
+
+/* Gets the orders on their way to every awaited rank that nobody has been asked about. Small
+ * subtrees share one message, which is cheaper than one each. */
+static void pass_down(struct exchange *exchange)
+{
+    uint32_t *ranks = must_have(calloc(exchange->own.size, sizeof *ranks));
+    uint32_t count = 0;
+    struct subtree span = {0};
+    for (uint32_t rank = exchange->own.top + 1; subtree_holds(exchange->own, rank); rank++) {
+        if (!place_of(exchange, rank)->awaited || place_of(exchange, rank)->answer)
+            continue;
+        const struct subtree hop = first_hop(exchange, rank);
+        if (place_of(exchange, hop.top)->asked)
+            continue;
+        place_of(exchange, hop.top)->asked = true;
+        const uint32_t end = hop.top + hop.size;
+        if (count && end - span.top > 2 * (uint64_t)exchange->mailbox->fanout) {
+            send_orders(exchange, ranks, count, span);
+            count = 0;
+        }
+        if (!count)
+            span = hop;
+        if (end - span.top > span.size)
+            span.size = end - span.top;
+        ranks[count++] = hop.top;
+    }
+    if (count)
+        send_orders(exchange, ranks, count, span);
+    free(ranks);
+}
+
+static void pass_up(struct exchange *exchange)
+{
+    if (exchange->own.top == 0)
+        return;
+    struct arena scratch = {0};
+    struct message answers = {.type = MESSAGE_ANSWERS, .number = exchange->orders.number};
+    for (uint32_t i = 0; i < exchange->own.size; i++) {
+        struct place *place = &exchange->places[i];
+        if (place->answer && !place->passed_up)
+            *ARENA_APPEND(&scratch, answers.cards, answers.card_count) = place->answer;
+        place->passed_up = place->answer != NULL;
+    }
+    if (answers.card_count)
+        transmit(exchange, &exchange->parent, 1, &answers,
+                 answers.number ? DELIVERY_PROMPT : DELIVERY_PATIENT);
+    arena_free(&scratch);
+}
+
+static void take_answer(struct exchange *exchange, const struct card *card)
+{
+    if (!subtree_holds(exchange->own, card->rank))
+        return;
+    struct place *place = place_of(exchange, card->rank);
+    if (!place->awaited || place->answer)
+        return;
+    place->answer = card;
+    if (--exchange->missing == 0)
+        pass_up(exchange);
+}
+
+static void answer_own_orders(struct exchange *exchange)
+{
+    const struct message *all = &exchange->orders;
+    struct round own = all->round;
+    struct probe_order *orders = NULL;
+    own.order_count = 0;
+    for (size_t i = 0; i < all->round.order_count; i++)
+        if (all->round.orders[i].from == exchange->own.top)
+            *ARENA_APPEND(exchange->arena, orders, own.order_count) = all->round.orders[i];
+    own.orders = orders;
+    const struct card **peers = ARENA_NEW(exchange->arena, const struct card *, own.order_count);
+    for (size_t i = 0; i < own.order_count; i++) {
+        const struct card **peer = find_card(all, orders[i].to);
+        peers[i] = peer ? *peer : NULL;
+    }
+    struct card *card = ARENA_NEW(exchange->arena, struct card, 1);
+    *card = exchange->answer(exchange->context, &own, peers);
+    card->rank = exchange->own.top;
+    take_answer(exchange, card);
+}
+
+static void mark_places(struct exchange *exchange)
+{
+    const struct message *orders = &exchange->orders;
+    const struct subtree own = exchange->own;
+    const bool first = orders->round.kind == ROUND_FIRST;
+    for (uint32_t i = 0; i < own.size; i++)
+        exchange->places[i] = (struct place){
+            .awaited = first,
+            .asked = first && i &&
+                     subtree_child(own, exchange->mailbox->fanout, own.top + i).top == own.top + i,
+        };
+    for (size_t i = 0; i < orders->round.order_count; i++)
+        if (subtree_holds(own, orders->round.orders[i].from))
+            place_of(exchange, orders->round.orders[i].from)->awaited = true;
+    for (uint32_t i = 0; i < orders->silent_count; i++)
+        if (subtree_holds(own, orders->silent[i]))
+            place_of(exchange, orders->silent[i])->shunned = true;
+    exchange->missing = 0;
+    for (uint32_t i = 0; i < own.size; i++)
+        exchange->missing += exchange->places[i].awaited;
+}
+
+static void begin_round(struct exchange *exchange, const struct message *orders)
+{
+    const struct round *round = &orders->round;
+    const int64_t now = now_ms();
+    const int64_t spare = (int64_t)round->budget_ms - round->work_ms;
+    exchange->orders = *orders;
+    exchange->end = now + round->budget_ms;
+    exchange->slice_ms = spare > SLICES ? spare / SLICES : 1;
+    exchange->next_slice =
+        now + round->work_ms +
+        exchange->slice_ms * subtree_height(exchange->own, exchange->mailbox->fanout);
+    qsort(orders->cards, orders->card_count, sizeof *orders->cards, compare_cards);
+    mark_places(exchange);
+    pass_down(exchange);
+    if (exchange->own.size && exchange->places[0].awaited)
+        answer_own_orders(exchange);
+}
+
+static void end_slice(struct exchange *exchange)
+{
+    for (uint32_t i = 0; i < exchange->own.size; i++) {
+        struct place *place = &exchange->places[i];
+        place->shunned |= place->asked && !place->spoke;
+    }
+    pass_down(exchange);
+    pass_up(exchange);
+    exchange->next_slice = now_ms() + exchange->slice_ms;
+}
+
+static void take_orders(struct exchange *exchange, uint32_t from, const struct message *orders)
+{
+    /* Orders come from above, and whoever is above has a lower rank. */
+    if (from >= exchange->own.top || orders->number < exchange->orders.number)
+        return;
+    if (orders->number > exchange->orders.number) {
+        exchange->parent = from;
+        begin_round(exchange, orders);
+    } else if (from < exchange->parent) {
+        exchange->parent = from;
+        for (uint32_t i = 0; i < exchange->own.size; i++)
+            exchange->places[i].passed_up = false;
+        pass_up(exchange);
+    }
+}
+
+enum event { EVENT_OTHER, EVENT_VERDICT, EVENT_OVER };
+
+/* Deals with the next message, or with the end of a slice. */
+static enum event step(struct exchange *exchange, int64_t deadline, struct bytes *verdict)
+{
+    const struct mailbox *mailbox = exchange->mailbox;
+    const bool slicing = exchange->missing && exchange->next_slice < exchange->end &&
+                         exchange->next_slice < deadline;
+    struct buffer in = {0};
+    struct message message;
+    uint32_t from = 0;
+    const int got =
+        mailbox->receive(mailbox->context, slicing ? exchange->next_slice : deadline, &from, &in);
+    const bool sound =
+        got > 0 && message_read(exchange->arena, buffer_bytes(&in), mailbox->size, &message);
+    buffer_free(&in);
+
+    if (got == 0 && slicing)
+        end_slice(exchange);
+    else if (got <= 0)
+        return EVENT_OVER;
+    if (!sound)
+        return EVENT_OTHER;
+    if (message.type == MESSAGE_VERDICT && from == 0 && verdict) {
+        *verdict = message.verdict;
+        return EVENT_VERDICT;
+    }
+    if (message.type == MESSAGE_ORDERS)
+        take_orders(exchange, from, &message);
+    if (message.type == MESSAGE_ANSWERS && message.number == exchange->orders.number &&
+        subtree_holds(exchange->own, from)) {
+        place_of(exchange, from)->spoke = true;
+        for (uint32_t i = 0; i < message.card_count; i++)
+            take_answer(exchange, message.cards[i]);
+    }
+    return EVENT_OTHER;
+}
+
+struct exchange *exchange_create(struct arena *arena, const struct mailbox *mailbox,
+                                 answer_fn *answer, void *context)
+{
+    struct exchange *exchange = ARENA_NEW(arena, struct exchange, 1);
+    *exchange = (struct exchange){arena, mailbox, answer, context, .own = {mailbox->rank, 0}};
+    if (mailbox->rank < mailbox->size)
+        exchange->own = subtree_of((struct subtree){0, mailbox->size}, mailbox->fanout,
+                                   mailbox->rank, &exchange->parent);
+    exchange->places = ARENA_NEW(arena, struct place, exchange->own.size);
+    return exchange;
+}
+
+const struct card **exchange_lead(struct exchange *exchange, const struct round *round,
+                                  const struct card *const *cards)
+{
+    const uint32_t size = exchange->mailbox->size;
+    struct message orders = {.round = *round,
+                             .cards = ARENA_NEW(exchange->arena, const struct card *, size)};
+    if (round->kind != ROUND_FIRST)
+        orders.number = exchange->orders.number + 1;
+    for (uint32_t rank = 0; cards && rank < size; rank++) {
+        if (cards[rank])
+            orders.cards[orders.card_count++] = cards[rank];
+        else
+            *ARENA_APPEND(exchange->arena, orders.silent, orders.silent_count) = rank;
+    }
+    begin_round(exchange, &orders);
+    while (exchange->missing && step(exchange, exchange->end, NULL) != EVENT_OVER)
+        continue;
+
+    const struct card **answers = ARENA_NEW(exchange->arena, const struct card *, size);
+    for (uint32_t rank = 0; rank < size; rank++)
+        answers[rank] = exchange->places[rank].answer;
+    return answers;
+}
+
+void exchange_announce(struct exchange *exchange, const struct card *const *cards,
+                       struct bytes verdict)
+{
+    /* Straight to everybody, so that no parent can lose it. The silent ones get a message of their
+     * own, which may block without holding up the rest. */
+    const struct message message = {.type = MESSAGE_VERDICT, .verdict = verdict};
+    uint32_t *ranks = ARENA_NEW(exchange->arena, uint32_t, exchange->mailbox->size);
+    for (int heard = 0; heard <= 1; heard++) {
+        uint32_t count = 0;
+        for (uint32_t rank = 1; rank < exchange->mailbox->size; rank++)
+            if ((cards[rank] != NULL) == heard)
+                ranks[count++] = rank;
+        if (count || heard)
+            transmit(exchange, ranks, count, &message, heard ? DELIVERY_FINAL : DELIVERY_COURTESY);
+    }
+}
+
+bool exchange_follow(struct exchange *exchange, const struct round *first, int64_t deadline,
+                     struct bytes *verdict)
+{
+    const struct card *none[1] = {NULL};
+    begin_round(exchange, &(struct message){.round = *first, .cards = none});
+    enum event event = EVENT_OTHER;
+    while (event == EVENT_OTHER)
+        event = step(exchange, deadline, verdict);
+    return event == EVENT_VERDICT;
+}

@@ -1,0 +1,143 @@
+/* A launcher's fence involves every process, so all go in step: one fence takes messages up to the
+ * lead, the next takes the lead's down, and whoever has nothing to say passes an empty turn. */
+#include "launcher.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "number.h"
+#include "pmix_client.h"
+#include "wire.h"
+
+struct key {
+    char text[32];
+};
+
+static struct key key_of(uint32_t fence)
+{
+    struct key key;
+    snprintf(key.text, sizeof key.text, "fabric-check.%" PRIu32, fence);
+    return key;
+}
+
+static bool take_turn(struct launcher *launcher, struct bytes message)
+{
+    const struct key key = key_of(launcher->fences++);
+    launcher->broken =
+        launcher->broken ||
+        (message.size && pmix_client_publish(key.text, message, &launcher->error) < 0) ||
+        pmix_client_fence(FENCE_COLLECT_ALL, launcher->deadline, &launcher->error) < 0;
+    return !launcher->broken;
+}
+
+static bool read_turn(const struct launcher *launcher, uint32_t process, struct buffer *message)
+{
+    return !launcher->broken &&
+           pmix_client_get(process, key_of(launcher->fences - 1).text, true, message, NULL) == 0;
+}
+
+static bool up_is_next(const struct launcher *launcher)
+{
+    return launcher->fences % 2 == 0;
+}
+
+static void send_message(void *context, const uint32_t *ranks, uint32_t count, struct bytes message,
+                         enum delivery delivery)
+{
+    struct launcher *launcher = context;
+    (void)ranks;
+    (void)count;
+    if (delivery == DELIVERY_COURTESY)
+        return;
+    if (launcher->process == 0 && up_is_next(launcher))
+        take_turn(launcher, (struct bytes){0});
+    take_turn(launcher, message);
+}
+
+static int receive_message(void *context, int64_t deadline, uint32_t *from, struct buffer *message)
+{
+    struct launcher *launcher = context;
+    (void)deadline;
+    if (up_is_next(launcher)) {
+        take_turn(launcher, (struct bytes){0});
+        launcher->unread = 1;
+    }
+    if (launcher->process != 0) {
+        *from = 0;
+        return take_turn(launcher, (struct bytes){0}) && read_turn(launcher, 0, message) ? 1 : -1;
+    }
+    while (launcher->unread < launcher->mailbox.size) {
+        *from = launcher->unread++;
+        if (read_turn(launcher, launcher->processes[*from], message))
+            return 1;
+    }
+    return -1;
+}
+
+bool launcher_present(void)
+{
+    return getenv("PMIX_NAMESPACE") && getenv("PMIX_RANK");
+}
+
+bool launcher_lacks_pmix(void)
+{
+    static const char *const sizes[] = {"SLURM_STEP_NUM_TASKS", "PMI_SIZE", "OMPI_COMM_WORLD_SIZE",
+                                        "MV2_COMM_WORLD_SIZE"};
+    for (size_t i = 0; i < COUNT_OF(sizes) && !launcher_present(); i++) {
+        uint64_t size = 0;
+        if (number_parse(getenv(sizes[i]), UINT32_MAX, &size) && size > 1)
+            return true;
+    }
+    return false;
+}
+
+/* One turn up in which each process says whether it is its node's first, and one down with the
+ * list of those. */
+static void share_roster(struct launcher *launcher, bool first_on_node, struct buffer *roster)
+{
+    const uint8_t first = first_on_node;
+    take_turn(launcher, (struct bytes){&first, 1});
+    for (uint32_t i = 0; launcher->process == 0 && i < launcher->process_count; i++) {
+        struct buffer says = {0};
+        if (i == 0 || (read_turn(launcher, i, &says) && buffer_text(&says)[0]))
+            wire_put_number(roster, i);
+        buffer_free(&says);
+    }
+    if (take_turn(launcher, buffer_bytes(roster)) && launcher->process != 0)
+        read_turn(launcher, 0, roster);
+}
+
+int launcher_open(struct launcher *launcher, struct arena *arena, int64_t deadline)
+{
+    struct pmix_place place;
+    *launcher = (struct launcher){.deadline = deadline};
+    pmix_client_prepare();
+    if (pmix_client_connect(&place, &launcher->error) < 0)
+        return -1;
+    launcher->process = place.rank;
+    launcher->process_count = place.size;
+
+    struct buffer roster = {0};
+    struct mailbox *mailbox = &launcher->mailbox;
+    share_roster(launcher, place.first_on_node, &roster);
+    *mailbox = (struct mailbox){
+        .rank = place.size, .context = launcher, .send = send_message, .receive = receive_message};
+    for (struct wire in = {.rest = buffer_bytes(&roster)}; in.rest.size;) {
+        const uint32_t process = wire_u32(&in, place.size - 1);
+        if (process == place.rank)
+            mailbox->rank = mailbox->size;
+        *ARENA_APPEND(arena, launcher->processes, mailbox->size) = process;
+    }
+    mailbox->fanout = mailbox->size;
+    buffer_free(&roster);
+    if (launcher->broken)
+        return -1;
+    return mailbox->size ? 0 : error_set(&launcher->error, "PMIx lost the list of nodes");
+}
+
+void launcher_close(struct launcher *launcher)
+{
+    if (!launcher->broken)
+        pmix_client_disconnect();
+}

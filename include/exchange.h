@@ -1,0 +1,52 @@
+/* Rounds on a tree: the lead's orders go down, each node answers with a card, and the cards come up
+ * merged. A parent that stays silent is gone round. In the end the verdict goes to everybody. */
+#ifndef FABRIC_CHECK_EXCHANGE_H
+#define FABRIC_CHECK_EXCHANGE_H
+
+#include "cards.h"
+#include "mailbox.h"
+#include "probe.h"
+
+/* It keeps a parent to some 32 messages in a healthy job, with room for adopting orphans. */
+enum { EXCHANGE_FANOUT = 16 };
+
+enum round_kind {
+    ROUND_FIRST, /* everybody sends its fingerprint, unasked */
+    ROUND_PROBE,
+    ROUND_LOOK, /* take a new fingerprint */
+};
+
+struct round {
+    enum round_kind kind;
+    uint32_t work_ms;                 /* the most that a node may spend on its answer */
+    uint32_t budget_ms;               /* after that long the lead goes on with what it has */
+    const struct probe_order *orders; /* every `from` answers; none in the first round */
+    size_t order_count;
+};
+
+/* Makes this node's answer, in the exchange's arena, to ROUND, which has only its own orders. PEERS
+ * has the card of each order's `to`, or NULL. */
+typedef struct card answer_fn(void *context, const struct round *round,
+                              const struct card *const *peers);
+
+struct exchange;
+
+struct exchange *exchange_create(struct arena *arena, const struct mailbox *mailbox,
+                                 answer_fn *answer, void *context);
+
+/* On the lead: runs ROUND, and returns the answers by rank, NULL where none came. CARDS, by rank,
+ * are sent along for the orders that name them, and a node without one is not asked to pass
+ * anything on; it is NULL in the first round. */
+const struct card **exchange_lead(struct exchange *exchange, const struct round *round,
+                                  const struct card *const *cards);
+
+/* On the lead, last. */
+void exchange_announce(struct exchange *exchange, const struct card *const *cards,
+                       struct bytes verdict);
+
+/* On the others: takes part in FIRST and all later rounds. False if there is no verdict by
+ * DEADLINE. */
+bool exchange_follow(struct exchange *exchange, const struct round *first, int64_t deadline,
+                     struct bytes *verdict);
+
+#endif

@@ -1,0 +1,20 @@
+/* The user's --fabric-check[=WORD,...]. It needs libc alone. */
+#ifndef FABRIC_CHECK_FLAG_H
+#define FABRIC_CHECK_FLAG_H
+
+#include "settings.h"
+
+struct flag {
+    bool given;
+    bool has_mode;
+    enum mode mode;
+    bool workaround, deep;
+};
+
+/* WORDS is NULL or empty for the bare flag. On an error FLAG is the bare flag. */
+int flag_parse(const char *words, struct flag *flag, struct error *error);
+
+/* The words that the flag takes; NULL past the last. */
+const char *flag_word(size_t index);
+
+#endif

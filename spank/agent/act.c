@@ -1,0 +1,226 @@
+#include "act.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "components.h"
+#include "drain.h"
+#include "file.h"
+#include "job_record.h"
+#include "requeue.h"
+#include "system_log.h"
+#include "tell.h"
+#include "watchdog.h"
+
+struct decision {
+    const struct job *job;
+    struct verdict_file file;
+    struct job_record record;
+    struct charge charge;
+    bool notifies; /* the text is to go to salloc or srun through the controller */
+};
+
+static void log_error(const struct job *job, const struct error *error)
+{
+    system_log(LOG_ERR, "job=%" PRIu32 " node=%s: %s", job->env.job_id, job->env.node, error->text);
+}
+
+void act_claim_verdict(void)
+{
+    file_write_all(STDOUT_FILENO, "!", 1);
+}
+
+static void save(const struct job *job, const char *name, const void *data, size_t size)
+{
+    struct error error;
+    if (size &&
+        file_replace(job_path(job->directory.text, name).text, data, size, 0644, false, &error) < 0)
+        log_error(job, &error);
+}
+
+static void save_verdict(const struct decision *decision)
+{
+    struct error error;
+    if (verdict_file_write(decision->job->directory.text, &decision->file, &error) < 0)
+        log_error(decision->job, &error);
+}
+
+static void take_outcome(struct decision *decision, const struct outcome *outcome)
+{
+    const struct job *job = decision->job;
+    struct verdict_file *file = &decision->file;
+    file->verdict = outcome->verdict;
+    file->refuse = outcome->refuse;
+    file->fabric = outcome->fabric;
+    file->findings = outcome->findings;
+    file->advice = outcome->advice;
+    file->full = tell_outcome(job, outcome, true);
+    file->say = file->quiet && !file->refuse ? "" : tell_outcome(job, outcome, job->policy.asked);
+    decision->charge = outcome->charge;
+    decision->record.nodes = outcome->named;
+    save(job, JOB_REPORT, outcome->report, strlen(outcome->report));
+    save(job, JOB_FINGERPRINT, outcome->fingerprint, strlen(outcome->fingerprint));
+    save(job, JOB_CLASSES, outcome->classes.data, outcome->classes.size);
+}
+
+static void take_failure(struct decision *decision, const char *cause)
+{
+    const struct job *job = decision->job;
+    struct verdict_file *file = &decision->file;
+    file->findings = "";
+    file->full = arena_strdup(job->arena, prolog_env_unknown_line(&job->env, file, cause).text);
+    file->say = file->quiet ? "" : file->full;
+    decision->charge.stops = job->settings.refuse_unknown;
+    decision->record.cause = cause;
+}
+
+/* A step can print the text without the controller, but salloc's command is no step, and the tasks
+ * of srun would outrun it. So a notice is preferred, wherever it is safe and not only a pass. */
+static void choose_teller(struct decision *decision, bool heard_lead)
+{
+    const struct job *job = decision->job;
+    const bool only_pass = decision->file.verdict == VERDICT_PASS && job->env.client == CLIENT_SRUN;
+    decision->notifies = !job->alone && !job->no_hold && (!only_pass || job->env.het_job_id);
+    if (job->alone)
+        decision->file.teller = TELLER_EACH_NODE;
+    else if (decision->notifies && job->rank != 0 && heard_lead)
+        decision->file.teller = TELLER_NOBODY;
+}
+
+static void note_record(struct decision *decision)
+{
+    const struct job *job = decision->job;
+    struct job_record *record = &decision->record;
+    record->restarts = job->env.restarts;
+    record->verdict = decision->file.verdict;
+    record->findings = decision->file.findings;
+    record->rehearsal = job->policy.rehearses;
+    if (record->sanction == SANCTION_ALLOW &&
+        (decision->file.refuse || (record->rehearsal && decision->charge.stops)))
+        record->sanction = SANCTION_REFUSE;
+    if (record->verdict != VERDICT_PASS)
+        watchdog_set_record(arena_printf(job->arena, "job=%" PRIu32 " node=%s %s", job->env.job_id,
+                                         job->env.node, job_record_text(job->arena, record)));
+}
+
+static void add_lines(struct decision *decision, const char *lines)
+{
+    decision->file.say = arena_printf(decision->job->arena, "%s%s", decision->file.say, lines);
+    save_verdict(decision);
+}
+
+static void join_components(struct decision *decision, struct relay *relay)
+{
+    const struct job *job = decision->job;
+    struct job_state whole;
+    struct error error;
+    if (controller_load_job(job->arena, job->env.het_job_id, job->env.restarts, &whole, &error) <
+        0) {
+        log_error(job, &error);
+    } else if (job->env.job_id == job->env.het_job_id) {
+        components_merge(relay, &whole, &decision->file);
+        note_record(decision);
+    } else {
+        components_report(job, &whole, &decision->file);
+        decision->notifies = false;
+        decision->file.teller = TELLER_NOBODY;
+    }
+    save_verdict(decision);
+}
+
+static void sanction_job(struct decision *decision, const struct job_state *state,
+                         const struct earlier_attempts *earlier)
+{
+    const struct job *job = decision->job;
+    struct job_record *record = &decision->record;
+    struct error error;
+    if (decision->charge.stops && (job->policy.may_drain || job->policy.rehearses))
+        record->drained = drain_broken(job, &decision->charge, job->policy.rehearses);
+    note_record(decision);
+
+    const char *why_not = NULL;
+    const bool requeued = requeue_job(job, &decision->charge, state, earlier, record, &why_not);
+    if (why_not) {
+        record->cause = why_not;
+        add_lines(decision,
+                  arena_printf(job->arena, "fabric-check: the job is not requeued: %s\n", why_not));
+    }
+    note_record(decision);
+    if (!requeued && controller_set_comment(
+                         job->env.job_id,
+                         job_record_append(job->arena, state->admin_comment, record), &error) < 0)
+        log_error(job, &error);
+}
+
+static void tell_and_stop(struct decision *decision)
+{
+    const struct job *job = decision->job;
+    struct error error;
+    if (*decision->file.say && tell_terminal(job, decision->file.say, &error) < 0) {
+        log_error(job, &error);
+    } else {
+        decision->file.teller = TELLER_NOBODY;
+        save_verdict(decision);
+    }
+    /* Steps are refused by the verdict file anyway; this stops salloc's command too. */
+    if (decision->file.refuse && controller_cancel(job->env.job_id, &error) < 0)
+        log_error(job, &error);
+}
+
+/* DEPUTY is a node that acts because the lead was not heard. */
+static void consult_controller(struct decision *decision, bool deputy)
+{
+    const struct job *job = decision->job;
+    const bool passed = decision->file.verdict == VERDICT_PASS;
+    const bool may_have_past = job->env.restarts && job->policy.mode == MODE_REQUEUE;
+    const bool has_news =
+        *decision->file.say && decision->notifies && job->env.client != CLIENT_OTHER;
+    if (passed && !may_have_past && !has_news)
+        return;
+
+    struct job_state state;
+    struct error error;
+    if (controller_load_job(job->arena, job->env.job_id, job->env.restarts, &state, &error) < 0) {
+        log_error(job, &error);
+        return;
+    }
+    const struct earlier_attempts earlier =
+        job_record_read(job->arena, state.admin_comment, job->env.restarts);
+    if (!state.running || (deputy && earlier.has_current))
+        return;
+    if (*earlier.lines)
+        add_lines(decision, earlier.lines);
+    if (deputy) {
+        /* The lead may have passed the job while this node was late, so only the record is safe. */
+        controller_set_comment(
+            job->env.job_id, job_record_append(job->arena, state.admin_comment, &decision->record),
+            NULL);
+        return;
+    }
+    if (!passed)
+        sanction_job(decision, &state, &earlier);
+    if (!state.batch && decision->notifies)
+        tell_and_stop(decision);
+}
+
+void act(struct relay *relay, const struct outcome *outcome, const char *cause)
+{
+    const struct job *job = relay->job;
+    struct decision decision = {
+        .job = job, .file = prolog_env_verdict(&job->env, &job->policy, &job->settings)};
+    if (outcome)
+        take_outcome(&decision, outcome);
+    else
+        take_failure(&decision, cause);
+    choose_teller(&decision, outcome != NULL);
+    save_verdict(&decision);
+    act_claim_verdict();
+
+    if (job->rank == 0 || !outcome)
+        note_record(&decision);
+    if (job->rank == 0 && job->env.het_job_id && !job->alone)
+        join_components(&decision, relay);
+    if (job->rank == 0 || (job->rank == 1 && !outcome))
+        consult_controller(&decision, job->rank != 0);
+}

@@ -1,0 +1,14 @@
+/* What root does with the check's result. */
+#ifndef FABRIC_CHECK_ACT_H
+#define FABRIC_CHECK_ACT_H
+
+#include "relay.h"
+
+/* Writes the verdict, and on the lead records it, tells the user, and drains, requeues or cancels.
+ * OUTCOME is NULL if there is none, for CAUSE. A healthy job needs no RPC. */
+void act(struct relay *relay, const struct outcome *outcome, const char *cause);
+
+/* Lets the plugin know that the verdict file is the agent's now. */
+void act_claim_verdict(void);
+
+#endif

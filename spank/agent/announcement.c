@@ -1,0 +1,122 @@
+#include "announcement.h"
+
+#include "classes.h"
+#include "nodelist.h"
+#include "report.h"
+
+enum { NAMED_LENGTH = 120 };
+
+/* Ascending RANKS as runs: each a gap and a length, and a length of 0 at the end. */
+static void write_ranks(struct buffer *out, const uint32_t *ranks, uint32_t count)
+{
+    uint32_t next = 0;
+    for (uint32_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && ranks[end] - ranks[first] == end - first)
+            end++;
+        wire_put_number(out, end - first);
+        wire_put_number(out, ranks[first] - next);
+        next = ranks[end - 1] + 1;
+    }
+    wire_put_number(out, 0);
+}
+
+static bool read_whether_among(struct wire *in, uint32_t rank)
+{
+    bool among = false;
+    uint64_t next = 0;
+    for (uint32_t length = 0; (length = wire_u32(in, UINT32_MAX));) {
+        next += wire_u32(in, UINT32_MAX);
+        among |= rank >= next && rank < next + length;
+        next += length;
+    }
+    return among;
+}
+
+static const char *named_nodes(struct arena *arena, const struct judgement *judgement)
+{
+    const char **names = NULL;
+    size_t count = 0;
+    for (uint32_t i = 0; i < judgement->finding_count; i++) {
+        const struct finding *finding = &judgement->findings[i];
+        for (uint32_t j = 0; finding->severity > SEVERITY_NOTE && j < finding->rank_count; j++)
+            *ARENA_APPEND(arena, names, count) = judgement->members[finding->ranks[j]].name;
+    }
+    struct buffer text = {0};
+    nodelist_write(&text, names, count, NAMED_LENGTH);
+    return buffer_finish(&text, arena);
+}
+
+static struct outcome shared_outcome(struct arena *arena, const struct check *check,
+                                     const struct judgement *judgement)
+{
+    struct outcome outcome = {.verdict = judgement->verdict,
+                              .fabric = judgement->fabric && judgement->member_count > 1,
+                              .named = named_nodes(arena, judgement)};
+    struct buffer text = {0};
+    outcome_list_findings(&text, judgement);
+    outcome.findings = buffer_finish(&text, arena);
+    report_tally(&text, judgement);
+    outcome.tally = buffer_finish(&text, arena);
+    report_body(&text, judgement, (struct report_style){.in_job = true});
+    outcome.body = buffer_finish(&text, arena);
+    report_body(&text, judgement, (struct report_style){.full = true, .in_job = true});
+    outcome.full = buffer_finish(&text, arena);
+    report_json(&text, judgement, true);
+    outcome.report = buffer_finish(&text, arena);
+    classes_write(&text, check, judgement);
+    outcome.classes = bytes_copy(arena, buffer_bytes(&text));
+    buffer_free(&text);
+    return outcome;
+}
+
+void announcement_write(struct buffer *out, const struct check *check,
+                        const struct judgement *judgement, bool refuse)
+{
+    struct arena scratch = {0};
+    struct outcome outcome = shared_outcome(&scratch, check, judgement);
+    outcome.refuse = refuse;
+    outcome_write(out, &outcome);
+    arena_free(&scratch);
+
+    wire_put_number(out, judgement->finding_count);
+    for (uint32_t i = 0; i < judgement->finding_count; i++) {
+        const struct finding *finding = &judgement->findings[i];
+        wire_put_number(out, finding->id);
+        wire_put_number(out, finding->severity);
+        write_ranks(out, finding->ranks, finding->rank_count);
+    }
+    wire_put_number(out, judgement->advice_count);
+    for (uint32_t i = 0; i < judgement->advice_count; i++) {
+        const struct advice *advice = &judgement->advice[i];
+        wire_put_text(out, advice->variable);
+        wire_put_text(out, advice->value);
+        wire_put_number(out, advice->ranks == NULL);
+        write_ranks(out, advice->ranks, advice->ranks ? advice->rank_count : 0);
+    }
+}
+
+bool announcement_read(struct arena *arena, struct bytes announcement, uint32_t size, uint32_t rank,
+                       struct outcome *outcome)
+{
+    struct wire in = {.rest = announcement};
+    outcome_read(&in, arena, size, outcome);
+    for (uint32_t left = wire_count(&in); left > 0; left--) {
+        uint8_t *worst = &outcome->own_findings[wire_u32(&in, FINDING_COUNT - 1)];
+        const uint8_t severity = (uint8_t)wire_u32(&in, SEVERITY_ERROR);
+        if (read_whether_among(&in, rank) && severity > *worst)
+            *worst = severity;
+    }
+
+    struct buffer text = {0};
+    for (uint32_t left = wire_count(&in); left > 0; left--) {
+        const char *variable = wire_text(&in, arena);
+        const char *value = wire_text(&in, arena);
+        const bool for_all = wire_u32(&in, 1);
+        if ((read_whether_among(&in, rank) || for_all) && variable && value)
+            buffer_printf(&text, "%s=%s\n", variable, value);
+    }
+    outcome->advice = buffer_finish(&text, arena);
+    const bool sound = report_json_expand(&text, outcome->report) == 0 && wire_finished(&in);
+    outcome->report = buffer_finish(&text, arena);
+    return sound;
+}

@@ -1,0 +1,106 @@
+#include "classes.h"
+
+#include <string.h>
+
+#include "nodelist.h"
+
+enum { CLASSES_LIMIT = 24 << 10, MOST_NODES = 1 << 20 };
+
+struct class
+{
+    const struct card *card;
+    const char **names;
+    size_t count;
+};
+
+/* A /30 or smaller is the node's own link, and would make every node a class. */
+static void append_subnets(struct buffer *key, const struct fingerprint *node)
+{
+    for (int32_t i = 0; i < node->interface_count; i++) {
+        const struct interface *interface = &node->interfaces[i];
+        for (int32_t j = 0; j < interface->address_count; j++) {
+            const struct address network = address_network(&interface->addresses[j]);
+            if (network.length < (network.family == 4 ? 30 : 126))
+                buffer_append(key, &network, sizeof network);
+        }
+    }
+}
+
+static uint32_t sort_into_classes(struct arena *arena, const struct check *check,
+                                  const struct judgement *judgement, struct class *classes)
+{
+    struct intern shapes = {.arena = arena};
+    struct intern keys = {.arena = arena};
+    struct buffer key = {0};
+    uint32_t shape = 0;
+    for (uint32_t rank = 0; rank < judgement->member_count; rank++) {
+        const struct card *card = check_card(check, rank);
+        if (!card)
+            continue;
+        if (!shapes.count || !bytes_equal(shapes.keys[shape], card->shape))
+            shape = intern_add(&shapes, card->shape.data, card->shape.size);
+        buffer_clear(&key);
+        wire_put_number(&key, shape);
+        append_subnets(&key, judgement->members[rank].fingerprint);
+        struct class *class = &classes[intern_add(&keys, key.data, key.size)];
+        if (!class->card)
+            class->card = card;
+        *ARENA_APPEND(arena, class->names, class->count) = judgement->members[rank].name;
+    }
+    buffer_free(&key);
+    return keys.count;
+}
+
+static void write_some(struct buffer *out, struct arena *arena, const struct class *classes,
+                       uint32_t count)
+{
+    struct card *bare = ARENA_NEW(arena, struct card, count);
+    const struct card **cards = ARENA_NEW(arena, const struct card *, count);
+    for (uint32_t i = 0; i < count; i++) {
+        struct buffer names = {0};
+        nodelist_write(&names, classes[i].names, classes[i].count, 0);
+        bare[i] = *classes[i].card;
+        bare[i].extra = bytes_copy(arena, buffer_bytes(&names));
+        cards[i] = &bare[i];
+        buffer_free(&names);
+    }
+    buffer_clear(out);
+    cards_write(out, cards, count);
+}
+
+void classes_write(struct buffer *out, const struct check *check, const struct judgement *judgement)
+{
+    struct arena arena = {0};
+    struct class *classes = ARENA_NEW(&arena, struct class, judgement->member_count);
+    uint32_t count = sort_into_classes(&arena, check, judgement, classes);
+    do {
+        write_some(out, &arena, classes, count);
+        count /= 2;
+    } while (out->size > CLASSES_LIMIT && count);
+    arena_free(&arena);
+}
+
+uint32_t classes_read(struct arena *arena, struct bytes classes, const char *nodelist,
+                      struct member **members)
+{
+    struct intern wanted = {.arena = arena};
+    const char **names = NULL;
+    for (int32_t left = nodelist_expand(arena, nodelist, &names); left-- > 0;)
+        intern_add(&wanted, names[left], strlen(names[left]));
+
+    struct wire in = {.rest = classes};
+    struct card *cards = NULL;
+    struct card_opener opener = {.shapes.arena = arena};
+    const uint32_t class_count = cards_read(&in, arena, MOST_NODES, &cards);
+    uint32_t count = 0;
+    *members = NULL;
+    for (uint32_t i = 0; i < class_count; i++) {
+        const struct fingerprint *node = card_open(&opener, &cards[i]);
+        const char *list = arena_copy(arena, cards[i].extra.data, cards[i].extra.size);
+        const int32_t size = node ? nodelist_expand(arena, list, &names) : 0;
+        for (int32_t j = 0; j < size; j++)
+            if (!wanted.count || intern_find(&wanted, names[j], strlen(names[j])) != INTERN_NONE)
+                *ARENA_APPEND(arena, *members, count) = (struct member){names[j], node};
+    }
+    return count;
+}

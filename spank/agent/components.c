@@ -1,0 +1,92 @@
+#include "components.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "nodelist.h"
+#include "transport.h"
+
+void components_report(const struct job *job, const struct job_state *whole,
+                       const struct verdict_file *file)
+{
+    const char **names = NULL;
+    for (uint32_t i = 0; i < whole->component_count; i++)
+        if (whole->components[i].job_id == job->env.het_job_id &&
+            nodelist_expand(job->arena, whole->components[i].nodelist, &names) < 1)
+            return;
+    if (!names)
+        return;
+    struct buffer payload = {0};
+    const struct outcome result = {.verdict = file->verdict,
+                                   .refuse = file->refuse,
+                                   .findings = file->findings,
+                                   .body = file->say};
+    outcome_write(&payload, &result);
+    const struct frame frame = {.to = {job->env.het_job_id, job->env.restarts},
+                                .kind = FRAME_COMPONENT,
+                                .from = job->env.job_id,
+                                .payload = buffer_bytes(&payload)};
+    transport_send(names[0], &frame, DELIVERY_INSISTENT, job->timetable.settled);
+    buffer_free(&payload);
+}
+
+static bool await_result(struct relay *relay, uint32_t job_id, struct outcome *result)
+{
+    const struct job *job = relay->job;
+    for (uint32_t i = 0;
+         i < relay->component_count || relay_await_component(relay, job->timetable.settled); i++) {
+        if (relay->components[i].from != job_id)
+            continue;
+        struct wire in = {.rest = relay->components[i].payload};
+        outcome_read(&in, job->arena, 1, result);
+        return wire_finished(&in);
+    }
+    return false;
+}
+
+static struct outcome silence(const struct job *job, const struct verdict_file *file,
+                              uint32_t job_id)
+{
+    return (struct outcome){
+        .verdict = VERDICT_UNKNOWN,
+        .refuse = job->policy.enforces && job->settings.refuse_unknown,
+        .findings = "",
+        .body = file->quiet ? ""
+                            : arena_printf(job->arena,
+                                           "fabric-check: job %" PRIu32 " is not fully checked: "
+                                           "its component %" PRIu32 " was not heard in time\n",
+                                           job->env.job_id, job_id),
+    };
+}
+
+static enum verdict graver(enum verdict a, enum verdict b)
+{
+    static const int weight[] = {
+        [VERDICT_PASS] = 0, [VERDICT_WARN] = 1, [VERDICT_UNKNOWN] = 2, [VERDICT_FAIL] = 3};
+    return weight[a] >= weight[b] ? a : b;
+}
+
+void components_merge(struct relay *relay, const struct job_state *whole, struct verdict_file *file)
+{
+    const struct job *job = relay->job;
+    const bool refused_here = file->refuse;
+    for (uint32_t i = 0; i < whole->component_count; i++) {
+        const uint32_t job_id = whole->components[i].job_id;
+        struct outcome result;
+        if (job_id == job->env.job_id)
+            continue;
+        if (!await_result(relay, job_id, &result))
+            result = silence(job, file, job_id);
+        file->verdict = graver(file->verdict, result.verdict);
+        file->refuse |= result.refuse;
+        file->say = arena_printf(job->arena, "%s%s", file->say, result.body);
+        if (*result.findings && !strstr(file->findings, result.findings))
+            file->findings = arena_printf(job->arena, "%s%s%s", file->findings,
+                                          *file->findings ? "," : "", result.findings);
+    }
+    if (file->refuse && !refused_here)
+        file->say = arena_printf(job->arena,
+                                 "fabric-check: job %" PRIu32 " is refused as a whole, for a fault "
+                                 "in another of its components\n%s",
+                                 job->env.job_id, file->say);
+}

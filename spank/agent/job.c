@@ -1,0 +1,112 @@
+#include "job.h"
+
+#include <grp.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "controller.h"
+#include "job_environment.h"
+#include "nodelist.h"
+#include "probe.h"
+#include "words.h"
+
+enum { MOST_GROUPS = 4096 };
+
+static bool in_group(const struct passwd *user, const char *name)
+{
+    const struct group *group = getgrnam(name);
+    if (!group)
+        return false;
+    const gid_t wanted = group->gr_gid;
+    gid_t groups[MOST_GROUPS];
+    int count = MOST_GROUPS;
+    getgrouplist(user->pw_name, user->pw_gid, groups, &count);
+    for (int i = 0; i < count && i < MOST_GROUPS; i++)
+        if (groups[i] == wanted)
+            return true;
+    return false;
+}
+
+static bool may_override(const char *allowed, uint32_t uid)
+{
+    if (!allowed || strcmp(allowed, "no") == 0)
+        return false;
+    if (strcmp(allowed, "yes") == 0)
+        return true;
+    const struct passwd *user = getpwuid(uid);
+    char name[256];
+    while (user && words_next(&allowed, name, sizeof name))
+        if (name[0] == '@' ? in_group(user, name + 1) : strcmp(name, user->pw_name) == 0)
+            return true;
+    return false;
+}
+
+static const char *const *submitted_environment(struct arena *arena)
+{
+    const char **pairs = NULL;
+    size_t count = 0;
+    const char *name = NULL;
+    for (size_t i = 0; (name = job_environment_variable(i)); i++) {
+        const char *value = getenv(arena_printf(arena, "SPANK_" SUBMIT_VARIABLE "%s", name));
+        if (value)
+            *ARENA_APPEND(arena, pairs, count) = arena_printf(arena, "%s=%s", name, value);
+    }
+    *ARENA_APPEND(arena, pairs, count) = NULL;
+    return pairs;
+}
+
+void job_read(struct job *job, struct arena *arena, int64_t start, const char *flag,
+              const char *const *words, size_t count)
+{
+    *job = (struct job){.arena = arena, .env = prolog_env_read(), .size = 1};
+    job->names = &job->env.node;
+    job->directory = job_directory(job->env.node, job->env.job_id);
+    job->environment = submitted_environment(arena);
+    settings_load(&job->settings, words, count, job->env.partition, NULL);
+
+    struct flag parsed = {0};
+    if (*flag)
+        flag_parse(flag + 1, &parsed, NULL);
+    const bool allowed = policy_hinges_on_user(&job->settings, &parsed) &&
+                         may_override(job->settings.allow_override, job->env.uid);
+    job->policy = policy_resolve(&job->settings, &parsed, allowed, job->env.nodes);
+    job->timetable = timetable_make(start, timetable_timeout_ms(&job->settings, job->env.nodes),
+                                    job->policy.deep ? PROBE_DEEP_MS : 0);
+}
+
+/* Slurm drains a node whose prolog outlasts its limit, so ours must end well before that. */
+static void keep_within(struct job *job, uint32_t limit_ms)
+{
+    const int64_t start = job->timetable.start;
+    const uint32_t room = limit_ms / 4 * 3;
+    if (!limit_ms || job->timetable.end - start <= room)
+        return;
+    const uint32_t usual = timetable_timeout_ms(&job->settings, job->env.nodes);
+    const uint32_t timeout_ms = usual < room ? usual : room;
+    job->timetable = timetable_make(start, timeout_ms, room - timeout_ms);
+}
+
+int job_find_peers(struct job *job, struct error *error)
+{
+    if (job->env.nodes == 1)
+        return 0;
+    const struct prolog_config config = controller_config();
+    keep_within(job, config.limit_ms);
+    job->no_hold = config.no_hold;
+    job->alone = !config.alloc;
+    if (job->alone)
+        return 0;
+
+    const char **names = NULL;
+    const int32_t count = nodelist_expand(job->arena, job->env.nodelist, &names);
+    for (int32_t rank = 0; rank < count; rank++) {
+        if (strcmp(names[rank], job->env.node) == 0) {
+            job->names = names;
+            job->size = (uint32_t)count;
+            job->rank = (uint32_t)rank;
+            return 0;
+        }
+    }
+    return error_set(error, "the job's node list \"%.200s\" lacks this node", job->env.nodelist);
+}

@@ -1,0 +1,15 @@
+/* The two things that the plugin runs the agent for. Each gets the arguments after its name. */
+#ifndef FABRIC_CHECK_MODES_H
+#define FABRIC_CHECK_MODES_H
+
+#include <stddef.h>
+
+/* START FLAG SETTING...: checks the job that the environment describes. START is now_ms() when the
+ * prolog began. Prints a byte once it has written the verdict file. */
+int agent_prolog(const char *const *arguments, size_t count);
+
+/* JOB PARTITION step|script NODELIST enforce|warn NAME=VALUE... -- SETTING...: judges a step's own
+ * settings, and prints a verdict file. */
+int agent_step(const char *const *arguments, size_t count);
+
+#endif

@@ -1,0 +1,113 @@
+#include "outcome.h"
+
+#include <string.h>
+
+void outcome_list_findings(struct buffer *out, const struct judgement *judgement)
+{
+    bool listed[FINDING_COUNT] = {false};
+    const char *separator = "";
+    for (uint32_t i = 0; i < judgement->finding_count; i++) {
+        const struct finding *finding = &judgement->findings[i];
+        if (finding->severity < SEVERITY_WARNING || listed[finding->id])
+            continue;
+        listed[finding->id] = true;
+        buffer_printf(out, "%s%s", separator, catalog[finding->id].id);
+        separator = ",";
+    }
+}
+
+static void write_charge(struct buffer *out, const struct charge *charge)
+{
+    wire_put_number(out, charge->stops);
+    wire_put_number(out, charge->outage);
+    wire_put_number(out, charge->hopeless);
+    wire_put_number(out, charge->blame_count);
+    for (uint32_t i = 0; i < charge->blame_count; i++) {
+        const struct blame *blame = &charge->blames[i];
+        wire_put_number(out, blame->rank);
+        wire_put_number(out, blame->id);
+        wire_put_number(out, blame->broken);
+        wire_put_text(out, blame->broken ? blame->message : NULL);
+    }
+}
+
+void outcome_write(struct buffer *out, const struct outcome *outcome)
+{
+    wire_put_number(out, outcome->verdict);
+    wire_put_number(out, outcome->refuse);
+    wire_put_number(out, outcome->fabric);
+    wire_put_text(out, outcome->findings);
+    wire_put_text(out, outcome->named);
+    wire_put_text(out, outcome->tally);
+    wire_put_text(out, outcome->body);
+    wire_put_text(out, outcome->full);
+    wire_put_text(out, outcome->report);
+    wire_put_bytes(out, outcome->classes);
+    wire_put_text(out, outcome->advice);
+    wire_put_text(out, outcome->fingerprint);
+    for (size_t id = 0; id < FINDING_COUNT; id++)
+        wire_put_number(out, outcome->own_findings[id]);
+    write_charge(out, &outcome->charge);
+}
+
+static const char *read_text(struct wire *in, struct arena *arena)
+{
+    const char *text = wire_text(in, arena);
+    return text ? text : "";
+}
+
+static const char *read_line(struct wire *in, struct arena *arena)
+{
+    struct buffer safe = {0};
+    buffer_escape(&safe, read_text(in, arena));
+    return buffer_finish(&safe, arena);
+}
+
+/* Keeps only the lines that start with PREFIX. */
+static const char *read_lines(struct wire *in, struct arena *arena, const char *prefix)
+{
+    struct buffer safe = {0};
+    char *rest = arena_strdup(arena, read_text(in, arena));
+    for (const char *line = NULL; (line = strsep(&rest, "\n"));) {
+        if (*line && strncmp(line, prefix, strlen(prefix)) == 0) {
+            buffer_escape(&safe, line);
+            buffer_puts(&safe, "\n");
+        }
+    }
+    return buffer_finish(&safe, arena);
+}
+
+static void read_charge(struct wire *in, struct arena *arena, uint32_t size, struct charge *charge)
+{
+    charge->stops = wire_u32(in, 1);
+    charge->outage = wire_u32(in, 1);
+    charge->hopeless = wire_u32(in, 1);
+    charge->blame_count = wire_u32(in, size);
+    charge->blames = ARENA_NEW(arena, struct blame, charge->blame_count);
+    for (uint32_t i = 0; i < charge->blame_count; i++) {
+        struct blame *blame = &charge->blames[i];
+        blame->rank = wire_u32(in, size - 1);
+        blame->id = wire_u32(in, FINDING_COUNT - 1);
+        blame->broken = wire_u32(in, 1);
+        blame->message = read_line(in, arena);
+    }
+}
+
+void outcome_read(struct wire *in, struct arena *arena, uint32_t size, struct outcome *outcome)
+{
+    outcome->verdict = wire_u32(in, VERDICT_UNKNOWN);
+    outcome->refuse = wire_u32(in, 1);
+    outcome->fabric = wire_u32(in, 1);
+    outcome->findings = read_line(in, arena);
+    outcome->named = read_line(in, arena);
+    outcome->tally = read_line(in, arena);
+    outcome->body = read_lines(in, arena, "fabric-check:");
+    outcome->full = read_lines(in, arena, "fabric-check:");
+    outcome->report = read_text(in, arena);
+    outcome->classes = bytes_copy(arena, wire_bytes(in));
+    outcome->advice = read_lines(in, arena, "");
+    outcome->fingerprint = read_text(in, arena);
+    for (size_t id = 0; id < FINDING_COUNT; id++)
+        outcome->own_findings[id] = (uint8_t)wire_u32(in, SEVERITY_ERROR);
+    read_charge(in, arena, size, &outcome->charge);
+}

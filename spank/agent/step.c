@@ -1,0 +1,72 @@
+/* The agent at the start of a step: judges its settings against the classes that the prolog saved.
+ */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "child.h"
+#include "classes.h"
+#include "file.h"
+#include "job_directory.h"
+#include "modes.h"
+#include "number.h"
+#include "outcome.h"
+#include "report.h"
+#include "verdict_file.h"
+
+enum { JOB_ID, PARTITION, KIND, NODELIST, STANCE, FIRST_VARIABLE };
+
+static void print_verdict(struct arena *arena, const char *const *arguments,
+                          const struct judgement *judgement, const struct settings *settings)
+{
+    struct verdict_file file = {.verdict = judgement->verdict};
+    file.refuse = strcmp(arguments[STANCE], "enforce") == 0 &&
+                  sanction_charge(arena, judgement, settings).stops;
+    struct buffer text = {0};
+    outcome_list_findings(&text, judgement);
+    file.findings = buffer_finish(&text, arena);
+    if (judgement->verdict != VERDICT_PASS) {
+        buffer_printf(&text, "fabric-check: %sjob %s %s: ",
+                      strcmp(arguments[KIND], "step") == 0 ? "a step of " : "", arguments[JOB_ID],
+                      file.refuse ? "is refused" : "continues");
+        report_tally(&text, judgement);
+        buffer_puts(&text, "\n");
+        report_body(&text, judgement, (struct report_style){.in_job = true});
+    }
+    file.say = buffer_finish(&text, arena);
+    size_t size = 0;
+    char *data = must_have(verdict_file_format(&file, &size));
+    file_write_all(STDOUT_FILENO, data, size);
+    free(data);
+}
+
+int agent_step(const char *const *arguments, size_t count)
+{
+    static struct arena arena;
+    uint64_t job_id = 0;
+    struct path directory;
+    size_t end = FIRST_VARIABLE;
+    while (end < count && strcmp(arguments[end], "--") != 0)
+        end++;
+    if (end >= count || !number_parse(arguments[JOB_ID], UINT32_MAX, &job_id) ||
+        !job_directory_here((uint32_t)job_id, &directory) || child_drop_privileges(NULL) < 0)
+        return -1;
+
+    struct settings settings;
+    settings_load(&settings, arguments + end + 1, count - end - 1, arguments[PARTITION], NULL);
+    const char **environment = ARENA_NEW(&arena, const char *, end - FIRST_VARIABLE + 1);
+    memcpy(environment, arguments + FIRST_VARIABLE, (end - FIRST_VARIABLE) * sizeof *environment);
+
+    size_t size = 0;
+    char *saved = file_read(job_path(directory.text, JOB_CLASSES).text, MESSAGE_LIMIT, &size, NULL);
+    struct member *members = NULL;
+    struct judge_input input = {
+        .settings = &settings, .environment = environment, .part = JUDGE_STEP};
+    input.count = classes_read(&arena, (struct bytes){(const uint8_t *)saved, size},
+                               arguments[NODELIST], &members);
+    input.members = members;
+    free(saved);
+    if (input.count)
+        print_verdict(&arena, arguments, judge(&arena, &input), &settings);
+    return 0;
+}

@@ -1,0 +1,82 @@
+#include "tell.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "controller.h"
+#include "deadline.h"
+
+enum { PROGRESS_EVERY_MS = 3000 };
+
+static const char *fate(const struct job *job, const struct outcome *outcome)
+{
+    if (outcome->refuse)
+        return "is refused";
+    if (outcome->verdict == VERDICT_PASS)
+        return "passed";
+    if (job->policy.workaround && *outcome->advice)
+        return "continues with the workaround";
+    if (outcome->verdict == VERDICT_FAIL && job->env.nodes > 1)
+        return "continues and may hang";
+    return outcome->verdict == VERDICT_UNKNOWN ? "continues, not fully checked" : "continues";
+}
+
+const char *tell_outcome(const struct job *job, const struct outcome *outcome, bool full)
+{
+    struct buffer out = {0};
+    if (full || outcome->verdict != VERDICT_PASS || outcome->refuse)
+        buffer_printf(&out, "fabric-check: job %" PRIu32 " %s: %s\n%s", job->env.job_id,
+                      fate(job, outcome), outcome->tally, full ? outcome->full : outcome->body);
+    if (job->policy.remark)
+        buffer_printf(&out, "fabric-check: %s\n", job->policy.remark);
+    return buffer_finish(&out, job->arena);
+}
+
+/* salloc and srun put their own name before a notice and a newline after it. Starting on a new line
+ * keeps "fabric-check:" at the start of all of ours. */
+static int notify(uint32_t job_id, const char *lines, struct error *error)
+{
+    struct buffer notice = {0};
+    buffer_printf(&notice, "\n%.*s", (int)strlen(lines) - 1, lines);
+    const int status = controller_notify(job_id, buffer_text(&notice), error);
+    buffer_free(&notice);
+    return status;
+}
+
+int tell_terminal(const struct job *job, const char *lines, struct error *error)
+{
+    return notify(job->env.job_id, lines, error);
+}
+
+struct progress {
+    uint32_t job_id;
+    struct buffer line;
+};
+
+static void *send_progress(void *argument)
+{
+    struct progress *progress = argument;
+    notify(progress->job_id, buffer_text(&progress->line), NULL);
+    buffer_free(&progress->line);
+    free(progress);
+    return NULL;
+}
+
+void tell_progress(const struct job *job, uint32_t done, uint32_t planned)
+{
+    static int64_t next;
+    if (!job->policy.deep || now_ms() < next)
+        return;
+    next = now_ms() + PROGRESS_EVERY_MS;
+    struct progress *progress = must_have(calloc(1, sizeof *progress));
+    progress->job_id = job->env.job_id;
+    buffer_printf(&progress->line, "fabric-check: measuring, round %" PRIu32 " of %" PRIu32 "\n",
+                  done + 1, planned);
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, send_progress, progress) == 0)
+        pthread_detach(thread);
+    else
+        send_progress(progress);
+}

@@ -1,0 +1,163 @@
+#include "worker.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "announcement.h"
+#include "channel.h"
+#include "child.h"
+#include "collector.h"
+#include "deadline.h"
+#include "exchange.h"
+#include "fingerprint_json.h"
+#include "pmix_client.h"
+#include "pmix_host.h"
+
+struct worker {
+    const struct job *job;
+    struct worker_links links;
+    uint32_t received; /* blobs, each of which is a PMIx rank of its own */
+};
+
+static _Noreturn void give_up(const struct worker *worker, const struct error *error)
+{
+    channel_send(worker->links.root, NOTE_FAILURE,
+                 (struct bytes){(const uint8_t *)error->text, strlen(error->text)},
+                 worker->job->timetable.end);
+    _exit(1);
+}
+
+static void send_message(void *context, const uint32_t *ranks, uint32_t count, struct bytes message,
+                         enum delivery delivery)
+{
+    const struct worker *worker = context;
+    const int64_t deadline = worker->job->timetable.settled;
+    struct error error;
+    if (!count)
+        return;
+    /* Direct modex is reliable only for what was committed before a fence. */
+    if (pmix_client_publish(PMIX_MESSAGE_KEY, message, &error) < 0 ||
+        pmix_client_fence(FENCE_ALONE, deadline, &error) < 0)
+        give_up(worker, &error);
+
+    struct buffer request = {0};
+    struct buffer answer = {0};
+    wire_put_number(&request, delivery);
+    wire_put_number(&request, count);
+    for (uint32_t i = 0; i < count; i++)
+        wire_put_number(&request, ranks[i]);
+    if (channel_ask(worker->links.root, NOTE_SEND, buffer_bytes(&request), NOTE_DONE, &answer,
+                    deadline) < 0)
+        _exit(1);
+    buffer_free(&request);
+    buffer_free(&answer);
+}
+
+static int receive_message(void *context, int64_t deadline, uint32_t *from, struct buffer *message)
+{
+    struct worker *worker = context;
+    while (deadline_read(worker->links.arrivals, from, sizeof *from, deadline) == 0)
+        if (pmix_client_get(++worker->received, PMIX_MESSAGE_KEY, false, message, NULL) == 0)
+            return 1;
+    return deadline_left(deadline) ? -1 : 0;
+}
+
+static const struct fingerprint *look(void *context, struct arena *arena, int64_t deadline)
+{
+    const struct worker *worker = context;
+    return collector_look(worker->links.collector, arena, deadline);
+}
+
+static void report_progress(void *context, uint32_t done, uint32_t planned)
+{
+    const struct worker *worker = context;
+    struct buffer note = {0};
+    wire_put_number(&note, done);
+    wire_put_number(&note, planned);
+    channel_send(worker->links.root, NOTE_PROGRESS, buffer_bytes(&note),
+                 worker->job->timetable.settled);
+    buffer_free(&note);
+}
+
+/* Still as root, which leaving the server's namespace needs; no peer's data is read yet. */
+static int connect_to_server(const struct worker *worker, struct error *error)
+{
+    static struct buffer pairs; /* putenv() keeps them */
+    enum note note = NOTE_DONE;
+    if (channel_receive(worker->links.root, &note, &pairs, worker->job->timetable.settled) < 0)
+        return error_set(error, "the PMIx server did not start: %m");
+    for (size_t at = 0; at < pairs.size; at += strlen(pairs.data + at) + 1)
+        putenv(pairs.data + at);
+    if (pmix_client_connect(NULL, error) < 0)
+        return -1;
+    if (setns(worker->links.home, CLONE_NEWNET) < 0)
+        return error_set(error, "cannot return to the node's network namespace: %m");
+    return close(worker->links.home);
+}
+
+static struct bytes lead(const struct job *job, struct check *check, struct charge *charge)
+{
+    static struct buffer announcement;
+    const struct judgement *judgement = check_lead(check);
+    *charge = sanction_charge(job->arena, judgement, &job->settings);
+    announcement_write(&announcement, check, judgement, job->policy.enforces && charge->stops);
+    check_announce(check, buffer_bytes(&announcement));
+    return buffer_bytes(&announcement);
+}
+
+static int conclude(const struct job *job, struct check *check, struct outcome *outcome,
+                    struct error *error)
+{
+    struct charge charge = {0};
+    struct bytes announcement;
+    if (job->rank == 0)
+        announcement = lead(job, check, &charge);
+    else if (!check_follow(check, &announcement))
+        return error_set(error, "no verdict came from %s in time", job->names[0]);
+    if (!announcement_read(job->arena, announcement, job->size, job->rank, outcome))
+        return error_set(error, "the verdict from %s cannot be read", job->names[0]);
+    outcome->charge = charge;
+
+    struct buffer fingerprint = {0};
+    if (check_fingerprint(check))
+        fingerprint_write_json(&fingerprint, check_fingerprint(check));
+    outcome->fingerprint = buffer_finish(&fingerprint, job->arena);
+    return 0;
+}
+
+void worker_run(const struct job *job, struct worker_links links)
+{
+    struct worker worker = {job, links, 0};
+    struct error error;
+    if ((links.home >= 0 && connect_to_server(&worker, &error) < 0) ||
+        child_drop_privileges(&error) < 0)
+        give_up(&worker, &error);
+
+    const struct mailbox mailbox = {job->rank, job->size,    EXCHANGE_FANOUT,
+                                    &worker,   send_message, receive_message};
+    const bool grave_matters = job->policy.enforces || job->policy.rehearses;
+    const struct check_plan plan = {
+        .mailbox = job->size > 1 ? &mailbox : NULL,
+        .names = job->names,
+        .settings = &job->settings,
+        .environment = job->environment,
+        .part = JUDGE_CLUSTER,
+        .alone = job->alone,
+        .deep = job->policy.deep,
+        .timetable = job->timetable,
+        .look = look,
+        .look_again = true,
+        .confirm = grave_matters ? job->settings.fail_on : SEVERITY_NONE,
+        .progress = job->env.terminal ? report_progress : NULL,
+        .context = &worker,
+    };
+    struct outcome outcome;
+    if (conclude(job, check_create(job->arena, &plan), &outcome, &error) < 0)
+        give_up(&worker, &error);
+    struct buffer note = {0};
+    outcome_write(&note, &outcome);
+    channel_send(links.root, NOTE_OUTCOME, buffer_bytes(&note), job->timetable.end);
+    _exit(0);
+}

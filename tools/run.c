@@ -1,0 +1,167 @@
+/* fabric-check run: the whole check under a PMIx launcher, or of this node alone. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "check.h"
+#include "collect.h"
+#include "commands.h"
+#include "deadline.h"
+#include "history.h"
+#include "launcher.h"
+#include "metrics.h"
+#include "options.h"
+#include "plugstack.h"
+#include "probe.h"
+#include "report.h"
+
+/* Launchers start their ranks further apart than Slurm starts prologs. */
+enum { MEETING_MS = 30000 };
+
+static const struct usage usage = {
+    .synopsis = "run [--deep] [--json] [--site] [--set KEY=VALUE] [--env NAME=VALUE]",
+    .about = "Checks the nodes that it is started on, by srun --mpi=pmix or mpirun. Started by\n"
+             "itself, it checks this node; with --site, root also keeps its history and metrics.",
+    .options = OPTION_JSON | OPTION_SET | OPTION_ENV | OPTION_DEEP | OPTION_SITE,
+};
+
+struct run {
+    struct options options;
+    bool keeps_records;
+};
+
+static const struct fingerprint *look(void *context, struct arena *arena, int64_t deadline)
+{
+    const struct run *run = context;
+    const struct collect_request request = {.lock_dir = run->keeps_records ? RUN_DIRECTORY : NULL,
+                                            .deadline = deadline};
+    struct fingerprint *node = collect(arena, &request);
+    const char *state_dir = run->options.settings.state_dir;
+    struct error error;
+    if (run->keeps_records && state_dir &&
+        history_update(arena, state_dir, node, deadline, &error) < 0)
+        complain("%s", error.text);
+    return node;
+}
+
+static void show_progress(void *context, uint32_t done, uint32_t planned)
+{
+    (void)context;
+    fprintf(stderr, "fabric-check: measuring, round %" PRIu32 " of %" PRIu32 "\033[K\r", done + 1,
+            planned);
+}
+
+static void warn_of_setting(const char *text)
+{
+    complain("%s", text);
+}
+
+/* The site's settings, and then each --set. */
+static int load_site(struct arena *arena, struct options *options, struct error *error)
+{
+    const char *const *words = NULL;
+    uint32_t count = 0;
+    if (plugstack_settings(arena, NULL, &words, &count, error) < 0)
+        return -1;
+    settings_load(&options->settings, words, count, getenv("SLURM_JOB_PARTITION"), warn_of_setting);
+    for (uint32_t i = 0; i < options->setting_count; i++)
+        settings_apply(&options->settings, options->setting_words[i], NULL, NULL);
+    return 0;
+}
+
+/* Each --env, and then this process's own. */
+static const char *const *whole_environment(struct arena *arena, const char *const *given)
+{
+    const char **all = NULL;
+    size_t count = 0;
+    for (; *given; given++)
+        *ARENA_APPEND(arena, all, count) = *given;
+    for (char **own = environ; *own; own++)
+        *ARENA_APPEND(arena, all, count) = *own;
+    *ARENA_APPEND(arena, all, count) = NULL;
+    return all;
+}
+
+static void keep_metrics(const struct check_plan *plan, const struct judgement *judgement)
+{
+    struct metrics_check sample = {.node = judgement->members[0].name,
+                                   .fingerprint = judgement->members[0].fingerprint,
+                                   .verdict = judgement->verdict,
+                                   .duration_us = now_us() - plan->timetable.start * 1000};
+    for (uint32_t i = judgement->finding_count; i-- > 0;)
+        sample.findings[judgement->findings[i].id] = judgement->findings[i].severity;
+    struct error error;
+    if (metrics_record(plan->settings->metrics_dir, &sample, plan->timetable.end, &error) < 0)
+        complain("%s", error.text);
+}
+
+static int lead(struct check *check, const struct check_plan *plan, const struct launcher *launcher)
+{
+    const struct run *run = plan->context;
+    const struct judgement *judgement = check_lead(check);
+    if (plan->progress)
+        fputs("\033[K", stderr);
+    if (launcher->broken)
+        return complain("%s", launcher->error.text);
+    /* Before the others may end, since mpirun stops everybody at the first status but 0. */
+    const uint8_t status = (uint8_t)report_print(judgement, run->options.json);
+    fflush(stdout);
+    check_announce(check, (struct bytes){&status, 1});
+    if (run->keeps_records && plan->settings->metrics_dir)
+        keep_metrics(plan, judgement);
+    return status;
+}
+
+static int follow(struct check *check)
+{
+    struct bytes status;
+    return check_follow(check, &status) && status.size == 1 ? status.data[0] : VERDICT_UNKNOWN;
+}
+
+static int check_nodes(struct arena *arena, struct run *run)
+{
+    struct launcher launcher = {.mailbox.size = 1};
+    const bool launched = launcher_present();
+    if (launched && launcher_open(&launcher, arena, now_ms() + MEETING_MS) < 0)
+        return complain("%s", launcher.error.text);
+
+    const struct options *options = &run->options;
+    const uint32_t timeout_ms = timetable_timeout_ms(&options->settings, launcher.mailbox.size);
+    run->keeps_records =
+        options->site && geteuid() == 0 && launcher.mailbox.size == 1 && launcher.mailbox.rank == 0;
+    const struct check_plan plan = {
+        .mailbox = launched ? &launcher.mailbox : NULL,
+        .settings = &options->settings,
+        .environment = whole_environment(arena, options->environment),
+        .deep = options->deep,
+        .timetable = timetable_make(now_ms(), timeout_ms, options->deep ? PROBE_DEEP_MS : 0),
+        .look = look,
+        .progress = options->deep && isatty(STDERR_FILENO) ? show_progress : NULL,
+        .context = run,
+    };
+    launcher.deadline = plan.timetable.end;
+    struct check *check = check_create(arena, &plan);
+    const int status = launcher.mailbox.rank == 0 ? lead(check, &plan, &launcher) : follow(check);
+    check_end(check);
+    if (launched)
+        launcher_close(&launcher);
+    return status;
+}
+
+int command_run(int argc, char **argv)
+{
+    /* A probe's thread that waits for a card may still read this when the command ends. */
+    static struct arena arena;
+    static struct run run;
+    struct error error;
+    run.options = options_parse(&arena, &usage, argc, argv);
+    if (launcher_lacks_pmix())
+        return complain("started on several ranks without PMIx, so they cannot be compared: use "
+                        "srun --mpi=pmix, or Open MPI's mpirun");
+    if (run.options.site && load_site(&arena, &run.options, &error) < 0)
+        return complain("%s", error.text);
+    if (run.options.deep && run.options.settings.probes != PROBES_ALL)
+        return complain("--deep needs probes=all");
+    return check_nodes(&arena, &run);
+}
