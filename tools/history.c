@@ -11,13 +11,13 @@
 #include "options.h"
 #include "table.h"
 
-static const char *local_time(struct arena *arena, int64_t seconds)
+static const char *local_time(struct arena *arena, int64_t seconds, bool with_zone)
 {
     const time_t moment = (time_t)seconds;
     struct tm parts;
     char text[64] = "";
     if (localtime_r(&moment, &parts))
-        strftime(text, sizeof text, "%Y-%m-%d %H:%M:%S", &parts);
+        strftime(text, sizeof text, with_zone ? "%F %T %Z" : "%F %T", &parts);
     return arena_strdup(arena, text);
 }
 
@@ -31,14 +31,14 @@ static void print_table(struct arena *arena, const struct history *history)
         return;
     }
     if (history->change_count == 0) {
-        printf("Nothing has changed since %s.\n", local_time(arena, history->since));
+        printf("Nothing has changed since %s.\n", local_time(arena, history->since, true));
         return;
     }
     struct table table = {.arena = arena, .columns = 5};
     table_headings(&table, "SEEN WHAT FIELD BEFORE AFTER");
     for (int32_t i = 0; i < history->change_count; i++) {
         const struct change *change = &history->changes[i];
-        table_cell(&table, local_time(arena, change->time));
+        table_cell(&table, local_time(arena, change->time, false));
         table_cell(&table, change->port == UNKNOWN ? change->subject
                                                    : arena_printf(arena, "%s port %" PRId32,
                                                                   change->subject, change->port));
@@ -47,7 +47,7 @@ static void print_table(struct arena *arena, const struct history *history)
         table_cell(&table, change->after);
     }
     table_print(&table);
-    printf("\nThe record began on %s.\n", local_time(arena, history->since));
+    printf("\nThe record began on %s.\n", local_time(arena, history->since, true));
 }
 
 static void put_member(struct buffer *out, const char *key, const char *text)

@@ -67,9 +67,14 @@ void ports_read_pkeys(struct arena *arena, int folder, struct port *port)
 static bool serves_port(int interface, int32_t port_count, const struct port *port)
 {
     const int64_t type = port->link_layer == LINK_INFINIBAND ? ARPHRD_INFINIBAND : ARPHRD_ETHER;
-    /* IPoIB makes a child of the port's interface for each partition. */
-    return sysfs_number(interface, "type") == type && !sysfs_exists(interface, "parent") &&
+    return sysfs_number(interface, "type") == type &&
            (port_count == 1 || sysfs_number(interface, "dev_port") == port->number - 1);
+}
+
+/* IPoIB makes a child of the port's interface for each partition, in the same folder. */
+static bool is_child(int interface)
+{
+    return sysfs_number(interface, "iflink") != sysfs_number(interface, "ifindex");
 }
 
 void ports_read_netdev(struct arena *arena, int folder, int32_t port_count, struct port *port)
@@ -83,10 +88,14 @@ void ports_read_netdev(struct arena *arena, int folder, int32_t port_count, stru
     if (port->netdev || (port->link_layer != LINK_ETHERNET && port->link_layer != LINK_INFINIBAND))
         return;
     const struct sysfs_names list = sysfs_list(arena, folder, "device/net");
-    for (int32_t i = 0; i < list.count && !port->netdev; i++) {
+    bool settled = false;
+    for (int32_t i = 0; i < list.count && !settled; i++) {
         const int interface = sysfs_open(folder, "device/net/%s", list.names[i]);
-        if (serves_port(interface, port_count, port))
-            port->netdev = list.names[i];
+        if (serves_port(interface, port_count, port)) {
+            settled = list.count == 1 || !is_child(interface);
+            if (settled || !port->netdev)
+                port->netdev = list.names[i];
+        }
         sysfs_close(interface);
     }
 }

@@ -163,7 +163,9 @@ on() {
 
 @test "a partition's interface is not the port's, and a second view of a card is not a card" {
     on n7 'cd /sys/bus/pci/devices/0000:10:00.0
-        put net/ia0.8001/type 32; put net/ia0.8001/dev_port 0; put net/ia0.8001/parent ib0
+        put net/gold/type 32; put net/gold/dev_port 0; put net/gold/ifindex 99
+        rm net/ib0/iflink
+        cat net/ib0/ifindex | tee net/ib0/iflink >net/gold/iflink
         put infiniband/smi0/node_type "1: CA"
         ln -s "$(dirname "$(readlink /sys/class/infiniband/mlx4_0)")/smi0" /sys/class/infiniband/'
     look n7
