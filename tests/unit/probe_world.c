@@ -1,0 +1,234 @@
+#include "probe_world.h"
+
+#include <stdlib.h>
+
+#include "nodelist.h"
+#include "probe_sim.h"
+#include "report.h"
+#include "unit.h"
+
+struct world *world_create(void)
+{
+    struct world *world = must_have(calloc(1, sizeof *world));
+    world->settings = default_settings;
+    world->ms_left = 4000;
+    world->nodes.arena = &world->arena;
+    return world;
+}
+
+void world_free(struct world *world)
+{
+    arena_free(&world->arena);
+    free(world);
+}
+
+/* The items of a node's three lists, each with a comma before it. */
+struct lists {
+    struct buffer hcas, interfaces, routes;
+};
+
+static void put_interface(struct lists *lists, const char *name, const char *address)
+{
+    struct address parsed;
+    assert_true(address_parse(address, &parsed));
+    const struct address subnet = address_network(&parsed);
+    buffer_printf(&lists->interfaces,
+                  ",{'name':'%s','kind':'ethernet','up':true,'carrier':true,'mtu':9000,"
+                  "'addresses':['%s']}",
+                  name, address);
+    buffer_printf(&lists->routes, ",{'to':'%s','dev':'%s'}", address_prefix_text(&subnet).text,
+                  name);
+}
+
+/* A rail's number is its card's PCI bus, and the second byte of its address. */
+static void put_rail(struct arena *arena, struct lists *lists, struct node_spec spec, uint32_t rank,
+                     uint32_t rail)
+{
+    buffer_printf(&lists->hcas,
+                  ",{'name':'%s%u','status':'ok','driver':'mlx5_core','pci':'0000:%02x:00.0',"
+                  "'ports':[{'number':1,'state':'active','gbps':400,'mtu':4096,",
+                  spec.other_names ? "ibp" : "mlx5_", rail, rail);
+    if (spec.kind == RAILS_INFINIBAND) {
+        buffer_printf(&lists->hcas,
+                      "'link_layer':'infiniband','lid':%u,'sm_lid':1,'pkeys':['0xffff'],"
+                      "'subnet_prefix':'fe80:0000:0000:0000'}]}",
+                      (rank * spec.rails + rail) % 49000 + 2);
+        return;
+    }
+    const char *name = arena_printf(arena, "%s%u", spec.other_names ? "ens" : "rail", rail);
+    const uint32_t host = rank * 2 + 1;
+    const char *address = arena_printf(arena, "100.%u.%u.%u", rail, host / 256, host % 256);
+    buffer_printf(&lists->hcas,
+                  "'link_layer':'ethernet','netdev':'%s','gids':[{'index':3,'type':'roce-v2',"
+                  "'gid':'::ffff:%s'}]}]}",
+                  name, address);
+    put_interface(lists, name,
+                  arena_printf(arena, "%s/%d", address, spec.kind == RAILS_ROCE ? 16 : 31));
+    if (spec.kind == RAILS_ROUTED_ROCE)
+        buffer_printf(&lists->routes, ",{'to':'100.%u.0.0/16','dev':'%s','via':'100.%u.%u.%u'}",
+                      rail, name, rail, host / 256, host % 256 - 1);
+}
+
+static const char *finish_list(struct arena *arena, struct buffer *list)
+{
+    const char *text = buffer_finish(list, arena);
+    return *text ? text + 1 : text;
+}
+
+static void add_node(struct world *world, struct node_spec spec)
+{
+    struct arena arena = {0};
+    struct lists lists = {0};
+    const uint32_t rank = world->nodes.count;
+    const char *own = arena_printf(&arena, "10.%u.%u.%u", spec.subnet, rank / 250, rank % 250 + 1);
+    put_interface(&lists, "eth0", arena_printf(&arena, "%s/16", own));
+    buffer_printf(&lists.routes, ",{'to':'default','dev':'eth0','via':'10.%u.255.254'}",
+                  spec.subnet);
+    if (spec.extra)
+        put_interface(&lists, "eth1", spec.extra);
+    for (uint32_t rail = 0; rail < spec.rails; rail++) {
+        if (!(spec.missing >> rail & 1))
+            put_rail(&arena, &lists, spec, rank, rail);
+    }
+    char *text =
+        arena_printf(&arena,
+                     "{'format':1,'node':'n%u','resolves_to':['%s'],'hcas':[%s],"
+                     "'interfaces':[%s],'routes':[%s],'rules':[]}",
+                     rank + 1, own, finish_list(&arena, &lists.hcas),
+                     finish_list(&arena, &lists.interfaces), finish_list(&arena, &lists.routes));
+    for (char *quote = text; (quote = strchr(quote, '\''));)
+        *quote = '"';
+    struct error error;
+    const struct bytes bytes = {(const uint8_t *)text, strlen(text)};
+    if (fingerprint_read_text(&world->nodes, "world", bytes, &error) != 0)
+        fail_msg("%s", error.text);
+    arena_free(&arena);
+}
+
+void world_add(struct world *world, uint32_t count, struct node_spec spec)
+{
+    for (uint32_t i = 0; i < count; i++)
+        add_node(world, spec);
+}
+
+void world_load(struct world *world, const char *case_name)
+{
+    const char *top = getenv("srcdir");
+    const char *path =
+        arena_printf(&world->arena, "%s/tests/cases/%s.json", top ? top : ".", case_name);
+    struct error error;
+    if (fingerprint_read_file(&world->nodes, path, &error) != 0)
+        fail_msg("%s", error.text);
+}
+
+struct result result_unless(const struct attempt *attempt, bool fails, enum outcome outcome)
+{
+    if (fails)
+        return (struct result){.outcome = outcome};
+    return attempt->measure ? (struct result){OUTCOME_MEASURED, 2500, 100000}
+                            : (struct result){.outcome = OUTCOME_PASSED};
+}
+
+static int rail_at(const struct fingerprint *node, struct bytes published, bool rdma,
+                   struct place place)
+{
+    if (!rdma) {
+        const uint8_t *address = node->interfaces[place.item].addresses[place.part].bytes;
+        return address[0] == 100 ? address[1] : address[0] == 10 ? MAIN_NETWORK : EXTRA_NETWORK;
+    }
+    struct endpoints endpoints;
+    assert_true(endpoints_read(published, &endpoints));
+    const char *pci = node->hcas[endpoints.ports[place.item].hca].pci;
+    return pci ? (int)strtol(pci + strlen("0000:"), NULL, 16) : 0;
+}
+
+static void carry_out(struct world *world, const struct bytes *endpoints,
+                      const struct probe_order *order, struct result *results, uint32_t *count)
+{
+    const struct test *tests = (const struct test *)order->detail.data;
+    for (size_t i = 0; i < order->detail.size / sizeof *tests; i++) {
+        const bool rdma = tests[i].flags & TEST_RDMA;
+        struct attempt *attempt =
+            ARENA_APPEND(&world->arena, world->attempts, world->attempt_count);
+        *attempt = (struct attempt){
+            order->from,
+            order->to,
+            rail_at(world->nodes.nodes[order->from], endpoints[order->from], rdma, tests[i].from),
+            tests[i].flags & TEST_ANY_PORT
+                ? ANY_RAIL
+                : rail_at(world->nodes.nodes[order->to], endpoints[order->to], rdma, tests[i].to),
+            world->rounds,
+            rdma,
+            tests[i].flags & TEST_MEASURE};
+        assert_true(*count < MOST_TESTS);
+        results[(*count)++] = world->network ? world->network(attempt)
+                                             : result_unless(attempt, false, OUTCOME_UNKNOWN);
+    }
+}
+
+static void run_round(struct world *world, const struct bytes *endpoints,
+                      const struct probe_round *round)
+{
+    for (size_t next = 0; next < round->count;) {
+        const uint32_t rank = round->orders[next].from;
+        struct result results[MOST_TESTS];
+        uint32_t count = 0;
+        for (; next < round->count && round->orders[next].from == rank; next++)
+            carry_out(world, endpoints, &round->orders[next], results, &count);
+        world->most_tests = count > world->most_tests ? count : world->most_tests;
+        struct buffer answer = {0};
+        answer_write(&answer, results, count);
+        if (rank + 1 != world->gone)
+            probe_log_add(world->log, rank, buffer_bytes(&answer));
+        buffer_free(&answer);
+    }
+}
+
+void world_run(struct world *world)
+{
+    const uint32_t count = world->nodes.count;
+    struct member *members = ARENA_NEW(&world->arena, struct member, count);
+    struct bytes *endpoints = ARENA_NEW(&world->arena, struct bytes, count);
+    for (uint32_t rank = 0; rank < count; rank++) {
+        const struct fingerprint *node = world->nodes.nodes[rank];
+        members[rank] = (struct member){node->node, node};
+        struct buffer published = {0};
+        probe_sim_endpoints(&published, node, &world->settings, rank);
+        endpoints[rank] = bytes_copy(&world->arena, buffer_bytes(&published));
+        buffer_free(&published);
+    }
+    struct judge_input input = {.members = members, .count = count, .settings = &world->settings};
+    world->log = probe_log_create(&world->arena, &input, endpoints, world->deep);
+    struct probe_round round;
+    for (; probe_plan(world->log, world->ms_left, &round); world->rounds++) {
+        assert_true(round.work_ms <= world->ms_left && world->rounds < 200);
+        run_round(world, endpoints, &round);
+    }
+    input.probes = world->log;
+    world->judgement = judge(&world->arena, &input);
+}
+
+const char *world_findings(struct world *world)
+{
+    const struct judgement *judgement = world->judgement;
+    struct buffer text = {0};
+    for (uint32_t f = 0; f < judgement->finding_count; f++) {
+        const struct finding *finding = &judgement->findings[f];
+        if (finding->id < FINDING_PEER_UNREACHABLE || finding->id > FINDING_LINK_SLOW)
+            continue;
+        buffer_printf(&text, "%s%s %s %s ", text.size ? "; " : "", severity_name(finding->severity),
+                      scope_name(finding->scope), catalog[finding->id].id);
+        const char **names = ARENA_NEW(&world->arena, const char *, finding->rank_count);
+        for (uint32_t i = 0; i < finding->rank_count; i++)
+            names[i] = judgement->members[finding->ranks[i]].name;
+        nodelist_write(&text, names, finding->rank_count, 0);
+    }
+    return buffer_finish(&text, &world->arena);
+}
+
+const char *world_report(struct world *world)
+{
+    struct buffer text = {0};
+    report_body(&text, world->judgement, (struct report_style){.full = true});
+    return buffer_finish(&text, &world->arena);
+}
