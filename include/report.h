@@ -32,7 +32,10 @@ int report_json_expand(struct buffer *out, const char *brief);
 /* Whether STREAM is a terminal, and NO_COLOR is not set. */
 bool report_wants_colour(FILE *stream);
 
-/* Prints the command's whole report on standard output, and returns its exit status. */
+/* Appends the command's whole report. */
+void report_whole(struct buffer *out, const struct judgement *judgement, bool json, bool colour);
+
+/* Prints that on standard output, and returns its exit status. */
 int report_print(const struct judgement *judgement, bool json);
 
 #endif

@@ -226,19 +226,23 @@ bool report_wants_colour(FILE *stream)
            !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
+void report_whole(struct buffer *out, const struct judgement *judgement, bool json, bool colour)
+{
+    if (json) {
+        report_json(out, judgement, false);
+        buffer_puts(out, "\n");
+        return;
+    }
+    buffer_printf(out, PREFIX "%s: ", verdict_name(judgement->verdict));
+    report_tally(out, judgement);
+    buffer_puts(out, "\n");
+    report_body(out, judgement, (struct report_style){.full = true, .colour = colour});
+}
+
 int report_print(const struct judgement *judgement, bool json)
 {
     struct buffer out = {0};
-    if (json) {
-        report_json(&out, judgement, false);
-        buffer_puts(&out, "\n");
-    } else {
-        buffer_printf(&out, PREFIX "%s: ", verdict_name(judgement->verdict));
-        report_tally(&out, judgement);
-        buffer_puts(&out, "\n");
-        report_body(&out, judgement,
-                    (struct report_style){.full = true, .colour = report_wants_colour(stdout)});
-    }
+    report_whole(&out, judgement, json, report_wants_colour(stdout));
     fputs(buffer_text(&out), stdout);
     buffer_free(&out);
     return (int)judgement->verdict;
