@@ -41,7 +41,8 @@ static int meet(const struct options *options, struct line *line, struct error *
 {
     const char *where = options->operand_count ? options->operands[0] : NULL;
     if (!options->listen && !where)
-        return error_set(error, "give --listen or HOST:PORT; usage: fabric-check %s", usage.synopsis);
+        return error_set(error, "give --listen or HOST:PORT; usage: fabric-check %s",
+                         usage.synopsis);
     if (!options->listen)
         return line_call(line, where, error);
     uint16_t port = 0;
@@ -57,13 +58,15 @@ static int apply_words(struct settings *settings, const char *const *words, uint
 {
     for (uint32_t i = 0; i < count; i++) {
         if (!words[i] || settings_apply(settings, words[i], NULL, error) != 0)
-            return error_set(error, "the peer has a setting that is wrong here: %s", words[i] ? error->text : "");
+            return error_set(error, "the peer has a setting that is wrong here: %s",
+                             words[i] ? error->text : "");
     }
     return 0;
 }
 
 /* Both ends must probe alike, so each takes on the other's options. The listener's prevail. */
-static int agree(struct arena *arena, struct line *line, struct options *options, struct error *error)
+static int agree(struct arena *arena, struct line *line, struct options *options,
+                 struct error *error)
 {
     struct buffer terms = {0};
     wire_put_number(&terms, options->deep);
@@ -85,7 +88,9 @@ static int agree(struct arena *arena, struct line *line, struct options *options
         return error_set(error, "the peer hung up, or made no sense, before the check began");
     if (apply_words(&options->settings, words, count, error) != 0)
         return -1;
-    return options->listen ? apply_words(&options->settings, options->setting_words, options->setting_count, error) : 0;
+    return options->listen ? apply_words(&options->settings, options->setting_words,
+                                         options->setting_count, error)
+                           : 0;
 }
 
 static const struct fingerprint *look(void *context, struct arena *arena, int64_t deadline)
@@ -118,7 +123,8 @@ static int lead(struct check *check, bool json)
 static void print_lines(char *text)
 {
     struct buffer safe = {0};
-    for (char *rest = NULL, *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+    for (char *rest = NULL, *line = strtok_r(text, "\n", &rest); line;
+         line = strtok_r(NULL, "\n", &rest)) {
         buffer_escape(&safe, line);
         buffer_puts(&safe, "\n");
     }
@@ -149,12 +155,14 @@ static int check_pair(struct arena *arena, struct line *line, const struct optio
         .settings = &options->settings,
         .part = JUDGE_ALL,
         .deep = options->deep,
-        .timetable = timetable_make(now_ms(), timetable_timeout_ms(&options->settings, mailbox.size),
-                                    options->deep ? PROBE_DEEP_MS : 0),
+        .timetable =
+            timetable_make(now_ms(), timetable_timeout_ms(&options->settings, mailbox.size),
+                           options->deep ? PROBE_DEEP_MS : 0),
         .look = look,
     };
     struct check *check = check_create(arena, &plan);
-    const int status = options->listen ? lead(check, options->json) : follow(arena, check, options->json);
+    const int status =
+        options->listen ? lead(check, options->json) : follow(arena, check, options->json);
     check_end(check);
     return status;
 }

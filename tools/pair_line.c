@@ -24,13 +24,16 @@ static int resolve(const char *where, bool listening, struct addrinfo **found, s
     const char *colon = strrchr(where, ':');
     const char *port = colon ? colon + 1 : where;
     uint64_t number = 0;
-    if (!number_parse(port, UINT16_MAX, &number) || colon == where || (!listening && (!colon || !number)))
+    if (!number_parse(port, UINT16_MAX, &number) || colon == where ||
+        (!listening && (!colon || !number)))
         return error_set(error, "%s: write %s, with a port up to 65535", where,
                          listening ? "PORT or ADDRESS:PORT" : "HOST:PORT");
     const bool brackets = colon && *where == '[' && colon[-1] == ']';
     char host[NI_MAXHOST];
-    snprintf(host, sizeof host, "%.*s", colon ? (int)(colon - where) - 2 * brackets : 0, where + brackets);
-    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV | (listening ? AI_PASSIVE : 0)};
+    snprintf(host, sizeof host, "%.*s", colon ? (int)(colon - where) - 2 * brackets : 0,
+             where + brackets);
+    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM,
+                                   .ai_flags = AI_NUMERICSERV | (listening ? AI_PASSIVE : 0)};
     const int status = getaddrinfo(colon ? host : NULL, port, &hints, found);
     if (status != 0)
         return error_set(error, "cannot resolve %s: %s", host, gai_strerror(status));
@@ -80,7 +83,8 @@ int line_listen(const char *where, uint16_t *port, struct error *error)
     const int first_family = where && strchr(where, ':') ? AF_INET : AF_INET6;
     int fd = -1;
     for (int first = 1; first >= 0; first--) {
-        for (const struct addrinfo *address = found; address && fd < 0; address = address->ai_next) {
+        for (const struct addrinfo *address = found; address && fd < 0;
+             address = address->ai_next) {
             if ((address->ai_family == first_family) == first)
                 fd = listen_at(address, port);
         }
@@ -140,7 +144,8 @@ int line_accept(struct line *line, int listener, struct error *error)
         }
     }
     int status = 0;
-    if (line->socket < 0 || deadline_write(line->socket, password, PASSWORD_SIZE, now_ms() + PATIENCE_MS) != 0)
+    if (line->socket < 0 ||
+        deadline_write(line->socket, password, PASSWORD_SIZE, now_ms() + PATIENCE_MS) != 0)
         status = error_set(error, "cannot take a call: %m");
     for (size_t seat = 0; seat < MOST_CALLERS; seat++)
         dismiss(&lobby, seat);
@@ -169,11 +174,14 @@ int line_call(struct line *line, const char *where, struct error *error)
     if (resolve(where, false, &found, error) != 0)
         return -1;
     *line = (struct line){.socket = -1};
-    for (const struct addrinfo *address = found; address && line->socket < 0; address = address->ai_next)
+    for (const struct addrinfo *address = found; address && line->socket < 0;
+         address = address->ai_next)
         line->socket = connect_to(address);
     if (line->socket < 0)
-        error_set(error, "cannot reach %s: %m; is `fabric-check pair --listen` running there, and "
-                  "does the firewall let its port through?", where);
+        error_set(error,
+                  "cannot reach %s: %m; is `fabric-check pair --listen` running there, and "
+                  "does the firewall let its port through?",
+                  where);
     freeaddrinfo(found);
     if (line->socket < 0)
         return -1;
@@ -184,14 +192,16 @@ int line_call(struct line *line, const char *where, struct error *error)
         memcmp(words, password, PASSWORD_SIZE) == 0)
         return 0;
     close(line->socket);
-    return error_set(error, "what answers at %s is not a `fabric-check pair --listen` of this release", where);
+    return error_set(
+        error, "what answers at %s is not a `fabric-check pair --listen` of this release", where);
 }
 
 void line_send(struct line *line, struct bytes message)
 {
     const int64_t deadline = now_ms() + PATIENCE_MS;
     const uint32_t size = htonl((uint32_t)message.size);
-    line->broken = line->broken || deadline_write(line->socket, &size, sizeof size, deadline) != 0 ||
+    line->broken = line->broken ||
+                   deadline_write(line->socket, &size, sizeof size, deadline) != 0 ||
                    deadline_write(line->socket, message.data, message.size, deadline) != 0;
 }
 
@@ -202,9 +212,10 @@ int line_receive(struct line *line, int64_t deadline, struct buffer *message)
     /* A message that has begun is read whole, or the stream would lose its place. */
     const int64_t end = now_ms() + PATIENCE_MS;
     uint32_t size = 0;
-    line->broken = line->broken || deadline_read(line->socket, &size, sizeof size, end) != 0 ||
-                   ntohl(size) > MESSAGE_LIMIT ||
-                   deadline_read(line->socket, buffer_extend(message, ntohl(size)), ntohl(size), end) != 0;
+    line->broken =
+        line->broken || deadline_read(line->socket, &size, sizeof size, end) != 0 ||
+        ntohl(size) > MESSAGE_LIMIT ||
+        deadline_read(line->socket, buffer_extend(message, ntohl(size)), ntohl(size), end) != 0;
     return line->broken ? -1 : 1;
 }
 
@@ -226,8 +237,12 @@ static int mailbox_receive(void *context, int64_t deadline, uint32_t *from, stru
 
 struct mailbox line_mailbox(struct line *line)
 {
-    return (struct mailbox){.rank = line->listener ? 0 : 1, .size = 2, .fanout = 1, .context = line,
-                            .send = mailbox_send, .receive = mailbox_receive};
+    return (struct mailbox){.rank = line->listener ? 0 : 1,
+                            .size = 2,
+                            .fanout = 1,
+                            .context = line,
+                            .send = mailbox_send,
+                            .receive = mailbox_receive};
 }
 
 void line_close(struct line *line)
@@ -236,7 +251,8 @@ void line_close(struct line *line)
     shutdown(line->socket, SHUT_WR);
     const int64_t deadline = now_ms() + PATIENCE_MS;
     char rest = 0;
-    while (!line->broken && now_ms() < deadline && deadline_read(line->socket, &rest, 1, deadline) == 0)
+    while (!line->broken && now_ms() < deadline &&
+           deadline_read(line->socket, &rest, 1, deadline) == 0)
         continue;
     close(line->socket);
 }

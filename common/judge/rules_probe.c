@@ -191,9 +191,11 @@ static void report(struct judging *j, const struct trouble *trouble, enum severi
         finding->effect =
             "traffic on the fabric may work, but whatever uses TCP here hangs, such as "
             "NCCL's start-up";
-    if (fault->blame == BLAME_GROUPS)
+    if (fault->blame != BLAME_NODES && trouble->nodes.count == 2)
+        finding->you = "submit again with --exclude for one of the two";
+    else if (fault->blame == BLAME_GROUPS)
         finding->you = "submit again to nodes of one of these groups, with --exclude or --nodelist";
-    if (fault->blame == BLAME_PAIRS)
+    else if (fault->blame == BLAME_PAIRS)
         finding->you = "submit again with --exclude for one node of each pair";
 }
 

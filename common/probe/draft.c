@@ -23,18 +23,17 @@ struct sorting {
     uint32_t lane_count, segment_count, network_count;
 };
 
-void draft_add(struct draft *draft, const struct found_lane *lane)
+static struct draft_segment *segment_at(const struct draft *draft, uint32_t number)
 {
-    draft->segment_keys.arena = draft->role_keys.arena = draft->scratch;
-    const uint32_t known = draft->segment_keys.count;
-    const uint32_t number = intern_add(&draft->segment_keys, &lane->segment, sizeof lane->segment);
-    if (number == known)
-        *(struct draft_segment *)buffer_extend(&draft->segments, sizeof(struct draft_segment)) =
-            (struct draft_segment){.network = NONE,
-                                   .medium = lane->segment.medium,
-                                   .width = lane->width,
-                                   .pointwise = lane->pointwise};
-    struct draft_segment *segment = (struct draft_segment *)draft->segments.data + number;
+    return (struct draft_segment *)draft->segments.data + number;
+}
+
+static void add_to_segment(struct draft *draft, const struct found_lane *lane, uint32_t number)
+{
+    struct draft_segment *segment = segment_at(draft, number);
+    segment->medium = (uint8_t)lane->role.medium;
+    segment->width = lane->width;
+    segment->pointwise = lane->pointwise;
     segment->fabric |= lane->fabric;
     if (lane->role.role > segment->role) {
         segment->role = (uint8_t)lane->role.role;
@@ -42,6 +41,24 @@ void draft_add(struct draft *draft, const struct found_lane *lane)
     }
     *(struct draft_lane *)buffer_extend(&draft->lanes, sizeof(struct draft_lane)) =
         (struct draft_lane){lane->identity, lane->rank, number, lane->place, false};
+}
+
+void draft_add(struct draft *draft, const struct found_lane *lane, const struct place *roce)
+{
+    /* A key has two segments, the second for RoCE. */
+    const uint32_t known = draft->segment_keys.count;
+    const uint32_t key = intern_add(&draft->segment_keys, &lane->segment, sizeof lane->segment);
+    const struct draft_segment fresh[] = {{.network = NONE}, {.network = NONE}};
+    if (key == known)
+        buffer_append(&draft->segments, fresh, sizeof fresh);
+    add_to_segment(draft, lane, key * 2);
+    if (!roce)
+        return;
+    struct found_lane twin = *lane;
+    twin.role.medium = MEDIUM_ROCE;
+    twin.identity++;
+    twin.place = *roce;
+    add_to_segment(draft, &twin, key * 2 + 1);
 }
 
 static void mark_duplicates(const struct sorting *sorting)
@@ -143,11 +160,11 @@ static void place_lanes(const struct sorting *sorting, struct probe_log *log)
 void draft_finish(struct draft *draft, struct probe_log *log)
 {
     struct sorting sorting = {
-        .scratch = draft->scratch,
+        .scratch = draft->segment_keys.arena,
         .lanes = (struct draft_lane *)draft->lanes.data,
         .segments = (struct draft_segment *)draft->segments.data,
         .lane_count = (uint32_t)(draft->lanes.size / sizeof(struct draft_lane)),
-        .segment_count = draft->segment_keys.count,
+        .segment_count = draft->segment_keys.count * 2,
         .network_count = draft->role_keys.count,
     };
     mark_duplicates(&sorting);

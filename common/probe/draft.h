@@ -14,8 +14,7 @@ enum match { MATCH_NONE, MATCH_BY_NAME, MATCH_BY_RAIL, MATCH_MAIN };
 /* Keys have no padding, so that they can be hashed. */
 struct segment_key {
     struct address subnet; /* on InfiniBand, the bytes hold the prefix and the layout's number */
-    uint8_t medium;
-    uint8_t ordinal; /* among the node's lanes in that subnet */
+    uint8_t ordinal;       /* among the node's lanes in that subnet */
 };
 
 struct role_key {
@@ -34,15 +33,15 @@ struct found_lane {
     bool fabric, pointwise;
 };
 
-/* Start with `{.scratch = arena}`. */
+/* Start with a scratch arena in both tables. */
 struct draft {
-    struct arena *scratch;
     struct buffer lanes, segments;
     struct intern segment_keys, role_keys;
 };
 
-/* Nodes must come in the order of their ranks. */
-void draft_add(struct draft *draft, const struct found_lane *lane);
+/* Nodes must come in the order of their ranks. RoCE goes where IP goes, so with ROCE, the place of
+ * its port and GID, a TCP lane gets a twin. */
+void draft_add(struct draft *draft, const struct found_lane *lane, const struct place *roce);
 
 /* Fills in LOG's lanes, segments and networks. A lane whose address another has too is left out:
  * it could not be told whom a probe reached, and the duplicate is a finding already. */

@@ -22,9 +22,9 @@ struct finder {
     bool named_like_model;
 };
 
-static uint64_t identity_of(enum medium medium, const void *bytes, size_t size)
+static uint64_t hash_of(const void *bytes, size_t size)
 {
-    return bytes_hash((struct bytes){bytes, size}) + medium;
+    return bytes_hash((struct bytes){bytes, size});
 }
 
 /* The port's position among the node's endpoints, or NONE if it does not listen. */
@@ -78,21 +78,16 @@ static uint32_t gid_for(const struct port *port, const struct address *address)
     return best;
 }
 
-/* RoCE goes where IP goes, so its lane is the twin of the interface's. */
-static void add_roce(struct finder *finder, const struct interface_view *view,
-                     const struct address *address, struct found_lane lane)
+/* Whether the interface's ADDRESS is on a RoCE port that listens, and at which PLACE. */
+static bool find_roce(const struct finder *finder, const struct interface_view *view,
+                      const struct address *address, struct place *place)
 {
     const struct port_view *port = view->port;
     if (!view->fabric || port->interface != view || !port_is_rail(port) || !port_is_roce(port))
-        return;
+        return false;
     const uint32_t position = open_position(finder, port), gid = gid_for(port->port, address);
-    if (position == NONE || gid == NONE)
-        return;
-    lane.segment.medium = MEDIUM_ROCE;
-    lane.role.medium = MEDIUM_ROCE;
-    lane.identity += MEDIUM_ROCE;
-    lane.place = (struct place){(uint8_t)position, (uint8_t)gid};
-    draft_add(&finder->draft, &lane);
+    *place = (struct place){(uint8_t)position, (uint8_t)gid};
+    return position != NONE && gid != NONE;
 }
 
 /* Only an interface's PRIMARY address is tried across subnets. */
@@ -107,24 +102,24 @@ static void add_address(struct finder *finder, const struct interface_view *view
     }
     const int bits = address->family == 4 ? 32 : 128;
     struct found_lane lane = {
-        .segment = {.subnet = address_network(address), .medium = MEDIUM_TCP},
+        .segment = {.subnet = address_network(address)},
         .role = primary ? role_of(finder, view) : (struct role_key){.role = MATCH_NONE},
-        .identity = identity_of(MEDIUM_TCP, address->bytes, (size_t)bits / 8),
+        .identity = hash_of(address->bytes, (size_t)bits / 8),
         .rank = finder->node->rank,
         .place = {(uint8_t)item, (uint8_t)part},
         .fabric = view->fabric,
         .pointwise = bits - address->length < LEAST_HOST_BITS,
     };
     lane.role.scope = address->family;
+    lane.role.medium = MEDIUM_TCP;
     for (uint32_t i = 0; i < finder->subnet_count; i++) {
         if (memcmp(&finder->subnets[i], &lane.segment.subnet, sizeof *address) == 0)
             lane.segment.ordinal++;
     }
     finder->subnets[finder->subnet_count++] = lane.segment.subnet;
-    if (finder->endpoints.tcp_port)
-        draft_add(&finder->draft, &lane);
-    if (primary)
-        add_roce(finder, view, address, lane);
+    struct place roce;
+    draft_add(&finder->draft, &lane,
+              primary && find_roce(finder, view, address, &roce) ? &roce : NULL);
 }
 
 static bool is_further_subnet(const struct interface *interface, int32_t index,
@@ -164,8 +159,7 @@ static uint32_t layout_of(struct finder *finder, const struct port_view *const *
     uint64_t facts[MOST_PORTS][2];
     for (uint32_t i = 0; i < count; i++) {
         const char *name = ports[i]->hca->name ? ports[i]->hca->name : "";
-        facts[i][0] =
-            identity_of(MEDIUM_INFINIBAND, name, strlen(name)) ^ ports[i]->port->subnet_prefix;
+        facts[i][0] = hash_of(name, strlen(name)) ^ ports[i]->port->subnet_prefix;
         facts[i][1] = (uint64_t)ports[i]->port->number << 32 | (uint32_t)ports[i]->port->sm_lid;
     }
     return intern_add(&finder->layouts, facts, count * sizeof facts[0]);
@@ -179,10 +173,8 @@ static void add_infiniband(struct finder *finder, const struct port_view *const 
         const struct port *port = ports[i]->port;
         /* Two fabrics may have one prefix and one manager's LID, so a LID repeats only on a rail.
          */
-        struct found_lane lane = {.segment.medium = MEDIUM_INFINIBAND,
-                                  .rank = finder->node->rank,
-                                  .place.item = positions[i],
-                                  .fabric = true};
+        struct found_lane lane = {
+            .rank = finder->node->rank, .place.item = positions[i], .fabric = true};
         for (uint32_t k = 0; k < count; k++) {
             if (ports[k]->port->subnet_prefix != port->subnet_prefix)
                 continue;
@@ -193,12 +185,12 @@ static void add_infiniband(struct finder *finder, const struct port_view *const 
         const uint64_t identity[] = {port->subnet_prefix, (uint64_t)lane.segment.ordinal << 32 |
                                                               (uint32_t)port->sm_lid << 16 |
                                                               (uint16_t)port->lid};
-        lane.identity = identity_of(MEDIUM_INFINIBAND, identity, sizeof identity);
+        lane.identity = hash_of(identity, sizeof identity);
         lane.role = (struct role_key){port->subnet_prefix, lane.segment.ordinal, MATCH_BY_RAIL,
                                       MEDIUM_INFINIBAND};
         const uint64_t subnet[] = {port->subnet_prefix, layout};
         memcpy(lane.segment.subnet.bytes, subnet, sizeof subnet);
-        draft_add(&finder->draft, &lane);
+        draft_add(&finder->draft, &lane, NULL);
     }
 }
 
@@ -228,10 +220,11 @@ static void add_node(struct finder *finder, const struct node_view *node)
 {
     finder->node = node;
     finder->subnet_count = 0;
-    const bool listens = endpoints_read(finder->log->endpoints[node->rank], &finder->endpoints);
-    finder->log->absent_nodes += !listens || !finder->endpoints.tcp_port;
-    if (!listens)
+    if (!endpoints_read(finder->log->endpoints[node->rank], &finder->endpoints) ||
+        !finder->endpoints.tcp_port) {
+        finder->log->absent_nodes++;
         return;
+    }
     finder->named_like_model = true;
     FOR_EACH_PORT (view, node) {
         if (view->role == ROLE_FABRIC && view->interface &&
@@ -255,7 +248,7 @@ void lanes_find(struct probe_log *log, const struct judge_input *job)
     struct arena scratch = {0};
     const struct survey *survey = job->survey ? job->survey : survey_make(&scratch, job);
     struct finder finder = {.log = log,
-                            .draft.scratch = &scratch,
+                            .draft = {.segment_keys.arena = &scratch, .role_keys.arena = &scratch},
                             .model = survey->nodes,
                             .rail_of_name = ARENA_NEW(&scratch, uint32_t, survey->name_count),
                             .layouts.arena = &scratch};

@@ -52,7 +52,7 @@ static void put_rail(struct arena *arena, struct lists *lists, struct node_spec 
         buffer_printf(&lists->hcas,
                       "'link_layer':'infiniband','lid':%u,'sm_lid':1,'pkeys':['0xffff'],"
                       "'subnet_prefix':'fe80:0000:0000:0000'}]}",
-                      (rank * spec.rails + rail) % 49000 + 2);
+                      rank + 2);
         return;
     }
     const char *name = arena_printf(arena, "%s%u", spec.other_names ? "ens" : "rail", rail);

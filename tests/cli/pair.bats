@@ -1,0 +1,72 @@
+#!/usr/bin/env bats
+# The two ends of `pair` on loopback. tests/cluster/probe.bats runs them on two nodes.
+
+bats_require_minimum_version 1.8.0
+
+setup() {
+    COMMAND=${FABRIC_CHECK_BUILD:-$BATS_TEST_DIRNAME/../../build}/fabric-check
+    COMMAND=$(realpath "$COMMAND")
+    cd "$BATS_TEST_TMPDIR" || return
+}
+
+teardown() {
+    [[ -z ${LISTENER:-} ]] || kill "$LISTENER" 2>/dev/null || true
+}
+
+# Starts a listener, and sets LISTENER and PORT. With probes off, nothing leaves loopback.
+listen() {
+    timeout 60 "$COMMAND" pair --listen 127.0.0.1:0 --set probes=off >listener.out 2>listener.err 3>&- &
+    LISTENER=$!
+    until PORT=$(grep -soP 'run: fabric-check pair 127.0.0.1:\K\d+' listener.err); do
+        kill -0 "$LISTENER"
+        sleep 0.02
+    done
+}
+
+@test "the listener outlasts stray callers, serves one peer with its settings and ends" {
+    listen
+    exec {idle}<>"/dev/tcp/127.0.0.1/$PORT"
+    echo "GET / HTTP/1.0" >"/dev/tcp/127.0.0.1/$PORT"
+    run --separate-stderr "$COMMAND" pair "127.0.0.1:$PORT"
+    exec {idle}>&-
+    local listener_status=0
+    wait "$LISTENER" || listener_status=$?
+    [[ $output == *"among 2 nodes"*"(probes=off)"* ]]
+    [[ $output == "$(<listener.out)" && $status == "$listener_status" ]]
+}
+
+@test "a peer that sends garbage or hangs up ends the listener with status 3" {
+    local words status
+    for words in '' '\xff\xff\xff\xff' '\0\0\0\x02\x07\x07'; do
+        rm -f listener.err
+        listen
+        exec {peer}<>"/dev/tcp/127.0.0.1/$PORT"
+        printf 'fabric-check pair 1\n%b' "$words" >&"$peer"
+        read -r -u "$peer"
+        exec {peer}>&-
+        status=0
+        wait "$LISTENER" || status=$?
+        [[ $status == 3 ]]
+        grep 'the peer hung up, or made no sense' listener.err
+    done
+}
+
+@test "a port that is taken, and a listener that has gone, are named" {
+    listen
+    run -3 "$COMMAND" pair --listen "127.0.0.1:$PORT"
+    [[ $output == *"cannot listen on 127.0.0.1:$PORT: Address already in use"* ]]
+    kill "$LISTENER"
+    wait "$LISTENER" || true
+    run -3 "$COMMAND" pair "127.0.0.1:$PORT"
+    [[ $output == *"cannot reach 127.0.0.1:$PORT: Connection refused"* ]]
+}
+
+@test "a wrong call says how to write it" {
+    run -3 "$COMMAND" pair
+    [[ $output == *"give --listen or HOST:PORT"* ]]
+    local where
+    for where in 127.0.0.1 127.0.0.1:0 127.0.0.1:65536 :80; do
+        run -3 "$COMMAND" pair "$where"
+        [[ $output == *"$where: write HOST:PORT"* ]]
+    done
+}

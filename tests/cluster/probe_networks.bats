@@ -1,0 +1,43 @@
+#!/usr/bin/env bats
+# Live probes on clusters with routers, rails and simulated HCAs.
+
+load helpers
+load probe_helpers
+
+teardown() { lab_stop; }
+
+# block RULE: the lab's gateways drop what matches.
+block() {
+    lab switch nft "add table inet wall;
+        add chain inet wall forward { type filter hook forward priority 0; };
+        add rule inet wall forward $1 drop"
+}
+
+@test "a block between two routed subnets names the two groups" {
+    lab_start healthy-routed-pair timeout=20
+    check_job 2
+    assert_equal "$(faults)" ""
+    assert_contains "$(tested)" "TCP at full MTU (1 path on 1 network)"
+    block 'ip saddr 10.43.16.0/22 ip daddr 10.23.182.0/23'
+    check_job 2
+    assert_equal "$(faults)" "error fabric peer-unreachable n[1-2]"
+    assert_contains "$(messages)" "n1 (10.43.16.0/22) and n2 (10.23.182.0/23) cannot talk by TCP"
+}
+
+@test "routed rails that are walled off from each other pass, and RDMA on simulated HCAs is not tested" {
+    lab_start healthy-routed-roce timeout=20
+    block 'ip saddr 172.20.0.0/16 ip daddr != 172.20.0.0/16'
+    block 'ip saddr 172.21.0.0/16 ip daddr != 172.21.0.0/16'
+    check_job 3
+    assert_equal "$(faults)" ""
+    assert_contains "$(tested)" "TCP at full MTU (9 paths on 3 networks)"
+    refute_contains "$(tested)" RDMA
+    assert_contains "$(not_tested)" "RDMA on 6 ports (no queue pair could be opened)"
+}
+
+@test "a rail whose traffic would leave by the management gateway is not probed" {
+    lab_start rail-route-missing timeout=20
+    check_job 4
+    assert_equal "$(faults)" "error node route-missing n2"
+    assert_contains "$(not_tested)" "TCP on 3 paths (no route)"
+}
