@@ -240,6 +240,40 @@ TEST(the_status_of_an_interface_tells_which_network_failed)
     world_free(world);
 }
 
+static struct result anything(const struct attempt *attempt)
+{
+    if (attempt->measure)
+        return (struct result){OUTCOME_MEASURED, 1,
+                               attempt->from % 3 ? UINT32_MAX : world_random(9)};
+    return result_unless(attempt, world_random(3) == 0, (enum outcome)world_random(OUTCOME_COUNT));
+}
+
+TEST(whatever_nodes_publish_and_answer_the_plan_ends_and_findings_name_nodes_of_the_job)
+{
+    uint32_t findings = 0;
+    for (uint32_t job = 0; job < 400; job++) {
+        struct world *world = world_create();
+        for (uint32_t left = 2 + world_random(18); left; left--)
+            world_add(world, 1,
+                      (struct node_spec){world_random(3), 3, (enum rail_kind)(job % 3),
+                                         world_random(4) ? 0 : world_random(8),
+                                         world_random(5) == 0, NULL});
+        world->network = anything;
+        world->garbled = true;
+        world->deep = job % 4 == 0;
+        world->ms_left = world_random(8000);
+        world_run(world);
+        assert_contains(world_report(world), "tested: ");
+        for (uint32_t f = 0; f < world->judgement->finding_count; f++, findings++) {
+            const struct finding *finding = &world->judgement->findings[f];
+            assert_in_range(finding->rank_count, 1, world->nodes.count);
+            assert_true(finding->ranks[finding->rank_count - 1] < world->nodes.count);
+        }
+        world_free(world);
+    }
+    assert_true(findings > 400);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -263,6 +297,8 @@ int main(void)
         cmocka_unit_test(a_pair_with_no_route_one_way_is_not_a_failure),
         cmocka_unit_test(a_failure_that_a_wrong_netmask_explains_makes_that_finding_an_error),
         cmocka_unit_test(the_status_of_an_interface_tells_which_network_failed),
+        cmocka_unit_test(
+            whatever_nodes_publish_and_answer_the_plan_ends_and_findings_name_nodes_of_the_job),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

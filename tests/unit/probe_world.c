@@ -129,6 +129,20 @@ struct result result_unless(const struct attempt *attempt, bool fails, enum outc
                             : (struct result){.outcome = OUTCOME_PASSED};
 }
 
+uint32_t world_random(uint32_t most)
+{
+    static uint64_t state = 1;
+    state = state * UINT64_C(6364136223846793005) + 1;
+    return (uint32_t)(state >> 33) % most;
+}
+
+static void garble(const struct world *world, struct buffer *bytes)
+{
+    if (world->garbled && world_random(4) == 0)
+        bytes->data[world_random((uint32_t)bytes->size)] =
+            (char)world_random(world_random(2) ? 8 : 256);
+}
+
 static int rail_at(const struct fingerprint *node, struct bytes published, bool rdma,
                    struct place place)
 {
@@ -178,6 +192,7 @@ static void run_round(struct world *world, const struct bytes *endpoints,
         world->most_tests = count > world->most_tests ? count : world->most_tests;
         struct buffer answer = {0};
         answer_write(&answer, results, count);
+        garble(world, &answer);
         if (rank + 1 != world->gone)
             probe_log_add(world->log, rank, buffer_bytes(&answer));
         buffer_free(&answer);
@@ -194,6 +209,7 @@ void world_run(struct world *world)
         members[rank] = (struct member){node->node, node};
         struct buffer published = {0};
         probe_sim_endpoints(&published, node, &world->settings, rank);
+        garble(world, &published);
         endpoints[rank] = bytes_copy(&world->arena, buffer_bytes(&published));
         buffer_free(&published);
     }

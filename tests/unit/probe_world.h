@@ -34,6 +34,7 @@ struct world {
     bool deep;
     uint32_t ms_left;
     uint32_t gone; /* the rank, plus one, of a node that answers no round */
+    bool garbled;  /* now and then a byte of the endpoints or of an answer is changed */
 
     struct arena arena;
     struct fingerprint_list nodes;
@@ -55,6 +56,9 @@ const char *world_findings(struct world *world);
 
 /* The full report. */
 const char *world_report(struct world *world);
+
+/* Below MOST, and the same in every run. */
+uint32_t world_random(uint32_t most);
 
 /* A success, with a typical figure if one is wanted; or else OUTCOME, if FAILS. */
 struct result result_unless(const struct attempt *attempt, bool fails, enum outcome outcome);
