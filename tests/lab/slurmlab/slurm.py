@@ -98,7 +98,10 @@ def write_configuration(lab: Json) -> None:
             link(folder / file, CONF / file)
             if lab["options"]["configless"] and name != LOGIN:
                 (folder / file).unlink()
-        shutil.copy(LAB / "munge/key", folder / "slurm.key")
+        # A slurmd with no configuration yet takes this key's presence to mean auth/slurm.
+        (folder / "slurm.key").unlink(missing_ok=True)
+        if lab["options"]["auth-slurm"]:
+            shutil.copy(LAB / "munge/key", folder / "slurm.key")
 
 
 def daemon(name: str, command: list[str], log: Path) -> int:
