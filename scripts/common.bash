@@ -71,12 +71,13 @@ build() {
     shift 2
     mkdir -p "$folder"
     (
-        flock 9
         cd "$folder" || exit
+        exec 9<.
+        flock 9
         [[ -e $tree/configure ]] || (cd "$tree" && quietly ./autogen.sh) || exit
         [[ -e Makefile ]] || quietly "$tree/configure" "$@" || exit
         quietly make -j"$(nproc)"
-    ) 9<"$folder"
+    )
 }
 
 # copy_source FOLDER: brings a copy of the checkout up to date, without what .gitignore names.
