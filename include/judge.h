@@ -46,6 +46,7 @@ struct finding {
     const char *effect, *you, *admin; /* each may be NULL */
     const char *subject; /* the device or interface that it is about (the first one), or NULL */
     int64_t since;       /* when the node's history first saw it, in seconds since 1970; or 0 */
+    bool advised;        /* the judgement's advice gets round it */
 };
 
 /* A setting that keeps the job on what works. */

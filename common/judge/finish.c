@@ -92,6 +92,7 @@ static void complete(struct judging *j, struct finding *run, uint32_t count)
     const char *usual = with_workaround(j, run, remedy(j, run, all_named(j, run, count)));
     for (struct finding *finding = run; finding < run + count; finding++) {
         finding->you = finding->you ? with_workaround(j, finding, finding->you) : usual;
+        finding->advised = j->workaround[finding->id] && j->judgement->advice_count;
         if (finding->severity == SEVERITY_NOTE)
             continue;
         finding->effect = finding->effect ? finding->effect : catalog[finding->id].effect;

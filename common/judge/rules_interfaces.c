@@ -74,10 +74,13 @@ static bool is_consequence(const struct judging *j, const struct usage *usage,
 {
     if (is_on_fabric(j, usage) && (!node->working_ports || !node->hcas_known))
         return true;
-    if (view && view->port)
-        return view->fabric ? !view->port->working || is_named(j, node->rank, FINDING_GID_UNUSABLE)
-                            : !view->port->working && is_named(j, node->rank, FINDING_PORT_DOWN) &&
-                                  view->port->addressed;
+    if (view && view->fabric)
+        return !view->port->working || is_named(j, node->rank, FINDING_GID_UNUSABLE);
+    /* With no fabric, a down port that has lost its address has no more than a note. */
+    if (view && view->port &&
+        (j->survey->fabric_in_doubt ||
+         (view->port->port->state == PORT_DOWN && (j->survey->fabric || view->port->addressed))))
+        return true;
     if (!is_on_fabric(j, usage) && !is_ipoib(usage->example))
         return false;
     return is_impaired(j, node) || is_named(j, node->rank, FINDING_GID_UNUSABLE) ||

@@ -128,7 +128,7 @@ static void blame(struct rails *rails, const struct entry *entry, uint32_t most,
     struct judging *j = rails->j;
     const struct rail *rail = &rails->by_name[entry->view->name];
     /* With the rail broken on every peer, there is nobody to have a route to. */
-    if ((rail->live < 2 && rail->present > 1) ||
+    if ((rail->live < 2 && rail->present > 1) || is_named(j, entry->rank, FINDING_GID_UNUSABLE) ||
         (entry->view->own && is_named(j, entry->rank, FINDING_ROUTE_MISSING)))
         return;
     char detail[160] = ": no route to any peer's fabric address, though they have one to it";

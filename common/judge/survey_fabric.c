@@ -22,7 +22,9 @@ struct choice {
 struct standing {
     double fastest, total;
     uint32_t first_rank;
-    bool linked, unrated;
+    bool linked;
+    bool unrated;         /* one that may be a candidate has no known rate */
+    bool unrated_default; /* likewise one that carries the default route */
 };
 
 /* What the port is meant to run at: a port that is down, slow or of unknown rate is what the same
@@ -115,7 +117,8 @@ static void find_candidates(struct choice *choice, struct standing *standings)
             const double gbps = rating(choice, view);
             const bool linked = view->role != ROLE_LEFT_OUT && port_is_linked(view->port);
             if (linked && gbps <= 0 && (view->kind != KIND_ETHERNET || view->addressed))
-                standing->unrated = true;
+                *(view->kind == KIND_ETHERNET && view->default_route ? &standing->unrated_default
+                                                                     : &standing->unrated) = true;
             if (!counts(choice, view) || is_front_end(choice, node, view))
                 continue;
             view->role = ROLE_FABRIC;
@@ -219,6 +222,19 @@ static bool may_hide_fabric(const struct node_view *node)
     return node->fingerprint && !node->hcas_known;
 }
 
+static bool rests_on_unknown_rate(const struct survey *survey, const struct standing *standings)
+{
+    const struct standing *chosen = &standings[survey->fabric];
+    if (standings[KIND_ETHERNET].unrated ||
+        (!chosen->linked && standings[KIND_ETHERNET].unrated_default))
+        return true;
+    for (enum port_kind kind = KIND_INFINIBAND; kind < KIND_COUNT; kind++)
+        if (kind != survey->fabric && standings[kind].linked &&
+            (standings[kind].unrated || chosen->unrated))
+            return true;
+    return false;
+}
+
 void survey_choose_fabric(struct arena *scratch, struct survey *survey)
 {
     struct choice choice = {survey, ARENA_NEW(scratch, struct model, survey->model_count),
@@ -235,13 +251,8 @@ void survey_choose_fabric(struct arena *scratch, struct survey *survey)
     if (by_default_route)
         survey->fabric = KIND_ETHERNET;
 
-    for (enum port_kind kind = KIND_INFINIBAND; kind < KIND_COUNT; kind++) {
-        const bool rival = kind != survey->fabric && standings[kind].linked;
-        if (kind == survey->fabric ? kind == KIND_ETHERNET && standings[kind].unrated
-                                   : (standings[kind].unrated && !survey->settings->devices) ||
-                                         (rival && standings[survey->fabric].unrated))
-            survey->fabric_in_doubt = true;
-    }
+    survey->fabric_in_doubt =
+        !survey->settings->devices && rests_on_unknown_rate(survey, standings);
     uint32_t hiding = 0;
     for (uint32_t rank = 0; rank < survey->node_count; rank++) {
         struct node_view *node = &survey->nodes[rank];

@@ -193,6 +193,14 @@ static void write_advice(const struct page *page)
                       count - MOST_NODE_ADVICE, page->more);
 }
 
+static bool advice_helps(const struct judgement *judgement)
+{
+    for (uint32_t i = 0; i < judgement->finding_count; i++)
+        if (judgement->findings[i].advised && judgement->findings[i].severity > SEVERITY_NOTE)
+            return true;
+    return false;
+}
+
 static void write_phrases(struct buffer *out, const char *label, const char *const *phrases,
                           uint32_t count)
 {
@@ -207,7 +215,7 @@ void report_body(struct buffer *out, const struct judgement *judgement, struct r
     if (!style.full && judgement->verdict == VERDICT_PASS)
         return;
     write_findings(&page);
-    if (judgement->advice_count)
+    if (style.full ? judgement->advice_count > 0 : advice_helps(judgement))
         write_advice(&page);
     if (!style.full)
         return;

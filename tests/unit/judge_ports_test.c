@@ -1,0 +1,412 @@
+/* Sorting ports, and the rules about each port and card. */
+#include "judge_cluster.h"
+
+static void add_front_end(int n, int part_id, double gbps)
+{
+    add_card(n, "mlx5_9", part_id, LINK_ETHERNET, gbps, "eth0", NULL);
+}
+
+static void add_storage(int n, int part_id, double gbps)
+{
+    add_card(n, "mlx5_8", part_id, LINK_ETHERNET, gbps, "sto0", FORMAT("10.8.0.%d/24", n));
+}
+
+TEST(ethernet_loses_a_tie_and_wins_when_it_is_faster)
+{
+    start(INFINIBAND, 2, 1);
+    FOR_NODES (n, 1, 2)
+        add_storage(n, CONNECTX_6_DX, 200);
+    assert_string_equal(judged()->fabric, "InfiniBand, 1 x 200 Gb/s");
+    port(1, 1)->gbps = port(2, 1)->gbps = 400;
+    assert_string_equal(judged()->fabric, "Ethernet, 1 x 400 Gb/s");
+    take_down(2, 0, true);
+    expect_with_notes("note port-down node n2");
+}
+
+TEST(between_equal_kinds_the_most_gbps_wins_and_then_the_first_node)
+{
+    start(INFINIBAND, 3, 1);
+    card(1, 0)->driver = "hfi1";
+    card(1, 0)->part_id = 9456;
+    expect("error link-layer-mismatch placement n1");
+    input.count = 2;
+    expect("error link-layer-mismatch placement n2");
+}
+
+TEST(default_route_ports_are_the_fabric_slower_ones_too_if_most_are_fast)
+{
+    start(TCP_ONLY, 3, 0);
+    FOR_NODES (n, 1, 3)
+        add_front_end(n, CONNECTX_6_DX, n == 2 ? 25 : 100);
+    expect("warning port-slow node n2");
+    input.count = 2;
+    assert_null(judged()->fabric);
+    expect("");
+}
+
+TEST(a_node_without_a_default_route_does_not_make_its_port_a_fabric_that_the_rest_lack)
+{
+    start(TCP_ONLY, 3, 0);
+    FOR_NODES (n, 1, 3)
+        add_front_end(n, CONNECTX_6_DX, 100);
+    move_node(2, "10.0.0.2/24", false);
+    expect("");
+}
+
+TEST(the_other_ports_of_the_front_end_model_are_side_ports)
+{
+    start(ROCE, 3, 2);
+    FOR_NODES (n, 1, 3) {
+        add_front_end(n, CONNECTX_6_DX, 100);
+        add_storage(n, CONNECTX_6_DX, 100);
+    }
+    take_down(2, 3, true);
+    expect_with_notes("note port-down node n2");
+}
+
+TEST(a_rail_behind_the_real_default_route_is_still_a_rail)
+{
+    start(ROCE, 2, 2);
+    add_route(2, "default", "rail1")->metric = 200;
+    expect_with_notes("");
+}
+
+TEST(a_bond_that_holds_the_address_of_a_gid_is_the_ports_interface)
+{
+    start(ROCE, 2, 1);
+    FOR_NODES (n, 1, 2) {
+        add_interface(n, "slave0", "ethernet", NULL);
+        port(n, 0)->netdev = "slave0";
+    }
+    remove_routes(2, "rail0");
+    expect("error route-missing node n2");
+}
+
+TEST(a_slow_roce_site_names_its_devices)
+{
+    start(ROCE, 2, 1);
+    port(1, 0)->gbps = port(2, 0)->gbps = 25;
+    node(2)->memlock = 65536;
+    expect("");
+    set("devices=mlx5_*");
+    expect("error memlock-low node n2");
+}
+
+TEST(devices_that_are_not_named_or_are_ignored_give_no_fault)
+{
+    start(INFINIBAND, 3, 2);
+    take_down(2, 1, true);
+    set("devices=mlx5_0");
+    expect("");
+    start(INFINIBAND, 3, 2);
+    take_down(2, 1, true);
+    card(3, 1)->status = HCA_NO_ANSWER;
+    set("ignore_devices=mlx5_1");
+    expect("");
+}
+
+TEST(idle_virtual_functions_are_left_out)
+{
+    start(INFINIBAND, 2, 1);
+    for (int i = 1; i <= 2; i++)
+        card(1, add_card(1, FORMAT("mlx5_%d", i), 4124, LINK_INFINIBAND, 200, NULL, NULL))
+            ->virtual_function = true;
+    port(1, 1)->state = PORT_INIT;
+    expect_with_notes("");
+}
+
+TEST(one_node_of_two_is_at_fault_and_two_of_three_are_the_fabric)
+{
+    start(INFINIBAND, 3, 1);
+    take_down(1, 0, false);
+    input.count = 2;
+    expect("error port-down node n1");
+    input.count = 3;
+    take_down(3, 0, false);
+    expect("error port-down fabric n[1,3]");
+}
+
+TEST(different_ports_down_on_most_nodes_are_the_fabric_too)
+{
+    start(INFINIBAND, 4, 4);
+    FOR_NODES (n, 1, 3)
+        take_down(n, n, true);
+    expect("error port-down fabric n[1-3]");
+}
+
+TEST(a_bare_down_port_is_a_fault_only_if_most_like_nodes_have_more)
+{
+    start(INFINIBAND, 3, 2);
+    take_down(2, 1, false);
+    expect("error port-down node n2");
+    input.count = 2;
+    expect_with_notes("note port-down node n2");
+}
+
+TEST(nodes_may_be_cabled_on_different_ports)
+{
+    start(INFINIBAND, 4, 2);
+    FOR_NODES (n, 1, 4)
+        take_down(n, n == 3 ? 0 : 1, false);
+    set_address(3, "ib1", "172.16.0.3/16");
+    expect("");
+}
+
+TEST(only_the_port_that_should_be_up_is_named)
+{
+    start(INFINIBAND, 3, 2);
+    FOR_NODES (n, 1, 3)
+        take_down(n, 1, false);
+    take_down(2, 0, false);
+    assert_string_equal(finding_of(FINDING_PORT_DOWN)->message,
+                        "n2 mlx5_0 port 1 is down (polling); it is active on n[1,3]");
+}
+
+TEST(a_rail_that_is_down_everywhere_is_a_warning)
+{
+    for (enum design design = INFINIBAND; design <= ROUTED_ROCE; design++) {
+        for (int rails = 1; rails <= 2; rails++) {
+            start(design, 2, rails);
+            take_down(1, 0, true);
+            take_down(2, 0, true);
+            expect("warning port-down fabric n[1-2]");
+        }
+    }
+}
+
+TEST(a_down_port_has_no_other_finding)
+{
+    for (enum design design = INFINIBAND; design <= ROUTED_ROCE; design++) {
+        start(design, 3, 2);
+        take_down(1, 1, false);
+        expect_with_notes("error port-down node n1");
+        start(design, 2, 1);
+        take_down(1, 0, true);
+        node(1)->memlock = 65536;
+        card(1, 0)->part_id = CONNECTX_5;
+        expect_with_notes("error port-down node n1");
+    }
+}
+
+TEST(ports_without_a_manager_are_an_error_even_on_all_nodes)
+{
+    start(INFINIBAND, 3, 2);
+    FOR_NODES (n, 1, 3)
+        take_down(n, 1, false);
+    port(2, 0)->state = PORT_ARMED;
+    expect("error port-no-sm node n2");
+    port(1, 0)->state = port(3, 0)->state = PORT_INIT;
+    expect("error port-no-sm fabric n[1-3]");
+}
+
+TEST(slow_ports_are_named_even_if_they_are_most)
+{
+    start(ROCE, 3, 2);
+    port(1, 1)->gbps = port(2, 1)->gbps = 25;
+    expect("warning port-slow fabric n[1-2]");
+}
+
+TEST(a_port_is_compared_with_the_same_port_and_not_with_its_siblings)
+{
+    start(INFINIBAND, 2, 3);
+    port(1, 0)->gbps = port(2, 0)->gbps = 100;
+    expect("");
+    remove_card(1, 0);
+    expect("warning rail-count-skew placement n1");
+}
+
+TEST(another_kind_of_node_with_a_slower_port_is_not_broken)
+{
+    start(INFINIBAND, 3, 2);
+    FOR_NODES (n, 1, 2) {
+        remove_card(n, 1);
+        port(n, 0)->gbps = 100;
+    }
+    expect("warning port-slow placement n[1-2]");
+}
+
+TEST(pcie_is_slow_by_speed_as_well_as_by_width)
+{
+    start(INFINIBAND, 2, 1);
+    card(2, 0)->pcie = (struct pcie){8, 16, 16, 16};
+    assert_string_equal(finding_of(FINDING_PCIE_SLOW)->message,
+                        "n2 mlx5_0: PCIe runs at 8 of a possible 16 GT/s");
+}
+
+static void lose_device(int n, int index)
+{
+    card(n, index)->status = HCA_NO_DEVICE;
+    card(n, index)->name = NULL;
+    card(n, index)->port_count = 0;
+    remove_interface(n, port(n, index)->netdev);
+}
+
+TEST(a_lost_device_is_the_nodes_fault_and_hides_the_count_of_rails)
+{
+    for (int rails = 1; rails <= 2; rails++) {
+        start(INFINIBAND, 2, rails);
+        lose_device(1, 0);
+        expect_with_notes("error hca-missing node n1");
+    }
+}
+
+TEST(an_on_board_function_without_a_device_does_not_make_a_node_broken)
+{
+    start(INFINIBAND, 2, 1);
+    lose_device(2, 0);
+    card(2, 0)->driver = "ice";
+    expect("error hca-missing placement n2");
+}
+
+TEST(a_storage_port_that_all_have_does_not_stand_in_for_a_missing_card)
+{
+    start(INFINIBAND, 3, 1);
+    FOR_NODES (n, 1, 3)
+        add_storage(n, CONNECTX_6_DX, 100);
+    remove_card(3, 0);
+    expect("error hca-missing placement n3");
+}
+
+TEST(a_node_with_roce_in_place_of_infiniband_has_another_link_layer)
+{
+    start(INFINIBAND, 2, 1);
+    remove_card(1, 0);
+    add_storage(1, CONNECTX_6_DX, 100);
+    expect("error link-layer-mismatch placement n1");
+}
+
+TEST(one_rail_set_to_ethernet_is_one_finding)
+{
+    start(INFINIBAND, 3, 4);
+    take_down(2, 2, false);
+    port(2, 2)->link_layer = LINK_ETHERNET;
+    expect("error link-layer-mismatch placement n2");
+}
+
+TEST(an_unusable_card_is_an_error_only_if_it_is_for_the_fabric)
+{
+    start(INFINIBAND, 2, 1);
+    struct hca *on_board = card(1, add_card(1, "irdma0", 5531, LINK_ETHERNET, 25, "eth0", NULL));
+    on_board->driver = "ice";
+    on_board->status = HCA_NO_PROVIDER;
+    expect_with_notes("note hca-unusable node n1");
+    on_board->port_count = UNKNOWN;
+    expect_with_notes("note hca-unusable node n1");
+    FOR_NODES (n, 1, 2) {
+        card(n, 0)->status = HCA_NO_ANSWER;
+        card(n, 0)->port_count = 0;
+    }
+    expect("error hca-unusable fabric n[1-2]");
+}
+
+TEST(of_two_makers_or_models_the_first_nodes_stands)
+{
+    start(INFINIBAND, 2, 1);
+    card(1, 0)->driver = "mlx4_core";
+    card(1, 0)->part_id = 4099;
+    expect("warning hca-model-skew placement n2");
+    card(1, 0)->driver = "ib_qib";
+    expect("error hca-mismatch placement n2");
+}
+
+TEST(one_node_with_more_rails_than_is_usual_faults_nobody)
+{
+    start(INFINIBAND, 3, 2);
+    remove_card(1, 1);
+    remove_card(3, 1);
+    expect("");
+}
+
+TEST(peer_memory_is_compared_within_one_model_and_names_those_that_lack_it)
+{
+    start(INFINIBAND, 3, 1);
+    FOR_NODES (n, 1, 3)
+        node(n)->software.peer_memory = n == 3 ? TRI_YES : TRI_NO;
+    expect("warning peer-memory-skew fabric n[1-2]");
+    card(3, 0)->part_id = CONNECTX_7;
+    expect("warning hca-model-skew placement n3");
+}
+
+TEST(expectations_hold_for_one_node_and_where_all_ports_are_down)
+{
+    start(INFINIBAND, 1, 2);
+    set("expect_ports=2");
+    expect("");
+    take_down(1, 1, false);
+    expect("error expectation-unmet node n1");
+    take_down(1, 0, false);
+    expect("error expectation-unmet node n1");
+    start(INFINIBAND, 2, 1);
+    set("expect_ports=1");
+    take_down(2, 0, true);
+    expect("error port-down node n2");
+}
+
+TEST(a_node_whose_cards_are_unknown_is_not_tested)
+{
+    start(INFINIBAND, 2, 1);
+    set("expect_ports=1");
+    remove_card(2, 0);
+    node(2)->hca_count = UNKNOWN;
+    expect_with_notes("");
+    assert_contains(judged()->not_tested[0], "cards and ports on n2");
+}
+
+TEST(several_faults_at_once_each_have_their_finding)
+{
+    start(INFINIBAND, 8, 2);
+    take_down(1, 0, true);
+    port(1, 1)->gbps = 50;
+    port(2, 1)->state = PORT_INIT;
+    card(3, 0)->status = HCA_CANNOT_OPEN;
+    lose_device(4, 1);
+    remove_card(5, 1);
+    node(6)->memlock = 1 << 20;
+    silence(7);
+    expect("error port-down node n1; error port-no-sm node n2; error hca-missing node n4; "
+           "error hca-unusable node n3; error memlock-low node n6; warning port-slow node n1; "
+           "warning rail-count-skew placement n5; warning node-silent fabric n7");
+    assert_int_equal(judged()->verdict, VERDICT_FAIL);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(ethernet_loses_a_tie_and_wins_when_it_is_faster),
+        cmocka_unit_test(between_equal_kinds_the_most_gbps_wins_and_then_the_first_node),
+        cmocka_unit_test(default_route_ports_are_the_fabric_slower_ones_too_if_most_are_fast),
+        cmocka_unit_test(
+            a_node_without_a_default_route_does_not_make_its_port_a_fabric_that_the_rest_lack),
+        cmocka_unit_test(the_other_ports_of_the_front_end_model_are_side_ports),
+        cmocka_unit_test(a_rail_behind_the_real_default_route_is_still_a_rail),
+        cmocka_unit_test(a_bond_that_holds_the_address_of_a_gid_is_the_ports_interface),
+        cmocka_unit_test(a_slow_roce_site_names_its_devices),
+        cmocka_unit_test(devices_that_are_not_named_or_are_ignored_give_no_fault),
+        cmocka_unit_test(idle_virtual_functions_are_left_out),
+        cmocka_unit_test(one_node_of_two_is_at_fault_and_two_of_three_are_the_fabric),
+        cmocka_unit_test(different_ports_down_on_most_nodes_are_the_fabric_too),
+        cmocka_unit_test(a_bare_down_port_is_a_fault_only_if_most_like_nodes_have_more),
+        cmocka_unit_test(nodes_may_be_cabled_on_different_ports),
+        cmocka_unit_test(only_the_port_that_should_be_up_is_named),
+        cmocka_unit_test(a_rail_that_is_down_everywhere_is_a_warning),
+        cmocka_unit_test(a_down_port_has_no_other_finding),
+        cmocka_unit_test(ports_without_a_manager_are_an_error_even_on_all_nodes),
+        cmocka_unit_test(slow_ports_are_named_even_if_they_are_most),
+        cmocka_unit_test(a_port_is_compared_with_the_same_port_and_not_with_its_siblings),
+        cmocka_unit_test(another_kind_of_node_with_a_slower_port_is_not_broken),
+        cmocka_unit_test(pcie_is_slow_by_speed_as_well_as_by_width),
+        cmocka_unit_test(a_lost_device_is_the_nodes_fault_and_hides_the_count_of_rails),
+        cmocka_unit_test(an_on_board_function_without_a_device_does_not_make_a_node_broken),
+        cmocka_unit_test(a_storage_port_that_all_have_does_not_stand_in_for_a_missing_card),
+        cmocka_unit_test(a_node_with_roce_in_place_of_infiniband_has_another_link_layer),
+        cmocka_unit_test(one_rail_set_to_ethernet_is_one_finding),
+        cmocka_unit_test(an_unusable_card_is_an_error_only_if_it_is_for_the_fabric),
+        cmocka_unit_test(of_two_makers_or_models_the_first_nodes_stands),
+        cmocka_unit_test(one_node_with_more_rails_than_is_usual_faults_nobody),
+        cmocka_unit_test(peer_memory_is_compared_within_one_model_and_names_those_that_lack_it),
+        cmocka_unit_test(expectations_hold_for_one_node_and_where_all_ports_are_down),
+        cmocka_unit_test(a_node_whose_cards_are_unknown_is_not_tested),
+        cmocka_unit_test(several_faults_at_once_each_have_their_finding),
+    };
+    return cmocka_run_group_tests(tests, NULL, finish);
+}
