@@ -16,8 +16,9 @@ static const struct interface loopback = {
 struct setting {
     struct judging *j;
     const char *variable, *value;
-    struct groups faults; /* by what the nodes have instead */
-    struct buffer text;   /* what one node has */
+    const char *nccl_devices; /* NCCL_IB_HCA, or NULL */
+    struct groups faults;     /* by what the nodes have instead */
+    struct buffer text;       /* what one node has */
     uint32_t listed;
 };
 
@@ -164,8 +165,8 @@ static enum gid_sort sort_at(const struct port *port, int64_t index)
 /* NCCL heeds the index on RoCE alone, and a port with no routable GID at all is gid-unusable. */
 static bool heeds_gid_index(const struct setting *setting, const struct port_view *view)
 {
-    const char *devices = job_environment_get(setting->j->input->environment, "NCCL_IB_HCA");
-    return port_is_roce(view) && nccl_takes(devices, view) && port_best_gid(view->port, 0);
+    return port_is_roce(view) && nccl_takes(setting->nccl_devices, view) &&
+           port_best_gid(view->port, 0);
 }
 
 /* By slot, what INDEX should hold: the highest version that any node has, in its usual family. */
@@ -328,6 +329,7 @@ void rules_job(struct judging *j)
         struct setting setting = {
             .j = j,
             .variable = rules[i].variable,
+            .nccl_devices = job_environment_get(j->input->environment, "NCCL_IB_HCA"),
             .value = job_environment_chosen(j->input->environment, rules[i].variable),
         };
         if (setting.value)
