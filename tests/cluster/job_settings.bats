@@ -1,0 +1,64 @@
+#!/usr/bin/env bats
+# The job's own settings are judged when a step starts. n3's card is ibp129s0, the others' ibp65s0.
+
+load helpers
+
+setup_file() {
+    lab_start healthy-names-follow-slots
+}
+
+teardown_file() {
+    lab_stop
+}
+
+setup() {
+    cd "$LAB_WORK" || return
+}
+
+teardown() {
+    assert_no_harm
+}
+
+# batch LINE...: runs the lines as a batch script on three nodes, and sets $output.
+batch() {
+    local job
+    printf '%s\n' '#!/bin/bash' "$@" >script.sh
+    job=$(lab user sbatch --parsable --nodes=3 --output=%j.out script.sh)
+    wait_for_job "$job"
+    output=$(<"$job.out")
+    job_is "$job" COMPLETED || fail "$output"
+}
+
+@test "a variable exported in a batch script is judged once, when its step starts" {
+    batch 'srun true' 'echo before' 'export UCX_NET_DEVICES=ibp65s0:1' \
+        'srun --overcommit --ntasks=9 true' 'echo after'
+    assert_equal "${output%%$'\n'*}" before
+    assert_equal "${output##*$'\n'}" after
+    assert_equal "$(grep -c 'warning job-setting' <<<"$output")" 1
+    assert_contains "$output" "selects no working device on n3, which has ibp129s0:1"
+}
+
+@test "a step is judged on its own nodes, not on the job's" {
+    batch 'export NCCL_IB_HCA=ibp65s0' 'srun --nodes=2 --exclude=n3 true'
+    assert_equal "$output" ""
+}
+
+@test "settings that select something on every node print nothing" {
+    batch 'export NCCL_IB_HCA=ibp NCCL_SOCKET_IFNAME=^lo,docker NCCL_IB_GID_INDEX=3' \
+        'export UCX_NET_DEVICES=ibp65s0:1,ibp129s0:1 OMPI_MCA_btl_tcp_if_include=10.0.0.0/24' \
+        'srun true'
+    assert_equal "$output" ""
+}
+
+@test "a variable set at submission is reported once, and the tasks still run" {
+    run -0 lab user env NCCL_SOCKET_IFNAME=eth7 srun --nodes=3 echo ran
+    assert_equal "$(grep -c 'warning job-setting' <<<"$output")" 1
+    assert_contains "$output" "NCCL_SOCKET_IFNAME=eth7 selects no usable interface on n[1-3]"
+    assert_equal "$(grep -c '^ran$' <<<"$output")" 3
+}
+
+@test "a low memlock limit that comes from the submit host is a warning" {
+    run -0 lab user bash -c 'ulimit -S -l 64 && srun --propagate=MEMLOCK --nodes=3 echo ran'
+    assert_equal "$(grep -c 'warning memlock-low' <<<"$output")" 1
+    assert_equal "$(grep -c '^ran$' <<<"$output")" 3
+}
