@@ -109,9 +109,10 @@ static void send_scout(struct gathering *gathering, const struct collect_request
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return;
+    const pid_t self = getpid();
     const pid_t scout = fork();
     if (scout == 0)
-        scout_run(ends[1], &gathering->inventory, request);
+        scout_run(self, ends[1], &gathering->inventory, request);
     close(ends[1]);
     if (scout > 0) {
         if (listen_to_scout(gathering, ends[0], request->deadline))

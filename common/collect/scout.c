@@ -3,16 +3,13 @@
 #include <errno.h>
 #include <malloc.h>
 #include <pthread.h>
-#include <signal.h>
-#include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "claim.h"
 #include "fingerprint_pack.h"
 #include "network.h"
+#include "process.h"
 #include "sysfs.h"
 #include "system.h"
 #include "wire.h"
@@ -129,27 +126,13 @@ static void start(struct task *task, const struct scout *scout, void *(*work)(vo
     pthread_attr_destroy(&attributes);
 }
 
-static void close_from(struct arena *arena, int first)
-{
-#ifdef SYS_close_range
-    if (syscall(SYS_close_range, first, ~0U, 0) == 0)
-        return;
-#endif
-    const struct sysfs_names open = sysfs_list(arena, AT_FDCWD, "/proc/self/fd");
-    for (int32_t i = 0; i < open.count; i++) {
-        const long fd = strtol(open.names[i], NULL, 10);
-        if (fd >= first)
-            close((int)fd);
-    }
-}
-
 /* slurmd waits for whoever holds the prolog's output, and libibverbs prints warnings on it. */
-static void detach(struct arena *arena, int socket)
+static void detach(pid_t parent, int socket)
 {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    process_die_with(parent);
     if (dup2(socket, SOCKET_FD) < 0)
         _exit(1);
-    close_from(arena, SOCKET_FD + 1);
+    process_close_from(SOCKET_FD + 1);
     for (int fd = 0; fd < SOCKET_FD; fd++) {
         close(fd);
         if (open("/dev/null", O_RDWR) != fd && open("/", O_PATH) != fd)
@@ -157,11 +140,11 @@ static void detach(struct arena *arena, int socket)
     }
 }
 
-_Noreturn void scout_run(int socket, const struct inventory *inventory,
+_Noreturn void scout_run(pid_t parent, int socket, const struct inventory *inventory,
                          const struct collect_request *request)
 {
     struct arena arena = {0};
-    detach(&arena, socket);
+    detach(parent, socket);
     /* A heap for each thread would cost more than they lose by sharing one. */
     mallopt(M_ARENA_MAX, 1);
     /* Once there are threads, growing the table of descriptors waits for an RCU grace period. */

@@ -3,6 +3,8 @@
 #ifndef FABRIC_CHECK_COLLECT_SCOUT_H
 #define FABRIC_CHECK_COLLECT_SCOUT_H
 
+#include <sys/types.h>
+
 #include "collect.h"
 #include "devices.h"
 
@@ -18,8 +20,8 @@ enum part {
 };
 enum { LARGEST_MESSAGE = 128 * 1024 };
 
-/* Call it just after the fork. It closes every descriptor but SOCKET. */
-_Noreturn void scout_run(int socket, const struct inventory *inventory,
+/* Call it just after PARENT has forked. It closes every descriptor but SOCKET. */
+_Noreturn void scout_run(pid_t parent, int socket, const struct inventory *inventory,
                          const struct collect_request *request);
 
 #endif
