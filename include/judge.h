@@ -44,9 +44,9 @@ struct finding {
     uint32_t rank_count;
     const char *message;              /* the nodes, what they have and what their peers have */
     const char *effect, *you, *admin; /* each may be NULL */
-    const char *subject; /* the device or interface that it is about (the first one), or NULL */
-    int64_t since;       /* when the node's history first saw it, in seconds since 1970; or 0 */
-    bool advised;        /* the judgement's advice gets round it */
+    const char *subject;    /* the device or interface that it is about (the first one), or NULL */
+    int64_t since;          /* when the node's history first saw it, in seconds since 1970; or 0 */
+    const char *workaround; /* how the advice gets round it: "run over eth0 (slower)"; or NULL */
 };
 
 /* A setting that keeps the job on what works. */

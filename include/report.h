@@ -13,9 +13,11 @@ enum { REPORT_FORMAT = 1 };
 void report_tally(struct buffer *out, const struct judgement *judgement);
 
 struct report_style {
-    bool full;   /* also the notes, and what was and was not tested */
-    bool colour; /* see report_wants_colour() */
-    bool in_job; /* it is for a Slurm job, whose JSON is at $FABRIC_CHECK_REPORT, not for --json */
+    bool full;    /* also the notes, and what was and was not tested */
+    bool colour;  /* see report_wants_colour() */
+    bool in_job;  /* it is for a Slurm job, whose JSON is at $FABRIC_CHECK_REPORT, not for --json */
+    bool refused; /* the job will not run, and no advice changes that */
+    bool worked_around; /* the job has --fabric-check=workaround already */
 };
 
 /* Appends what follows the first line: findings and advice. It fits a screen, however large the

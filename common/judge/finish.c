@@ -71,28 +71,23 @@ static const char *remedy(struct judging *j, const struct finding *finding, stru
     return exclusion(j, nodes);
 }
 
-static const char *with_workaround(struct judging *j, const struct finding *finding,
-                                   const char *you)
+static const char *keep(struct judging *j, const char *text)
 {
-    const char *way = j->workaround[finding->id];
-    struct buffer text = {0};
-    if (you)
-        buffer_escape(&text, you);
-    if (way && j->judgement->advice_count) {
-        buffer_puts(&text, you ? ", or " : "");
-        buffer_escape(&text, way);
-        buffer_puts(&text, " with --fabric-check=workaround");
-    }
-    return text.size ? buffer_finish(&text, j->arena) : NULL;
+    struct buffer safe = {0};
+    if (!text)
+        return NULL;
+    buffer_escape(&safe, text);
+    return buffer_finish(&safe, j->arena);
 }
 
 /* RUN holds the findings of one id, severity and scope. */
 static void complete(struct judging *j, struct finding *run, uint32_t count)
 {
-    const char *usual = with_workaround(j, run, remedy(j, run, all_named(j, run, count)));
+    const char *usual = keep(j, remedy(j, run, all_named(j, run, count)));
+    const char *workaround = keep(j, j->judgement->advice_count ? j->workaround[run->id] : NULL);
     for (struct finding *finding = run; finding < run + count; finding++) {
-        finding->you = finding->you ? with_workaround(j, finding, finding->you) : usual;
-        finding->advised = j->workaround[finding->id] && j->judgement->advice_count;
+        finding->you = finding->you ? finding->you : usual;
+        finding->workaround = workaround;
         if (finding->severity == SEVERITY_NOTE)
             continue;
         finding->effect = finding->effect ? finding->effect : catalog[finding->id].effect;
@@ -102,25 +97,23 @@ static void complete(struct judging *j, struct finding *run, uint32_t count)
 
 /* A fault that most nodes have is not theirs, and draining them would cure nothing. Nodes that
  * were not heard are no evidence either way. */
-static void widen_scopes(struct judging *j)
+static void widen_scopes(struct judging *j, struct finding *findings, uint32_t count)
 {
-    struct rank_set faulty[FINDING_COUNT] = {0};
-    for (uint32_t i = 0; i < j->finding_count; i++) {
-        const struct finding *finding = &j->findings[i];
-        if (finding->scope == SCOPE_NODE && finding->severity > SEVERITY_NOTE)
-            for (uint32_t k = 0; k < finding->rank_count; k++)
-                rank_set_add(j, &faulty[finding->id], finding->ranks[k]);
+    const uint32_t heard = j->survey->heard_count;
+    for (uint32_t first = 0, end = 0; heard > 1 && first < count; first = end) {
+        while (end < count && findings_go_together(&findings[first], &findings[end]))
+            end++;
+        const bool most = findings[first].scope == SCOPE_NODE &&
+                          all_named(j, &findings[first], end - first).count * 2 > heard;
+        for (uint32_t i = first; most && i < end; i++)
+            findings[i].scope = SCOPE_FABRIC;
     }
-    for (enum finding_id id = 0; id < FINDING_COUNT; id++)
-        faulty[id] = rank_set_sorted(j->scratch, faulty[id]);
-    for (uint32_t i = 0; i < j->finding_count; i++) {
-        struct finding *finding = &j->findings[i];
-        const uint32_t count =
-            finding->severity > SEVERITY_NOTE ? faulty[finding->id].count : finding->rank_count;
-        if (finding->scope == SCOPE_NODE && j->input->count > 1 &&
-            count * 2 > j->survey->heard_count)
-            finding->scope = SCOPE_FABRIC;
-    }
+}
+
+static void sort_findings(struct judging *j)
+{
+    if (j->finding_count)
+        qsort(j->findings, j->finding_count, sizeof *j->findings, compare_findings);
 }
 
 static enum verdict verdict_of(const struct judging *j)
@@ -142,9 +135,9 @@ void findings_finish(struct judging *j)
             j->findings[kept++] = j->findings[i];
     }
     j->finding_count = kept;
-    widen_scopes(j);
-    if (kept)
-        qsort(j->findings, kept, sizeof *j->findings, compare_findings);
+    sort_findings(j);
+    widen_scopes(j, j->findings, kept);
+    sort_findings(j);
     for (uint32_t first = 0, end = 0; first < kept; first = end) {
         while (end < kept && findings_go_together(&j->findings[first], &j->findings[end]))
             end++;

@@ -12,7 +12,8 @@ static bool same_text(const char *a, const char *b)
 static bool leads_to(const struct route *route, const struct address *to)
 {
     /* A default route of no family has at least the family of its gateway. */
-    return address_within(to, &route->to) &&
+    const bool apart = route->to.length >= 8 && route->to.bytes[0] != to->bytes[0];
+    return !apart && address_within(to, &route->to) &&
            (route->to.family || route->via.family != 4 || to->family == 4);
 }
 
@@ -72,7 +73,7 @@ static bool selects(const struct rule *rule, const struct route_query *query)
         return false;
     if (rule->from.length && !(query->from && address_within(query->from, &rule->from)))
         return false;
-    return address_within(query->to, &rule->to);
+    return !rule->to.family || address_within(query->to, &rule->to);
 }
 
 /* Whether a table that only an unknown rule could select has a route. */
@@ -128,7 +129,7 @@ static void stop_at(struct address *end, const struct address *to, const struct 
     } else if (address_within(to, prefix)) {
         for (size_t i = prefix->length / 8U; i < size; i++)
             edge.bytes[i] |=
-                i == prefix->length / 8U ? (uint8_t)(0xff >> prefix->length % 8) : 0xff;
+                (uint8_t)(0xffU >> (i == prefix->length / 8U ? prefix->length % 8 : 0));
     } else {
         return;
     }

@@ -266,5 +266,6 @@ void rules_cards(struct judging *j)
         peer_memory_skew(j, model);
     }
     firmware_skew(j);
-    expectation_unmet(j);
+    if (j->input->settings->expect_ports || j->input->settings->expect_gbps > 0)
+        expectation_unmet(j);
 }

@@ -104,6 +104,27 @@ static bool mark_lid(const struct node_view *node, struct mark *mark)
     return true;
 }
 
+/* Drops the marks whose hash no other has, so that a healthy job has next to nothing to sort. */
+static size_t keep_suspects(struct mark *marks, size_t count)
+{
+    const size_t size = 16 * count + 1;
+    uint8_t *hits = must_have(calloc(size, 1));
+    size_t kept = 0;
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; i < count; i++) {
+            const uint64_t mixed =
+                (marks[i].key[0] ^ marks[i].key[1]) * UINT64_C(0x9e3779b97f4a7c15);
+            uint8_t *hit = &hits[(mixed >> 32) * size >> 32];
+            if (!pass)
+                *hit = *hit ? 2 : 1;
+            else if (*hit > 1)
+                marks[kept++] = marks[i];
+        }
+    }
+    free(hits);
+    return kept;
+}
+
 static void find_port_clashes(struct judging *j, struct clashes *all,
                               bool (*read)(const struct node_view *node, struct mark *mark))
 {
@@ -118,6 +139,7 @@ static void find_port_clashes(struct judging *j, struct clashes *all,
             count += port_is_rail(view) && read(node, &marks[count]);
         }
     }
+    count = keep_suspects(marks, count);
     qsort(marks, count, sizeof *marks, compare_marks);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && memcmp(marks[first].key, marks[end].key, sizeof marks->key) == 0)

@@ -4,8 +4,15 @@
 
 #include "rule.h"
 
-/* Listing the sound peers takes a pass over the job, so only this many findings of a rule do. */
-enum { MOST_WITH_PEERS = 64 };
+/* Listing a port's sound peers takes a pass over the job, so a rule does it this often at most. */
+enum { MOST_PEER_LISTS = 64 };
+
+struct peer_lists {
+    bool (*sound)(const struct judging *j, const struct port_view *view);
+    uint32_t slots[MOST_PEER_LISTS];
+    const char *lists[MOST_PEER_LISTS];
+    uint32_t count;
+};
 
 static bool is_down(const struct port_view *view)
 {
@@ -29,18 +36,23 @@ static bool is_at_full_rate(const struct judging *j, const struct port_view *vie
 }
 
 /* The other nodes on which the same port as FAULT's is SOUND, as a hostlist; or NULL. */
-static const char *sound_peers(struct judging *j, const struct faults *faults,
-                               const struct fault *fault,
-                               bool (*sound)(const struct judging *, const struct port_view *))
+static const char *sound_peers(struct judging *j, struct peer_lists *known,
+                               const struct fault *fault)
 {
+    const uint32_t slot = fault->port->slot;
+    for (uint32_t i = 0; i < known->count; i++)
+        if (known->slots[i] == slot)
+            return known->lists[i];
+    if (known->count == MOST_PEER_LISTS)
+        return j->survey->slots[slot].active ? "other nodes" : NULL;
     struct rank_set peers = {0};
-    if (fault - faults->faults >= MOST_WITH_PEERS)
-        return j->survey->slots[fault->port->slot].active ? "other nodes" : NULL;
     FOR_EACH_NODE (node, j->survey)
         FOR_EACH_PORT (view, node)
-            if (view->slot == fault->port->slot && sound(j, view))
+            if (view->slot == slot && known->sound(j, view))
                 rank_set_add(j, &peers, node->rank);
-    return peers.count ? hostlist(j, peers) : NULL;
+    known->slots[known->count] = slot;
+    known->lists[known->count] = peers.count ? hostlist(j, peers) : NULL;
+    return known->lists[known->count++];
 }
 
 static const char *first_node(const struct judging *j, const struct fault *fault)
@@ -119,9 +131,9 @@ static void find_down(struct judging *j, const struct node_view *node, bool fail
     }
 }
 
-static void report_down(struct judging *j, const struct faults *faults, const struct fault *fault)
+static void report_down(struct judging *j, struct peer_lists *lists, const struct fault *fault)
 {
-    const char *peers = sound_peers(j, faults, fault, is_active);
+    const char *peers = sound_peers(j, lists, fault);
     const bool one = strcmp(fault->is, "is") == 0;
     const char *evidence = "; nothing shows that it is in use";
     if (peers)
@@ -164,8 +176,9 @@ static void port_down(struct judging *j)
         find_down(j, node, failing, &faults);
     }
     faults_fold(j, &faults);
+    struct peer_lists lists = {.sound = is_active};
     FOR_EACH_FAULT (fault, &faults)
-        report_down(j, &faults, fault);
+        report_down(j, &lists, fault);
 }
 
 static void port_no_sm(struct judging *j)
@@ -184,8 +197,9 @@ static void port_no_sm(struct judging *j)
         }
     }
     faults_fold(j, &faults);
+    struct peer_lists lists = {.sound = is_active};
     FOR_EACH_FAULT (fault, &faults) {
-        const char *peers = sound_peers(j, &faults, fault, is_active);
+        const char *peers = sound_peers(j, &lists, fault);
         fault_report(j, FINDING_PORT_NO_SM, fault,
                      TEXT(j, "%s linked but not set up by a subnet manager (%s)%s%s", fault->is,
                           fault->detail, peers ? "; it is active on " : "", peers ? peers : ""));
@@ -240,10 +254,16 @@ static void find_slow(struct judging *j, struct faults *faults)
 static void port_slow(struct judging *j)
 {
     struct faults faults = {0};
-    find_slow(j, &faults);
+    bool any = false;
+    FOR_EACH_NODE (node, j->survey)
+        FOR_EACH_PORT (view, node)
+            any |= is_slow(j, view);
+    if (any)
+        find_slow(j, &faults);
     faults_fold(j, &faults);
+    struct peer_lists lists = {.sound = is_at_full_rate};
     FOR_EACH_FAULT (fault, &faults) {
-        const char *peers = sound_peers(j, &faults, fault, is_at_full_rate);
+        const char *peers = sound_peers(j, &lists, fault);
         fault_report(
             j, FINDING_PORT_SLOW, fault,
             TEXT(j, "%s %s on %s", fault->is, fault->detail, peers ? peers : "other nodes"));

@@ -143,6 +143,21 @@ static void blame(struct rails *rails, const struct entry *entry, uint32_t most,
                               .severity = ethernet ? SEVERITY_ERROR : SEVERITY_WARNING});
 }
 
+/* The targets' places, by rank: a node's routes stay in the cache while its rails are looked up. */
+static const uint32_t *order_by_node(const struct rails *rails)
+{
+    struct judging *j = rails->j;
+    uint32_t *starts = ARENA_NEW(j->scratch, uint32_t, j->survey->node_count + 1);
+    uint32_t *order = ARENA_NEW(j->scratch, uint32_t, rails->count);
+    for (uint32_t i = 0; i < rails->count; i++)
+        starts[rails->targets[i].rank + 1]++;
+    for (uint32_t rank = 0; rank < j->survey->node_count; rank++)
+        starts[rank + 1] += starts[rank];
+    for (uint32_t i = 0; i < rails->count; i++)
+        order[starts[rails->targets[i].rank]++] = i;
+    return order;
+}
+
 void rules_rail_routes(struct judging *j)
 {
     struct rails rails = {
@@ -153,7 +168,9 @@ void rules_rail_routes(struct judging *j)
     list_targets(&rails);
     const struct entry **lost = NULL;
     uint32_t lost_count = 0;
-    for (const struct entry *entry = rails.targets; entry < rails.targets + rails.count; entry++) {
+    const uint32_t *order = order_by_node(&rails);
+    for (uint32_t i = 0; i < rails.count; i++) {
+        const struct entry *entry = &rails.targets[order[i]];
         const enum route_answer answer =
             is_source(entry) ? reaches_a_peer(&rails, entry) : ROUTE_UNKNOWN;
         struct rail *rail = &rails.by_name[entry->view->name];

@@ -253,6 +253,20 @@ static void port_mtu_mismatch(struct judging *j)
     }
 }
 
+static bool varies(const struct survey *survey, const struct trait *trait)
+{
+    uint64_t seen = 0;
+    FOR_EACH_NODE (node, survey) {
+        FOR_EACH_PORT (view, node) {
+            const uint64_t value = port_is_rail(view) ? trait->read(view) : 0;
+            if (value && seen && value != seen)
+                return true;
+            seen = value ? value : seen;
+        }
+    }
+    return false;
+}
+
 void rules_subnets(struct judging *j)
 {
     bool *named = ARENA_NEW(j->scratch, bool, j->survey->node_count);
@@ -260,6 +274,8 @@ void rules_subnets(struct judging *j)
     for (size_t i = 0; i < COUNT_OF(traits); i++) {
         struct comparison c = {j, traits[i], FINDING_IB_SUBNET_MISMATCH,
                                i ? SEVERITY_WARNING : SEVERITY_ERROR, .named = named};
+        if (!varies(j->survey, traits[i]))
+            continue;
         if (traits[i] != &subnets) {
             compare_all(&c);
             compare_like(&c, false);

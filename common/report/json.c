@@ -93,7 +93,10 @@ static void put_finding(const struct writer *writer, const struct finding *findi
     put_nodes(writer, finding->ranks, finding->rank_count);
     put_text(out, "message", finding->message);
     put_text(out, "effect", finding->effect);
-    put_text(out, "you", finding->you);
+    struct buffer remedy = {0};
+    report_remedy(&remedy, finding, true);
+    put_text(out, "you", remedy.size ? buffer_text(&remedy) : NULL);
+    buffer_free(&remedy);
     put_text(out, "admin", finding->admin);
     put_count(out, "since", finding->since);
     buffer_puts(out, "}");

@@ -14,6 +14,15 @@ void report_hostlist(struct buffer *out, const struct judgement *judgement, cons
     free(names);
 }
 
+void report_remedy(struct buffer *out, const struct finding *finding, bool offer)
+{
+    if (finding->you)
+        buffer_puts(out, finding->you);
+    if (offer && finding->workaround)
+        buffer_printf(out, "%s%s with --fabric-check=workaround", finding->you ? ", or " : "",
+                      finding->workaround);
+}
+
 uint32_t report_run_end(const struct judgement *judgement, uint32_t first)
 {
     uint32_t end = first;

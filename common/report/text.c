@@ -81,14 +81,17 @@ static void write_run(const struct page *page, uint32_t first, uint32_t end)
         buffer_printf(page->out, " (see %s)\n", page->more);
     }
     write_detail(page, "effect:", findings[first].effect);
-    write_detail(page, "you:", findings[first].you);
+    struct buffer remedy = {0};
+    report_remedy(&remedy, &findings[first], !page->style.refused && !page->style.worked_around);
+    write_detail(page, "you:", remedy.size ? buffer_text(&remedy) : NULL);
+    buffer_free(&remedy);
     write_detail(page, "admin:", findings[first].admin);
 }
 
 static uint32_t run_lines(const struct finding *finding, uint32_t count)
 {
     return (count < MOST_LIKE ? count : MOST_LIKE) + (finding->effect != NULL) +
-           (finding->you != NULL) + (finding->admin != NULL);
+           (finding->you || finding->workaround) + (finding->admin != NULL);
 }
 
 /* The gravest findings in full, then one line each, then the ids alone. */
@@ -168,9 +171,11 @@ static void write_common_advice(const struct page *page)
 static void write_advice(const struct page *page)
 {
     const struct judgement *judgement = page->judgement;
-    buffer_printf(page->out, PREFIX "advice: %s",
-                  page->style.in_job ? "--fabric-check=workaround sets these, or paste them"
-                                     : "set these in the job");
+    const char *lead = page->style.in_job ? "--fabric-check=workaround sets these, or paste them"
+                                          : "set these in the job";
+    if (page->style.worked_around)
+        lead = "the workaround sets these, unless you set otherwise";
+    buffer_printf(page->out, PREFIX "advice: %s", lead);
     if (judgement->advice_cost) {
         buffer_puts(page->out, "; cost: ");
         buffer_escape(page->out, judgement->advice_cost);
@@ -196,7 +201,7 @@ static void write_advice(const struct page *page)
 static bool advice_helps(const struct judgement *judgement)
 {
     for (uint32_t i = 0; i < judgement->finding_count; i++)
-        if (judgement->findings[i].advised && judgement->findings[i].severity > SEVERITY_NOTE)
+        if (judgement->findings[i].workaround && judgement->findings[i].severity > SEVERITY_NOTE)
             return true;
     return false;
 }
@@ -215,7 +220,7 @@ void report_body(struct buffer *out, const struct judgement *judgement, struct r
     if (!style.full && judgement->verdict == VERDICT_PASS)
         return;
     write_findings(&page);
-    if (style.full ? judgement->advice_count > 0 : advice_helps(judgement))
+    if (!style.refused && (style.full ? judgement->advice_count > 0 : advice_helps(judgement)))
         write_advice(&page);
     if (!style.full)
         return;

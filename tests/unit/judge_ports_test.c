@@ -174,6 +174,15 @@ TEST(a_rail_that_is_down_everywhere_is_a_warning)
     }
 }
 
+TEST(a_warning_on_all_nodes_does_not_widen_one_nodes_error)
+{
+    start(INFINIBAND, 3, 2);
+    FOR_NODES (n, 1, 3)
+        take_down(n, 1, true);
+    take_down(2, 0, true);
+    expect("error port-down node n2; warning port-down fabric n[1-3]");
+}
+
 TEST(a_down_port_has_no_other_finding)
 {
     for (enum design design = INFINIBAND; design <= ROUTED_ROCE; design++) {
@@ -389,6 +398,7 @@ int main(void)
         cmocka_unit_test(nodes_may_be_cabled_on_different_ports),
         cmocka_unit_test(only_the_port_that_should_be_up_is_named),
         cmocka_unit_test(a_rail_that_is_down_everywhere_is_a_warning),
+        cmocka_unit_test(a_warning_on_all_nodes_does_not_widen_one_nodes_error),
         cmocka_unit_test(a_down_port_has_no_other_finding),
         cmocka_unit_test(ports_without_a_manager_are_an_error_even_on_all_nodes),
         cmocka_unit_test(slow_ports_are_named_even_if_they_are_most),

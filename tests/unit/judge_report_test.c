@@ -66,6 +66,18 @@ TEST(advice_that_would_not_help_is_not_offered)
     assert_null(strstr(text, "workaround"));
 }
 
+TEST(the_workaround_is_not_offered_to_a_job_that_is_refused_or_has_it)
+{
+    start(INFINIBAND, 2, 1);
+    take_down(2, 0, true);
+    const char *refused = body((struct report_style){.in_job = true, .refused = true});
+    assert_contains(refused, "--exclude=n2\n");
+    assert_null(strstr(refused, "export"));
+    const char *worked = body((struct report_style){.in_job = true, .worked_around = true});
+    assert_contains(worked, "export OMPI_MCA_pml=ob1");
+    assert_null(strstr(worked, "--fabric-check=workaround"));
+}
+
 TEST(colour_is_used_only_when_asked_for)
 {
     start(INFINIBAND, 2, 1);
@@ -206,6 +218,7 @@ int main(void)
         cmocka_unit_test(a_down_port_is_told_with_its_effect_and_what_each_can_do),
         cmocka_unit_test(a_pass_is_silent_unless_the_full_report_is_asked_for),
         cmocka_unit_test(advice_that_would_not_help_is_not_offered),
+        cmocka_unit_test(the_workaround_is_not_offered_to_a_job_that_is_refused_or_has_it),
         cmocka_unit_test(colour_is_used_only_when_asked_for),
         cmocka_unit_test(like_ports_on_like_nodes_are_one_finding),
         cmocka_unit_test(a_brief_report_expands_to_the_full_one),
