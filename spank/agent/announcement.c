@@ -47,7 +47,7 @@ static const char *named_nodes(struct arena *arena, const struct judgement *judg
 }
 
 static struct outcome shared_outcome(struct arena *arena, const struct check *check,
-                                     const struct judgement *judgement)
+                                     const struct judgement *judgement, struct report_style style)
 {
     struct outcome outcome = {.verdict = judgement->verdict,
                               .fabric = judgement->fabric && judgement->member_count > 1,
@@ -57,9 +57,10 @@ static struct outcome shared_outcome(struct arena *arena, const struct check *ch
     outcome.findings = buffer_finish(&text, arena);
     report_tally(&text, judgement);
     outcome.tally = buffer_finish(&text, arena);
-    report_body(&text, judgement, (struct report_style){.in_job = true});
+    report_body(&text, judgement, style);
     outcome.body = buffer_finish(&text, arena);
-    report_body(&text, judgement, (struct report_style){.full = true, .in_job = true});
+    style.full = true;
+    report_body(&text, judgement, style);
     outcome.full = buffer_finish(&text, arena);
     report_json(&text, judgement, true);
     outcome.report = buffer_finish(&text, arena);
@@ -70,10 +71,12 @@ static struct outcome shared_outcome(struct arena *arena, const struct check *ch
 }
 
 void announcement_write(struct buffer *out, const struct check *check,
-                        const struct judgement *judgement, bool refuse)
+                        const struct judgement *judgement, bool refuse, bool workaround)
 {
     struct arena scratch = {0};
-    struct outcome outcome = shared_outcome(&scratch, check, judgement);
+    const struct report_style style = {
+        .in_job = true, .refused = refuse, .worked_around = workaround};
+    struct outcome outcome = shared_outcome(&scratch, check, judgement, style);
     outcome.refuse = refuse;
     outcome_write(out, &outcome);
     arena_free(&scratch);

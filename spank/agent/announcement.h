@@ -7,7 +7,7 @@
 #include "outcome.h"
 
 void announcement_write(struct buffer *out, const struct check *check,
-                        const struct judgement *judgement, bool refuse);
+                        const struct judgement *judgement, bool refuse, bool workaround);
 
 /* The outcome for RANK, of SIZE nodes, but for its fingerprint and the charge. */
 bool announcement_read(struct arena *arena, struct bytes announcement, uint32_t size, uint32_t rank,

@@ -102,7 +102,8 @@ static struct bytes lead(const struct job *job, struct check *check, struct char
     static struct buffer announcement;
     const struct judgement *judgement = check_lead(check);
     *charge = sanction_charge(job->arena, judgement, &job->settings);
-    announcement_write(&announcement, check, judgement, job->policy.enforces && charge->stops);
+    announcement_write(&announcement, check, judgement, job->policy.enforces && charge->stops,
+                       job->policy.workaround);
     check_announce(check, buffer_bytes(&announcement));
     return buffer_bytes(&announcement);
 }
