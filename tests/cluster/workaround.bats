@@ -166,3 +166,14 @@ END
     assert_equal "$(grep '^n[0-9]:' names.out | sort | xargs)" \
         "n1:GLOO_SOCKET_IFNAME=eth0 n2:GLOO_SOCKET_IFNAME=eno1 n3:GLOO_SOCKET_IFNAME=eth0"
 }
+
+@test "a job that chooses UCX or libfabric keeps its choice, and they keep off the cut network" {
+    cut_off_n3
+    local job=(srun --fabric-check=workaround --nodes=3 --mpi=pmix ./all_to_all)
+    # Open MPI uses neither for TCP unless it is told to.
+    launch ucx env OMPI_MCA_pml=ucx OMPI_MCA_opal_common_ucx_{tls,devices}=any "${job[@]}"
+    launch libfabric env OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi OMPI_MCA_mtl_ofi_provider_exclude=shm \
+        "${job[@]}"
+    assert_finishes ucx
+    assert_finishes libfabric
+}
