@@ -34,10 +34,12 @@ static bool describe_cards(const struct judging *j, const struct node_view *node
     FOR_EACH_PORT (view, node) {
         if (!is_meant(j, node, view))
             continue;
-        if (models ? view->hca->part_id <= 0 : !view->hca->driver)
+        if (count == MOST_MODELS || (last && last->model == view->model))
+            continue;
+        texts[count] = models ? card_model(view->hca) : card_maker(view->hca);
+        if (models ? view->hca->part_id <= 0 : !texts[count].text[0])
             return false;
-        if (count < MOST_MODELS && (!last || last->model != view->model))
-            texts[count++] = models ? card_model(view->hca) : card_maker(view->hca);
+        count++;
         last = view;
     }
     qsort(texts, count, sizeof *texts, compare_texts);

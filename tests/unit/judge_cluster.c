@@ -306,3 +306,8 @@ const struct finding *finding_of(enum finding_id id)
         fail_msg("no %s among: %s", catalog[id].id, summary(judgement, SEVERITY_NOTE));
     return &judgement->findings[i];
 }
+
+void add_storage(int n, int part_id, double gbps)
+{
+    add_card(n, "mlx5_8", part_id, LINK_ETHERNET, gbps, "sto0", FORMAT("10.8.0.%d/24", n));
+}

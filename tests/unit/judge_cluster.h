@@ -32,6 +32,7 @@ struct interface *interface(int n, const char *name);
  */
 int add_card(int n, const char *name, int part_id, enum link_layer layer, double gbps,
              const char *netdev, const char *address);
+void add_storage(int n, int part_id, double gbps); /* RoCE, as mlx5_8 with sto0 */
 void remove_card(int n, int index);
 void take_down(int n, int index, bool keeps_lid_and_address);
 void set_pkeys(int n, int index, uint16_t first, uint16_t second);
