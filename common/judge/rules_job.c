@@ -282,12 +282,29 @@ static bool ompi_finds_interface(const struct setting *setting, const struct nod
     return !j->several && ompi_includes(setting->value, &loopback, false) == TRI_YES;
 }
 
+/* Open MPI asks only whether both are set, whatever their values. */
+static bool ompi_contradicted(struct setting *setting)
+{
+    static const char rival[] = "OMPI_MCA_btl_tcp_if_exclude";
+    struct judging *j = setting->j;
+    const struct rank_set nodes = nodes_where(j, knows_interfaces);
+    if (!job_environment_get(j->input->environment, rival) || !nodes.count)
+        return false;
+    struct finding *finding =
+        finding_add(j, FINDING_JOB_SETTING, nodes, "%s selects nothing on %s, as %s is set too",
+                    assignment(setting), hostlist(j, nodes), rival);
+    finding->effect = "the two together turn Open MPI's TCP transport off";
+    finding->you = "unset one of them";
+    return true;
+}
+
 static void ompi_interfaces(struct setting *setting)
 {
     struct judging *j = setting->j;
+    if (!ompi_uses_tcp(j->input->environment) || ompi_contradicted(setting))
+        return;
     /* A name with a colon is an address's label, which fingerprints do not record. */
-    if (!ompi_picks_interfaces(setting->value) || !ompi_uses_tcp(j->input->environment) ||
-        ompi_names_alias(setting->value))
+    if (!ompi_picks_interfaces(setting->value) || ompi_names_alias(setting->value))
         return;
     bool *named = ARENA_NEW(j->scratch, bool, j->survey->node_count);
     FOR_EACH_NODE (node, j->survey) {

@@ -83,6 +83,10 @@ names() {
         OMPI_MCA_btl_tcp_if_include=eth0,ib0
 }
 
+@test "if_include selects nothing beside if_exclude" {
+    names "n1 n2 n3" docker-bridge . OMPI_MCA_btl_tcp_if_{include=eth0,exclude=docker0}
+}
+
 @test "what is unknown gives no finding" {
     names "" healthy-infiniband 'del(.[].interfaces)' NCCL_SOCKET_IFNAME=eth7 UCX_NET_DEVICES=eth7 \
         OMPI_MCA_btl_tcp_if_include=eth7
