@@ -8,8 +8,8 @@
 #include "path.h"
 #include "probe.h"
 
-/* A card that takes longer to open is left untested, and leaves the time to the others. */
-enum { OPEN_MS = 1000 };
+/* A card that takes more of the timeout to open is left untested, so that the others have time. */
+enum { OPEN_PERCENT = 20 };
 
 struct prober {
     const struct fingerprint *self;
@@ -33,7 +33,8 @@ struct prober *prober_start(const struct fingerprint *self, const struct setting
         return prober;
     prober->server = tcp_server_start(&endpoints->token, &endpoints->tcp_port);
     offer_ports(self, settings, endpoints);
-    prober->rdma = rdma_start(self, endpoints, deadline_earlier(deadline, now_ms() + OPEN_MS));
+    const int64_t opened_by = now_ms() + (int64_t)settings->timeout_ms * OPEN_PERCENT / 100;
+    prober->rdma = rdma_start(self, endpoints, deadline_earlier(deadline, opened_by));
     endpoints_write(&prober->published, endpoints);
     return prober;
 }
