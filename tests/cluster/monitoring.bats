@@ -106,6 +106,8 @@ documented() {
     assert_contains "$(lab log n2 syslog)" "set aside as /var/lib/fabric-check/history-n2-"
 }
 
+# The root with the other release has no promtool.
+# bats test_tags=slurm:22.05
 @test "the metrics and the example alerts pass promtool, and the alerts use names that exist" {
     lab port n1 mlx5_0 down
     job n1,n2
