@@ -110,7 +110,7 @@ lab_has_ended() {
     mkdir -m 700 "$build" "$BATS_TEST_TMPDIR/closed"
     touch "$build/config.status"
     for prefix in "$BATS_TEST_TMPDIR/closed/prefix" /no-such-folder/prefix; do
-        printf 'install:\n\tinstall -D /bin/echo $(DESTDIR)%s/bin/fabric-check\n' "$prefix" \
+        printf 'all:\ninstall:\n\tinstall -D /bin/echo $(DESTDIR)%s/bin/fabric-check\n' "$prefix" \
             >"$build/Makefile"
         run -0 env FABRIC_CHECK_BUILD="$build" "$RUN" healthy-one-node -- \
             lab user srun "$prefix/bin/fabric-check" hello
@@ -123,4 +123,10 @@ lab_has_ended() {
     lab_start healthy-routed-pair
     run -0 lab user salloc --quiet --nodes=2 mpirun hostname
     assert_equal "$(sort <<<"$output")" $'n1\nn2'
+}
+
+@test "like nodes made from a case have identities of their own" {
+    lab_start healthy-roce-rails --nodes=5 timeout=30
+    run -0 lab user srun --nodes=5 printenv FABRIC_CHECK_VERDICT
+    assert_equal "$(sort <<<"$output" | uniq -c | xargs)" "5 pass"
 }

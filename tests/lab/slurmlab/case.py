@@ -8,6 +8,8 @@ from .base import LOGIN, SOURCE, Json, LabError, load
 
 # One /24 must hold the nodes, the login node and a gateway.
 MOST_NODES = 240
+SOFTWARE_FACTS = ("os", "os_version", "kernel", "verbs", "ofed")
+PORT_FACTS = ("gbps", "mtu", "sm_lid", "pkeys", "subnet_prefix")
 
 
 def read(name: str, count: int | None) -> Json:
@@ -29,11 +31,29 @@ def read(name: str, count: int | None) -> Json:
     for node in names:
         if node == LOGIN or names.count(node) > 1 or not re.fullmatch(r"\w[\w.-]*", str(node)):
             raise LabError(f"{path}: the node name {node!r} is taken or is no host name")
+    fill_unknowns(case["nodes"])
     if count is not None:
         if not 1 <= count <= MOST_NODES:
             raise LabError(f"--nodes must be from 1 to {MOST_NODES}")
         case["nodes"] = [like(case["nodes"][0], offset) for offset in range(count)]
     return case
+
+
+def fill_unknowns(nodes: list[Json]) -> None:
+    """A live node cannot leave its kernel or a port's rate unknown, so it takes a peer's."""
+    seen: dict[tuple, object] = {}
+    places = []
+    for node in nodes:
+        places.append(("software", node.setdefault("software", {}), SOFTWARE_FACTS))
+        for hca in node.get("hcas", []):
+            places.append((hca.get("part_id"), hca, ("firmware",)))
+            places += [((hca.get("part_id"), port.get("link_layer")), port, PORT_FACTS)
+                       for port in hca.get("ports", [])]
+    for kind, facts, names in places:
+        for name in facts.keys() & names:
+            seen.setdefault((kind, name), facts[name])
+    for kind, facts, names in places:
+        facts.update({n: seen[kind, n] for n in names if n not in facts and (kind, n) in seen})
 
 
 def shifted(text: str, offset: int) -> str:

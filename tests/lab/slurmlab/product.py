@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from . import linux
-from .base import CACHE, HERE, LAB, SOURCE, Json, LabError, call
+from .base import CACHE, HERE, LAB, SOURCE, Json, LabError, call, put
 
 STAGE = LAB / "stage"
 FILES = {"command": "fabric-check", "agent": "fabric-check-agent", "plugin": "fabric_check.so"}
@@ -23,7 +23,7 @@ def build_folder() -> Path:
 
 
 def stage() -> None:
-    """Runs `make install` into the lab's tmpfs, configuring first if nobody has."""
+    """Copies what `make install` gives into the lab's tmpfs. Configures first if nobody has."""
     build = build_folder()
     build.mkdir(exist_ok=True)
     lock = os.open(build, os.O_RDONLY)
@@ -33,7 +33,15 @@ def stage() -> None:
         if not (SOURCE / "configure").exists():
             call(["./autogen.sh"], cwd=SOURCE)
         call([SOURCE / "configure"], cwd=build)
-    call(["make", "-s", f"-j{os.cpu_count()}", "install", f"DESTDIR={STAGE}"], cwd=build)
+    call(["make", "-s", f"-j{os.cpu_count()}"], cwd=build)
+    # Installing takes longer than all the rest of a lab's start, so it is done once for a build.
+    kept = build.resolve() / ".lab-stage"
+    made = sorted((e.name, e.stat().st_mtime_ns) for e in os.scandir(build) if e.is_file())
+    if not (kept / "made").exists() or (kept / "made").read_text() != f"{made}\n":
+        shutil.rmtree(kept, ignore_errors=True)
+        call(["make", "-s", "install", f"DESTDIR={kept}/root"], cwd=build)
+        put(kept / "made", made)
+    shutil.copytree(kept / "root", STAGE, symlinks=True)
     os.close(lock)
 
 
