@@ -38,7 +38,7 @@ does_the_job() {
 
 # configure_with OPTION...: in a new folder, where pkg-config knows only the files in ./known.
 configure_with() {
-    PKG_CONFIG_LIBDIR=$PWD/known PKG_CONFIG_PATH='' "$WORK/tarball/configure" "$@"
+    PKG_CONFIG_LIBDIR=$PWD/known PKG_CONFIG_PATH='' "$WORK/tarball/configure" --config-cache "$@"
 }
 
 @test "an install from a git clone refuses a job for a down port" {
@@ -69,6 +69,7 @@ configure_with() {
 @test "configure names the Debian and the RHEL package of whatever is missing" {
     cd "$BATS_TEST_TMPDIR"
     mkdir known
+    configure_with --disable-agent # fills the cache
     run -1 configure_with --with-slurm="$PWD"
     assert_contains "$output" "install libslurm-dev (Debian, Ubuntu) or slurm-devel (RHEL)"
     while read -r module debian rhel; do
