@@ -39,10 +39,9 @@ test -x configure || ./autogen.sh
 
 %install
 %make_install
-rm -f %{buildroot}%{_libdir}/slurm/*.la
 
 %files
-%doc README.md docs/*.md
+%doc *.md docs/*.md
 %{_bindir}/fabric-check
 %{_libexecdir}/fabric-check-agent
 %{_datadir}/bash-completion/completions/fabric-check

@@ -12,7 +12,7 @@
 #include "buffer.h"
 #include "deadline.h"
 
-enum { PATIENCE_MS = 5000, LARGEST_OUTPUT = 1 << 20 };
+enum { PATIENCE_MS = 10000, LARGEST_OUTPUT = 1 << 20 };
 
 static _Noreturn void be_child(int output, int (*work)(const void *), const void *context)
 {

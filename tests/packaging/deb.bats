@@ -10,7 +10,7 @@ setup_file() {
     chmod 755 "$PACKAGES"
     in_root apt-get update >/dev/null 2>&1 3>&- &
     # The unit tests run in make distcheck.
-    DEB_BUILD_OPTIONS=nocheck "$SOURCE/packaging/build-deb" "$PACKAGES"
+    DEB_BUILD_OPTIONS="nocheck terse" "$SOURCE/packaging/build-deb" "$PACKAGES"
     wait
 }
 
