@@ -17,7 +17,7 @@ query() {
     version=$(grep -oP '^AC_INIT.*\[\K[\d.]+' "$SOURCE/configure.ac")
     assert_equal "$(query fabric-check --queryformat '%{EVR}')" "$version-1.slurm$release"
     assert_contains "$(query fabric-check --requires)" "fabric-check-plugin"
-    assert_equal "$(query fabric-check-plugin --requires | grep ^slurm | xargs)" \
+    assert_equal "$(query fabric-check-plugin --requires | grep ^slurm | LC_ALL=C sort | xargs)" \
         "slurm < $release.999 slurm >= $release"
 }
 
