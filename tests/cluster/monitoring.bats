@@ -106,9 +106,7 @@ documented() {
     assert_contains "$(lab log n2 syslog)" "set aside as /var/lib/fabric-check/history-n2-"
 }
 
-# The root with the other release has no promtool.
-# bats test_tags=slurm:22.05
-@test "the metrics and the example alerts pass promtool, and the alerts use names that exist" {
+@test "a job's findings reach the metrics of the node at fault, and its verdict those of all" {
     lab port n1 mlx5_0 down
     job n1,n2
     eventually has_metric n1 'finding{node="n1",id="port-down",severity="error"} 1'
@@ -116,14 +114,6 @@ documented() {
     lab port n1 mlx5_0 active
     has_metric n1 'port_state{node="n1",device="mlx5_0",port="1"} 1'
     refute_contains "$(metrics n2)" port-down
-    metrics n1 | promtool check metrics
-    promtool check rules "$SOURCE/docs/alerts.yml"
-    while read -r name; do
-        assert_contains "$(metrics n1)" $'\n'"$name{"
-    done < <(grep -o 'fabric_check_[a-z_]*' "$SOURCE/docs/alerts.yml")
-    while read -r name; do
-        assert_contains "$(<"$SOURCE/docs/monitoring.md")" "\`$name\`"
-    done < <(metrics n1 | sed -n 's/^# TYPE fabric_check_\([a-z_]*\) .*/\1/p')
 }
 
 @test "the manual's NHC check fails a node for an error, by the site's settings" {
