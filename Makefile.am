@@ -22,6 +22,7 @@ TESTS =
 include common/local.am
 include spank/local.am
 include tools/local.am
+include tests/bench/local.am
 include tests/unit/local.am
 include tests/fuzz/local.am
 include packaging/local.am

@@ -1,0 +1,199 @@
+#include "unit.h"
+
+#include "../bench/simulation.h"
+#include "cards.h"
+#include "exchange.h"
+#include "fingerprint_json.h"
+#include "tree.h"
+
+static struct arena arena;
+static struct simulation job;
+
+static void make_job(uint32_t size)
+{
+    struct buffer text = {0};
+    for (uint32_t n = 1; n <= size; n++)
+        buffer_printf(
+            &text,
+            "{\"format\":1,\"node\":\"n%u\",\"resolves_to\":[\"10.0.%u.%u\"],\"uptime\":9000,"
+            "\"hcas\":[{\"name\":\"mlx5_0\",\"status\":\"ok\",\"driver\":\"mlx5_core\","
+            "\"part_id\":4123,\"ports\":[{\"number\":1,\"state\":\"active\",\"gbps\":200,"
+            "\"link_layer\":\"infiniband\",\"lid\":%u,\"sm_lid\":1}]}],"
+            "\"interfaces\":[{\"name\":\"eth0\",\"kind\":\"ethernet\",\"up\":true,"
+            "\"carrier\":true,\"mtu\":1500,\"addresses\":[\"10.0.%u.%u/16\"]}],"
+            "\"routes\":[{\"to\":\"10.0.0.0/16\",\"dev\":\"eth0\"}],\"rules\":[]}\n",
+            n, n / 256, n % 256, n + 1, n / 256, n % 256);
+    struct fingerprint_list list = {.arena = &arena};
+    assert_int_equal(fingerprint_read_text(&list, "test", buffer_bytes(&text), NULL), 0);
+    buffer_free(&text);
+    job = (struct simulation){.nodes = ARENA_NEW(&arena, struct simulated_node, size),
+                              .size = size,
+                              .settings = default_settings};
+    for (uint32_t rank = 0; rank < size; rank++)
+        job.nodes[rank].fingerprint = list.nodes[rank];
+}
+
+static int free_job(void **state)
+{
+    (void)state;
+    arena_free(&job.lead_arena);
+    arena_free(&arena);
+    return 0;
+}
+
+static const char *named(enum finding_id id)
+{
+    return nodes_named(&arena, job.judgement, id);
+}
+
+static void run_and_assert_everybody_is_told(void)
+{
+    simulation_run(&job, &arena);
+    for (uint32_t rank = 0; rank < job.size; rank++) {
+        const struct simulated_node *node = &job.nodes[rank];
+        assert_true(node->told || node->absent || node->dies_after);
+        assert_true(node->finished_us <= (node->late_ms + job.timeout_ms) * 1000LL);
+    }
+}
+
+TEST(the_tree_reaches_every_rank_and_no_parent_has_too_many_children)
+{
+    for (uint32_t size = 1; size < 700; size += 1 + size / 9) {
+        uint32_t *children = ARENA_NEW(&arena, uint32_t, size);
+        for (uint32_t rank = 1; rank < size; rank++) {
+            uint32_t parent = 0;
+            const struct subtree own = subtree_of((struct subtree){0, size}, 4, rank, &parent);
+            assert_int_equal(own.top, rank);
+            assert_true(parent < rank && rank + own.size <= size);
+            assert_true(++children[parent] <= 4);
+        }
+    }
+}
+
+TEST(a_shape_travels_once_and_cards_come_back_whole)
+{
+    make_job(100);
+    const struct card *cards[100];
+    for (uint32_t rank = 0; rank < 100; rank++) {
+        const struct card card = card_of(&arena, rank, job.nodes[rank].fingerprint);
+        cards[rank] = arena_copy(&arena, &card, sizeof card);
+    }
+    struct buffer out = {0};
+    cards_write(&out, cards, 100);
+    assert_true(out.size < cards[0]->shape.size + cards[0]->identity.size + 100 * 32);
+    struct wire in = {.rest = buffer_bytes(&out)};
+    struct card *back = NULL;
+    assert_int_equal(cards_read(&in, &arena, 100, &back), 100);
+    for (uint32_t rank = 0; rank < 100; rank++) {
+        assert_true(bytes_equal(back[rank].shape, cards[rank]->shape));
+        assert_true(bytes_equal(back[rank].identity, cards[rank]->identity));
+    }
+    buffer_free(&out);
+}
+
+TEST(a_healthy_job_takes_two_rounds_and_waits_for_no_timer)
+{
+    make_job(400);
+    run_and_assert_everybody_is_told();
+    assert_int_equal(job.judgement->verdict, VERDICT_PASS);
+    assert_int_equal(job.nodes[0].received, 2 * EXCHANGE_FANOUT);
+    /* The simulated clock, on which computing is free. */
+    assert_true(job.nodes[0].finished_us < 200000);
+}
+
+TEST(a_silent_parent_is_gone_round_and_so_is_its_silent_child)
+{
+    make_job(400);
+    job.nodes[1].absent = job.nodes[2].absent = job.nodes[399].absent = true;
+    job.nodes[3].fingerprint = with_port_down(&arena, job.nodes[3].fingerprint);
+    run_and_assert_everybody_is_told();
+    assert_string_equal(named(FINDING_NODE_SILENT), "n[2-3,400]");
+    assert_string_equal(named(FINDING_PORT_DOWN), "n4");
+    assert_string_equal(named(FINDING_COUNT), "n[2-4,400]");
+}
+
+TEST(a_parent_that_dies_between_rounds_costs_its_children_nothing)
+{
+    make_job(400);
+    job.nodes[1].dies_after = 1;
+    run_and_assert_everybody_is_told();
+    assert_int_equal(job.judgement->verdict, VERDICT_PASS);
+    for (uint32_t rank = 3; rank < 26; rank++)
+        assert_true(job.nodes[rank].sent >= 2);
+}
+
+TEST(late_nodes_and_repeated_messages_change_nothing)
+{
+    make_job(400);
+    job.repeat_messages = true;
+    for (uint32_t rank = 0; rank < job.size; rank++)
+        job.nodes[rank].late_ms = rank * 7919 % 3000;
+    run_and_assert_everybody_is_told();
+    assert_int_equal(job.judgement->verdict, VERDICT_PASS);
+}
+
+TEST(without_the_lead_the_others_give_up_in_time)
+{
+    make_job(40);
+    job.nodes[0].absent = true;
+    simulation_run(&job, &arena);
+    for (uint32_t rank = 1; rank < job.size; rank++) {
+        assert_false(job.nodes[rank].told);
+        assert_true(job.nodes[rank].finished_us < job.timeout_ms * 1000LL);
+    }
+}
+
+static void make_job_with_blinking_port(int64_t uptime)
+{
+    make_job(40);
+    struct simulated_node *node = &job.nodes[2];
+    struct fingerprint *sound = arena_copy(&arena, node->fingerprint, sizeof *sound);
+    sound->uptime = uptime;
+    node->later = sound;
+    node->fingerprint = with_port_down(&arena, sound);
+}
+
+TEST(a_fault_that_is_gone_at_the_second_look_refuses_nobody)
+{
+    make_job_with_blinking_port(9000);
+    job.confirm = SEVERITY_ERROR;
+    run_and_assert_everybody_is_told();
+    assert_int_equal(job.judgement->verdict, VERDICT_PASS);
+    assert_int_equal(job.nodes[2].looks, 2);
+    assert_int_equal(job.nodes[3].looks, 1);
+}
+
+TEST(a_warning_needs_no_second_look)
+{
+    make_job_with_blinking_port(9000);
+    run_and_assert_everybody_is_told();
+    assert_string_equal(named(FINDING_PORT_DOWN), "n3");
+}
+
+TEST(a_freshly_booted_node_gets_half_the_timeout_for_its_port)
+{
+    make_job_with_blinking_port(30);
+    job.nodes[2].later = NULL;
+    run_and_assert_everybody_is_told();
+    assert_string_equal(named(FINDING_PORT_DOWN), "n3");
+    assert_in_range(job.nodes[0].finished_us / 1000, job.timeout_ms / 2, job.timeout_ms * 6 / 10);
+}
+
+#define CASE(test) cmocka_unit_test_teardown(test, free_job)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(the_tree_reaches_every_rank_and_no_parent_has_too_many_children),
+        CASE(a_shape_travels_once_and_cards_come_back_whole),
+        CASE(a_healthy_job_takes_two_rounds_and_waits_for_no_timer),
+        CASE(a_silent_parent_is_gone_round_and_so_is_its_silent_child),
+        CASE(a_parent_that_dies_between_rounds_costs_its_children_nothing),
+        CASE(late_nodes_and_repeated_messages_change_nothing),
+        CASE(without_the_lead_the_others_give_up_in_time),
+        CASE(a_fault_that_is_gone_at_the_second_look_refuses_nobody),
+        CASE(a_warning_needs_no_second_look),
+        CASE(a_freshly_booted_node_gets_half_the_timeout_for_its_port),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
