@@ -1,10 +1,31 @@
 #include "process.h"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "number.h"
+
+/* Before Linux 5.9. opendir() would allocate, which is not safe here. */
+static void close_listed(int first)
+{
+    _Alignas(struct dirent64) char entries[2048];
+    const int folder = open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    for (long size = 0; (size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0;) {
+        for (long at = 0; at < size;) {
+            const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
+            uint64_t fd = 0;
+            if (number_parse(entry->d_name, INT32_MAX, &fd) && (int)fd >= first &&
+                (int)fd != folder)
+                close((int)fd);
+            at += entry->d_reclen;
+        }
+    }
+    close(folder);
+}
 
 void process_close_from(int first)
 {
@@ -12,12 +33,7 @@ void process_close_from(int first)
     if (syscall(SYS_close_range, first, ~0U, 0) == 0)
         return;
 #endif
-    /* Before Linux 5.9. The limit can be a billion, and no daemon of Slurm's gets near this many.
-     */
-    struct rlimit limit = {.rlim_cur = 65536};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    for (int fd = first; (rlim_t)fd < limit.rlim_cur && fd < 65536; fd++)
-        close(fd);
+    close_listed(first);
 }
 
 void process_die_with(pid_t parent)

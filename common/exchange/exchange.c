@@ -103,7 +103,7 @@ static struct subtree first_hop(const struct exchange *exchange, uint32_t rank)
 }
 
 /* Gets the orders on their way to every awaited rank that nobody has been asked about. Small
- * subtrees share one message, which is cheaper than one each. */
+ * subtrees share one message, which is cheaper than one each; so do all, if it has no orders. */
 static void pass_down(struct exchange *exchange)
 {
     uint32_t *ranks = must_have(calloc(exchange->own.size, sizeof *ranks));
@@ -117,7 +117,8 @@ static void pass_down(struct exchange *exchange)
             continue;
         place_of(exchange, hop.top)->asked = true;
         const uint32_t end = hop.top + hop.size;
-        if (count && end - span.top > 2 * (uint64_t)exchange->mailbox->fanout) {
+        if (count && exchange->orders.round.order_count &&
+            end - span.top > 2 * (uint64_t)exchange->mailbox->fanout) {
             send_orders(exchange, ranks, count, span);
             count = 0;
         }

@@ -90,8 +90,11 @@ static bool run_faulty(const struct fingerprint_list *list)
     names[count++] = list->nodes[bad]->node;
     names[count++] = list->nodes[twins[0]]->node;
     names[count++] = list->nodes[twins[1]]->node;
-    /* Rank 1 is the lead's first child, and so a parent of many. */
-    for (uint32_t rank = 1; rank < list->count; rank += 100) {
+    /* One in each hundred. The first is a child of the lead, and so a parent of many. */
+    for (uint32_t i = 0; i < list->count / 100; i++) {
+        const uint32_t rank = i * 100 + 1 + i * i % 47 * 2;
+        if (rank == bad)
+            continue;
         job.nodes[rank].absent = true;
         names[count++] = list->nodes[rank]->node;
     }

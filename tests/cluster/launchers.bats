@@ -1,0 +1,67 @@
+#!/usr/bin/env bats
+# What programs in the job see, and the check under a launcher.
+
+load job
+
+setup_file() {
+    lab_start port-down
+    mpicc -o all_to_all "$SOURCE/tests/cluster/programs/all_to_all.c"
+    # shellcheck disable=SC2046
+    cc -o read_keys "$SOURCE/tests/cluster/programs/read_keys.c" $(pkg-config --cflags --libs pmix)
+}
+teardown_file() { lab_stop; }
+setup() { cd "$LAB_WORK" || return; }
+
+findings() {
+    jq -c '[.verdict, [.findings[] | {id, severity, scope, nodes}]]' "$@"
+}
+
+@test "run under srun and mpirun, and compare on saved fingerprints, give the prolog's findings" {
+    cat >script <<'END'
+#!/bin/sh
+cp "$FABRIC_CHECK_REPORT" prolog.json
+srun --label -n7 --ntasks-per-node=1 fabric-check show --json >saved
+srun --mpi=pmix fabric-check run --json >srun.json
+echo "srun $?"
+mpirun fabric-check run --json >mpirun.json
+echo "mpirun $?"
+END
+    job=$(lab user sbatch --parsable -N7 --ntasks-per-node=2 --output=%j.out --error=%j.err script)
+    wait_for_job "$job"
+    assert_equal "$(xargs <"$job.out")" "srun 2 mpirun 2"
+    local wanted='["fail",[{"id":"port-down","severity":"error","scope":"node","nodes":["n3"]}]]'
+    assert_equal "$(findings prolog.json)" "$wanted"
+    assert_equal "$(findings srun.json)" "$wanted"
+    assert_equal "$(findings mpirun.json)" "$wanted"
+    assert_equal "$(lab user fabric-check compare --json saved | findings)" "$wanted"
+}
+
+@test "run by itself checks its node, and on several ranks without PMIx it says so" {
+    run -0 lab on alice@n1 fabric-check run
+    assert_contains "$output" "pass: no fault"
+    run -0 lab user srun -N1 -n2 --mpi=pmix fabric-check run
+    assert_equal "$(count "$output" "pass: no fault")" 1
+    run -3 lab user srun -N2 --mpi=none fabric-check run
+    assert_contains "$output" "without PMIx"
+}
+
+@test "an Open MPI program still runs" {
+    run -0 lab user srun -N2 -n4 --nodelist=n1,n2 --mpi=pmix ./all_to_all 60
+    assert_contains "$output" finished
+    refute_contains "$output" fabric-check
+}
+
+@test "a rank gets the verdict and its own node's fingerprint from PMIx" {
+    lab user srun -N2 --nodelist=n2,n3 --mpi=pmix --output=keys.%t ./read_keys
+    output=$(cat keys.0 keys.1)
+    assert_equal "$(cut -d' ' -f1 <<<"$output" | xargs)" "fail fail"
+    assert_equal "$(cut -d' ' -f2- <<<"$output" | jq -r .node | sort | xargs)" "n2 n3"
+}
+
+@test "every task has the verdict, the findings and a report that it can read" {
+    # shellcheck disable=SC2016
+    run -0 --separate-stderr lab user srun -N7 sh -c \
+        'echo $FABRIC_CHECK_VERDICT $FABRIC_CHECK_FINDINGS $(jq -r ".findings[0].nodes[]" $FABRIC_CHECK_REPORT)'
+    assert_equal "$(sort <<<"$output" | uniq -c | xargs)" "7 fail port-down n3"
+    assert_no_harm
+}

@@ -1,0 +1,134 @@
+#!/usr/bin/env bats
+# Modes, the user's flag, and the record of each job. n3's port is down.
+
+load job
+
+setup_file() {
+    lab_start healthy-infiniband --partition=gpu
+    lab port n3 mlx5_0 down
+}
+teardown_file() { lab_stop; }
+setup() { cd "$LAB_WORK" || return; }
+teardown() { assert_no_harm; }
+
+@test "a warned job leaves one line in syslog, and one after the site's own AdminComment" {
+    lab settings
+    batch -N4 --hold
+    lab root scontrol update job "$job" AdminComment=theirs
+    lab root scontrol release "$job"
+    wait_for_job "$job"
+    local line="attempt=1 verdict=fail action=allow findings=port-down nodes=n3"
+    assert_equal "$(admin_comment "$job")" "fabric-check: $line"
+    assert_contains "$(lab root scontrol show job "$job")" "AdminComment=theirs"
+    assert_equal "$(count "$(lab log n1 syslog)" "job=$job node=n1 $line$")" 1
+}
+
+@test "audit tells the user nothing, and records what would have happened" {
+    lab settings mode=audit max_drain=1
+    run -0 lab user srun -N4 true
+    assert_equal "$output" ""
+    finished_batch -N4
+    assert_equal "$output" "the script ran"
+    assert_contains "$(admin_comment "$job")" \
+        "action=allow would=refuse findings=port-down nodes=n3 would_drain=n3"
+}
+
+@test "off checks nothing, and opt-in only jobs that ask" {
+    lab settings mode=off
+    run -1 lab user srun -N4 printenv FABRIC_CHECK_VERDICT
+    refute_contains "$output" fabric-check
+    run -0 lab user srun -N4 --fabric-check true
+    assert_contains "$output" "this site has turned the check off"
+    lab settings when=opt-in mode=fail
+    run -0 lab user srun -N4 true
+    assert_equal "$output" ""
+    run ! lab user srun -N4 --fabric-check true
+    assert_contains "$output" "is refused"
+}
+
+@test "where the site only warns, the flag can refuse the job or silence the check, and drains nothing" {
+    lab settings max_drain=4
+    run ! lab user srun -N4 --fabric-check=fail true
+    assert_contains "$output" "is refused"
+    run -0 lab user srun -N4 --fabric-check=off true
+    assert_equal "$output" ""
+}
+
+@test "where the site enforces, only those in allow_override may loosen it" {
+    lab settings mode=fail
+    run ! lab user srun -N4 --fabric-check=off true
+    assert_contains "$output" "--fabric-check=off is ignored"
+    run ! lab user srun -N4 --fabric-check=workaround true
+    assert_contains "$output" "is refused"
+    lab settings mode=fail allow_override=@hpc
+    run -0 lab user srun -N4 --fabric-check=warn true
+    assert_contains "$output" "continues and may hang"
+    run ! lab on bob@login srun -N4 --fabric-check=warn true
+    assert_contains "$output" "--fabric-check=warn is ignored"
+    lab settings mode=fail allow_override=carol,bob
+    run -0 lab on bob@login srun -N4 --fabric-check=off true
+    assert_equal "$output" ""
+}
+
+@test "a wrong word in the flag is refused at submission" {
+    run ! lab user sbatch --fabric-check=fial --wrap=true
+    assert_contains "$output" "did you mean fail?"
+}
+
+@test "a partition can have its own policy" {
+    lab settings gpu:mode=fail mode=warn
+    run -0 lab user srun -N4 true
+    run ! lab user srun -N4 --partition=gpu true
+    assert_contains "$output" "is refused"
+}
+
+@test "the site's severities and fail_on decide what stops a job" {
+    lab settings mode=fail warning=port-down
+    run -0 lab user srun -N4 true
+    assert_contains "$output" "warning port-down"
+    lab settings mode=fail warning=port-down fail_on=warning
+    run ! lab user srun -N4 true
+    lab settings mode=fail ignore_findings=port-down
+    run -0 lab user srun -N4 true
+    assert_equal "$output" ""
+}
+
+@test "a one-node job is refused only if its user asks for that" {
+    lab settings mode=fail expect_ports=1 max_drain=1
+    run -0 lab user srun --nodelist=n3 true
+    assert_contains "$output" "fabric-check: error"
+    lab settings expect_ports=1
+    run ! lab user srun --nodelist=n3 --fabric-check=fail true
+    assert_contains "$output" "is refused"
+}
+
+@test "a step can ask for the result, and refuse itself" {
+    lab settings mode=audit
+    job=$(lab user sbatch --parsable -N4 --error=%j.err \
+        --wrap='srun --fabric-check true; srun --fabric-check=fail true; echo "status $?" >&2')
+    wait_for_job "$job"
+    assert_equal "$(count "$(<"$job.err")" "error port-down")" 1
+    assert_contains "$(<"$job.err")" "status 78"
+}
+
+@test "a user's NCCL typo refuses at most the step, and drains nothing" {
+    lab settings mode=requeue fail_on=warning max_drain=4
+    job=$(lab user sbatch --parsable -N2 --exclude=n3 --error=%j.err \
+        --wrap='NCCL_IB_HCA=mxl5_0 srun true')
+    wait_for_job "$job"
+    assert_contains "$(<"$job.err")" "warning job-setting"
+    assert_equal "$(job_field "$job" ExitCode) $(job_field "$job" Restarts)" "78:0 0"
+}
+
+@test "a port that comes up soon after its node has booted is waited for" {
+    lab settings mode=fail timeout=30
+    lab uptime n3 20
+    batch -N4
+    eventually lab on n3 test -e "/run/fabric-check/n3.$job/verdict"
+    sleep 1
+    lab port n3 mlx5_0 active
+    wait_for_job "$job"
+    assert_equal "$(<"$job.err")" "the script ran"
+    lab uptime n3 864000
+    lab port n3 mlx5_0 down
+}
