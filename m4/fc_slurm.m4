@@ -17,6 +17,8 @@ AC_DEFUN([FC_SLURM_HEADERS], [
   SLURM_RELEASE=`printf %d.%02d $((fc_slurm / 256)) $((fc_slurm % 256))`
   AC_MSG_RESULT([$SLURM_RELEASE])
   AS_IF([test "$fc_slurm" -lt $((22 * 256 + 5))], [AC_MSG_ERROR([Slurm 22.05 or later is needed])])
+  AC_CHECK_MEMBERS([slurm_conf_t.prolog_timeout, slurm_job_info_t.step_id], [], [],
+    [#include <slurm/slurm.h>])
   CPPFLAGS=$fc_cppflags
   AC_DEFINE_UNQUOTED([SLURM_RELEASE], ["$SLURM_RELEASE"], [The Slurm release built for.])
   AC_SUBST([SLURM_CFLAGS])
@@ -47,10 +49,5 @@ AC_DEFUN([FC_SLURM_LIBRARY], [
   AC_CHECK_FUNC([slurm_forward_data], [],
     [AC_MSG_ERROR([$fc_found/libslurmfull.so does not link, or lacks slurm_forward_data])])
   LIBS=$fc_libs
-  fc_cppflags=$CPPFLAGS
-  CPPFLAGS="$CPPFLAGS $SLURM_CFLAGS"
-  AC_CHECK_MEMBERS([slurm_conf_t.prolog_timeout, slurm_job_info_t.step_id], [], [],
-    [#include <slurm/slurm.h>])
-  CPPFLAGS=$fc_cppflags
   AC_SUBST([SLURM_LIBS])
 ])

@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include "prolog_limit.h"
+
 SPANK_PLUGIN(fabric_check, 1)
 
 /* `fabric-check doctor` reads it. */
@@ -39,12 +41,19 @@ static void log_setting(const char *text)
     slurm_error("fabric-check: ignoring %s", text);
 }
 
-int slurm_spank_init(spank_t spank, int count, char **words)
+static void start_in_slurmd(struct site site)
 {
     struct settings settings;
-    const struct site site = site_of(count, words);
+    struct error error;
+    settings_load(&settings, site.words, site.count, NULL, log_setting);
+    if (prolog_limit_publish(&error) < 0)
+        slurm_error("fabric-check: %s", error.text);
+}
+
+int slurm_spank_init(spank_t spank, int count, char **words)
+{
     if (spank_context() == S_CTX_SLURMD)
-        settings_load(&settings, site.words, site.count, NULL, log_setting);
+        start_in_slurmd(site_of(count, words));
     else
         spank_option_register(spank, &flag_option);
     return ESPANK_SUCCESS;

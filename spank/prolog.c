@@ -9,10 +9,9 @@
 #include "file.h"
 #include "job_directory.h"
 #include "plugin.h"
-#include "probe.h"
 #include "prolog_env.h"
+#include "prolog_limit.h"
 #include "system_log.h"
-#include "timetable.h"
 
 static void log_trouble(const struct prolog_env *env, const char *text)
 {
@@ -25,6 +24,40 @@ static void log_setting(const char *text)
 {
     slurm_error("fabric-check: ignoring %s", text);
     system_log(LOG_WARNING, "ignoring %s", text);
+}
+
+/* The components of a heterogeneous job wait for each other, and may have different partitions and
+ * flags. So one that is not checked must still say so, if another could be. */
+static bool has_checked_relatives(const struct prolog_env *env, struct site site)
+{
+    if (!env->het_job_id)
+        return false;
+    for (size_t i = 0; i < site.count; i++)
+        if (strstr(site.words[i], ":mode="))
+            return true;
+    struct settings general;
+    settings_load(&general, site.words, site.count, NULL, NULL);
+    return general.mode != MODE_OFF;
+}
+
+/* FLAG is NULL if there was none. True if the agent has written its own verdict. */
+static bool hand_over(struct site site, const char *flag, const struct timetable *timetable,
+                      uint32_t limit_ms, struct error *error)
+{
+    char start[32];
+    char limit[16];
+    char *given = NULL;
+    snprintf(start, sizeof start, "%" PRId64, timetable->start);
+    snprintf(limit, sizeof limit, "%" PRIu32, limit_ms);
+    if (asprintf(&given, "%s%s", flag ? "=" : "", flag ? flag : "") < 0) {
+        error_set(error, "out of memory");
+        return false;
+    }
+    size_t size = 0;
+    free(run_agent((const char *const[]){"prolog", start, limit, given, NULL}, site, timetable->end,
+                   &size, error));
+    free(given);
+    return size > 0;
 }
 
 void prolog_run(spank_t spank, struct site site)
@@ -46,33 +79,23 @@ void prolog_run(spank_t spank, struct site site)
     const struct policy policy = policy_resolve(&settings, &flag, may_override, env.nodes);
 
     job_directory_remove(directory.text);
-    if (policy.mode == MODE_OFF && !policy.remark)
+    const bool needs_agent = policy.mode != MODE_OFF || has_checked_relatives(&env, site);
+    if (!needs_agent && !policy.remark)
         return;
+    /* Without the file the agent can still keep the record, and refuse through the controller. */
     if (file_make_directory(directory.text, 0755, &error) < 0 ||
-        prolog_env_write_unknown(&env, &policy, &settings, "the check did not finish", &error) <
-            0) {
+        prolog_env_write_unknown(&env, &policy, &settings, "the check did not finish", &error) < 0)
         log_trouble(&env, error.text);
-        return;
-    }
-    if (policy.mode == MODE_OFF)
+    if (!needs_agent)
         return;
 
-    char started[32];
-    char given[256] = "";
-    snprintf(started, sizeof started, "%" PRId64, start);
-    if (flag.given)
-        snprintf(given, sizeof given, "=%s", words ? words : "");
-    const struct timetable timetable = timetable_make(
-        start, timetable_timeout_ms(&settings, env.nodes), policy.deep ? PROBE_DEEP_MS : 0);
-    size_t size = 0;
-    char *done = run_agent((const char *const[]){"prolog", started, given, NULL}, site,
-                           timetable.end, &size, &error);
-    /* The agent prints a byte once it has written its own verdict. */
-    if (!done) {
+    const uint32_t limit_ms = prolog_limit_ms();
+    const struct timetable timetable =
+        prolog_timetable(start, &settings, &policy, env.nodes, limit_ms);
+    if (!hand_over(site, flag.given && !words ? "" : words, &timetable, limit_ms, &error)) {
         log_trouble(&env, error.text);
         prolog_env_write_unknown(&env, &policy, &settings, error.text, NULL);
     }
-    free(done);
 }
 
 void epilog_run(spank_t spank)

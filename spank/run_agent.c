@@ -12,7 +12,7 @@
 #include "plugin.h"
 #include "process.h"
 
-enum { OUTPUT_LIMIT = 256 << 10, REAP_MS = 20, CANNOT_EXECUTE = 127 };
+enum { OUTPUT_LIMIT = 256 << 10, REAP_MS = 200, CANNOT_EXECUTE = 127 };
 
 static const char **command_line(const char *const *arguments, struct site site)
 {
@@ -61,13 +61,12 @@ static bool read_output(int fd, char *output, size_t *size, int64_t deadline)
     return false;
 }
 
-/* Its wait status; -1 if it is stuck in the kernel, and then init will reap it. */
-static int end_agent(pid_t agent)
+/* Its wait status; -1 if it has not ended by DEADLINE, and then init will reap it. */
+static int end_agent(pid_t agent, int64_t deadline)
 {
     kill(-agent, SIGKILL);
     kill(agent, SIGKILL);
     int status = -1;
-    const int64_t deadline = now_ms() + REAP_MS;
     while (waitpid(agent, &status, WNOHANG) == 0 && now_ms() < deadline)
         nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
     return status;
@@ -102,8 +101,10 @@ static bool supervise(const char *const *command, int64_t deadline, char *output
     close(ends[1]);
     const bool in_time = agent > 0 && read_output(ends[0], output, size, deadline);
     close(ends[0]);
+    /* A prolog's process ends at once, so it need not reap an agent that has nothing to explain. */
+    const bool reaps = spank_context() != S_CTX_JOB_SCRIPT || (in_time && !*size);
     if (agent > 0)
-        explain(end_agent(agent), in_time, error);
+        explain(end_agent(agent, reaps ? now_ms() + REAP_MS : 0), in_time, error);
     return *size > 0;
 }
 

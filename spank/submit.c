@@ -8,12 +8,10 @@
 #include "plugin.h"
 #include "prolog_env.h"
 
-enum { LONGEST_VALUE = 4096 };
-
 /* Unsetting matters: a job that is submitted from another inherits that one's. */
 static void pass_on(spank_t spank, const char *name, const char *value)
 {
-    if (value && strlen(value) <= LONGEST_VALUE)
+    if (value && strlen(value) <= SUBMIT_LONGEST_VALUE)
         spank_job_control_setenv(spank, name, value, 1);
     else
         spank_job_control_unsetenv(spank, name);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "components.h"
+#include "deadline.h"
 #include "drain.h"
 #include "file.h"
 #include "job_record.h"
@@ -13,12 +14,16 @@
 #include "tell.h"
 #include "watchdog.h"
 
+/* The controller answers a cancel before slurmd has heard of it. */
+enum { CANCEL_TRAVEL_MS = 500 };
+
 struct decision {
     const struct job *job;
     struct verdict_file file;
     struct job_record record;
     struct charge charge;
     bool notifies; /* the text is to go to salloc or srun through the controller */
+    bool barred;   /* the verdict file that is on disk refuses the job */
 };
 
 static void log_error(const struct job *job, const struct error *error)
@@ -39,11 +44,13 @@ static void save(const struct job *job, const char *name, const void *data, size
         log_error(job, &error);
 }
 
-static void save_verdict(const struct decision *decision)
+static void save_verdict(struct decision *decision)
 {
     struct error error;
     if (verdict_file_write(decision->job->directory.text, &decision->file, &error) < 0)
         log_error(decision->job, &error);
+    else
+        decision->barred = decision->file.refuse;
 }
 
 static void take_outcome(struct decision *decision, const struct outcome *outcome)
@@ -99,9 +106,11 @@ static void note_record(struct decision *decision)
     if (record->sanction == SANCTION_ALLOW &&
         (decision->file.refuse || (record->rehearsal && decision->charge.stops)))
         record->sanction = SANCTION_REFUSE;
-    if (record->verdict != VERDICT_PASS)
-        watchdog_set_record(arena_printf(job->arena, "job=%" PRIu32 " node=%s %s", job->env.job_id,
-                                         job->env.node, job_record_text(job->arena, record)));
+    watchdog_set_record(record->verdict == VERDICT_PASS
+                            ? NULL
+                            : arena_printf(job->arena, "job=%" PRIu32 " node=%s %s",
+                                           job->env.job_id, job->env.node,
+                                           job_record_text(job->arena, record)));
 }
 
 static void add_lines(struct decision *decision, const char *lines)
@@ -110,21 +119,37 @@ static void add_lines(struct decision *decision, const char *lines)
     save_verdict(decision);
 }
 
+static bool in_later_component(const struct job *job)
+{
+    return job->env.het_job_id && job->env.het_job_id != job->env.job_id;
+}
+
 static void join_components(struct decision *decision, struct relay *relay)
 {
     const struct job *job = decision->job;
+    const struct verdict_file own = decision->file;
+    /* The controller may be away, and then the agent ends with what is on disk. */
+    if (!in_later_component(job)) {
+        decision->file = components_unheard(job, &own);
+        save_verdict(decision);
+        note_record(decision);
+    }
     struct job_state whole;
     struct error error;
     if (controller_load_job(job->arena, job->env.het_job_id, job->env.restarts, &whole, &error) <
         0) {
         log_error(job, &error);
-    } else if (job->env.job_id == job->env.het_job_id) {
-        components_merge(relay, &whole, &decision->file);
-        note_record(decision);
-    } else {
+        return;
+    }
+    decision->file = own;
+    if (in_later_component(job)) {
         components_report(job, &whole, &decision->file);
         decision->notifies = false;
         decision->file.teller = TELLER_NOBODY;
+    } else {
+        components_merge(relay, &whole, &decision->file);
+        decision->record.sanction = SANCTION_ALLOW;
+        note_record(decision);
     }
     save_verdict(decision);
 }
@@ -168,6 +193,16 @@ static void tell_and_stop(struct decision *decision)
         log_error(job, &error);
 }
 
+/* A batch job is refused by the verdict file. Where that cannot be written, only this is left. */
+static void cancel_script(const struct job *job)
+{
+    struct error error;
+    if (controller_cancel(job->env.job_id, &error) < 0)
+        log_error(job, &error);
+    else
+        deadline_sleep(now_ms() + CANCEL_TRAVEL_MS);
+}
+
 /* DEPUTY is a node that acts because the lead was not heard. */
 static void consult_controller(struct decision *decision, bool deputy)
 {
@@ -191,17 +226,24 @@ static void consult_controller(struct decision *decision, bool deputy)
         return;
     if (*earlier.lines)
         add_lines(decision, earlier.lines);
+    /* A one-node job has not read slurm.conf until now. */
+    const struct prolog_config config = controller_config();
+    decision->notifies &= config.alloc && !config.no_hold && !in_later_component(job);
     if (deputy) {
-        /* The lead may have passed the job while this node was late, so only the record is safe. */
+        /* The lead may have passed the job while this node was late, so nothing is drained or
+         * requeued. But on_unknown=refuse bars this node's tasks whatever the lead has decided. */
         controller_set_comment(
             job->env.job_id, job_record_append(job->arena, state.admin_comment, &decision->record),
             NULL);
-        return;
-    }
-    if (!passed)
+        decision->notifies &= decision->file.refuse;
+    } else if (!passed) {
         sanction_job(decision, &state, &earlier);
+    }
     if (!state.batch && decision->notifies)
         tell_and_stop(decision);
+    if (state.batch && decision->file.refuse && !decision->barred && !deputy &&
+        decision->record.sanction == SANCTION_REFUSE && !in_later_component(job))
+        cancel_script(job);
 }
 
 void act(struct relay *relay, const struct outcome *outcome, const char *cause)
@@ -223,4 +265,19 @@ void act(struct relay *relay, const struct outcome *outcome, const char *cause)
         join_components(&decision, relay);
     if (job->rank == 0 || (job->rank == 1 && !outcome))
         consult_controller(&decision, job->rank != 0);
+}
+
+void act_unchecked(struct relay *relay)
+{
+    const struct job *job = relay->job;
+    struct decision decision = {
+        .job = job, .file = prolog_env_verdict(&job->env, &job->policy, &job->settings)};
+    decision.file.verdict = VERDICT_PASS;
+    decision.file.findings = "";
+    decision.file.say = job->policy.remark
+                            ? arena_printf(job->arena, "fabric-check: %s\n", job->policy.remark)
+                            : "";
+    choose_teller(&decision, true);
+    join_components(&decision, relay);
+    consult_controller(&decision, false);
 }

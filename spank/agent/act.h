@@ -8,6 +8,10 @@
  * OUTCOME is NULL if there is none, for CAUSE. A healthy job needs no RPC. */
 void act(struct relay *relay, const struct outcome *outcome, const char *cause);
 
+/* On the lead of a heterogeneous job's component for which the check is off: it has no result of
+ * its own, and the other components' still count. */
+void act_unchecked(struct relay *relay);
+
 /* Lets the plugin know that the verdict file is the agent's now. */
 void act_claim_verdict(void);
 

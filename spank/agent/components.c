@@ -1,10 +1,10 @@
 #include "components.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "nodelist.h"
 #include "transport.h"
+#include "words.h"
 
 void components_report(const struct job *job, const struct job_state *whole,
                        const struct verdict_file *file)
@@ -45,17 +45,18 @@ static bool await_result(struct relay *relay, uint32_t job_id, struct outcome *r
 }
 
 static struct outcome silence(const struct job *job, const struct verdict_file *file,
-                              uint32_t job_id)
+                              const char *who)
 {
     return (struct outcome){
         .verdict = VERDICT_UNKNOWN,
         .refuse = job->policy.enforces && job->settings.refuse_unknown,
         .findings = "",
-        .body = file->quiet ? ""
-                            : arena_printf(job->arena,
-                                           "fabric-check: job %" PRIu32 " is not fully checked: "
-                                           "its component %" PRIu32 " was not heard in time\n",
-                                           job->env.job_id, job_id),
+        .body = file->quiet || !file->checked
+                    ? ""
+                    : arena_printf(job->arena,
+                                   "fabric-check: job %" PRIu32
+                                   " is not fully checked: no result came from %s in time\n",
+                                   job->env.job_id, who),
     };
 }
 
@@ -66,27 +67,43 @@ static enum verdict graver(enum verdict a, enum verdict b)
     return weight[a] >= weight[b] ? a : b;
 }
 
+static void add_result(const struct job *job, struct verdict_file *file,
+                       const struct outcome *result)
+{
+    file->verdict = graver(file->verdict, result->verdict);
+    file->say = arena_printf(job->arena, "%s%s", file->say, result->body);
+    if (result->refuse && !file->refuse)
+        file->say = arena_printf(job->arena,
+                                 "fabric-check: job %" PRIu32 " is refused as a whole, because of "
+                                 "another of its components\n%s",
+                                 job->env.job_id, file->say);
+    file->refuse |= result->refuse;
+
+    char id[64];
+    for (const char *rest = result->findings; words_next(&rest, id, sizeof id);)
+        if (!settings_match(file->findings, id))
+            file->findings =
+                arena_printf(job->arena, "%s%s%s", file->findings, *file->findings ? "," : "", id);
+}
+
+struct verdict_file components_unheard(const struct job *job, const struct verdict_file *file)
+{
+    struct verdict_file unheard = *file;
+    const struct outcome result = silence(job, file, "its other components");
+    add_result(job, &unheard, &result);
+    return unheard;
+}
+
 void components_merge(struct relay *relay, const struct job_state *whole, struct verdict_file *file)
 {
     const struct job *job = relay->job;
-    const bool refused_here = file->refuse;
     for (uint32_t i = 0; i < whole->component_count; i++) {
         const uint32_t job_id = whole->components[i].job_id;
         struct outcome result;
         if (job_id == job->env.job_id)
             continue;
         if (!await_result(relay, job_id, &result))
-            result = silence(job, file, job_id);
-        file->verdict = graver(file->verdict, result.verdict);
-        file->refuse |= result.refuse;
-        file->say = arena_printf(job->arena, "%s%s", file->say, result.body);
-        if (*result.findings && !strstr(file->findings, result.findings))
-            file->findings = arena_printf(job->arena, "%s%s%s", file->findings,
-                                          *file->findings ? "," : "", result.findings);
+            result = silence(job, file, arena_printf(job->arena, "its component %" PRIu32, job_id));
+        add_result(job, file, &result);
     }
-    if (file->refuse && !refused_here)
-        file->say = arena_printf(job->arena,
-                                 "fabric-check: job %" PRIu32 " is refused as a whole, for a fault "
-                                 "in another of its components\n%s",
-                                 job->env.job_id, file->say);
 }

@@ -10,6 +10,9 @@
 void components_report(const struct job *job, const struct job_state *whole,
                        const struct verdict_file *file);
 
+/* FILE as it must stand for as long as the other components have not been heard. */
+struct verdict_file components_unheard(const struct job *job, const struct verdict_file *file);
+
 /* On the first component's lead: waits for the others, and adds their results to FILE. */
 void components_merge(struct relay *relay, const struct job_state *whole,
                       struct verdict_file *file);

@@ -40,14 +40,8 @@ static const char *text_or_empty(const char *text)
 struct prolog_config controller_config(void)
 {
     start_slurm();
-#ifdef HAVE_SLURM_CONF_T_PROLOG_TIMEOUT
-    const uint16_t limit_s = slurm_conf.prolog_timeout;
-#else
-    const uint16_t limit_s = slurm_conf.prolog_epilog_timeout;
-#endif
     return (struct prolog_config){.alloc = slurm_conf.prolog_flags & PROLOG_FLAG_ALLOC,
-                                  .no_hold = slurm_conf.prolog_flags & PROLOG_FLAG_NOHOLD,
-                                  .limit_ms = limit_s >= NO_VAL16 ? 0 : limit_s * 1000U};
+                                  .no_hold = slurm_conf.prolog_flags & PROLOG_FLAG_NOHOLD};
 }
 
 static uint32_t id_of(const slurm_job_info_t *job)

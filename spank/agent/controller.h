@@ -11,7 +11,6 @@
 
 struct prolog_config {
     bool alloc, no_hold;
-    uint32_t limit_ms; /* after which Slurm kills a prolog; 0 for never */
 };
 
 /* From this node's slurm.conf. */

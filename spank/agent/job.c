@@ -8,7 +8,7 @@
 #include "controller.h"
 #include "job_environment.h"
 #include "nodelist.h"
-#include "probe.h"
+#include "prolog_limit.h"
 #include "words.h"
 
 enum { MOST_GROUPS = 4096 };
@@ -49,15 +49,15 @@ static const char *const *submitted_environment(struct arena *arena)
     const char *name = NULL;
     for (size_t i = 0; (name = job_environment_variable(i)); i++) {
         const char *value = getenv(arena_printf(arena, "SPANK_" SUBMIT_VARIABLE "%s", name));
-        if (value)
+        if (value && strlen(value) <= SUBMIT_LONGEST_VALUE)
             *ARENA_APPEND(arena, pairs, count) = arena_printf(arena, "%s=%s", name, value);
     }
     *ARENA_APPEND(arena, pairs, count) = NULL;
     return pairs;
 }
 
-void job_read(struct job *job, struct arena *arena, int64_t start, const char *flag,
-              const char *const *words, size_t count)
+void job_read(struct job *job, struct arena *arena, int64_t start, uint32_t limit_ms,
+              const char *flag, const char *const *words, size_t count)
 {
     *job = (struct job){.arena = arena, .env = prolog_env_read(), .size = 1};
     job->names = &job->env.node;
@@ -71,20 +71,8 @@ void job_read(struct job *job, struct arena *arena, int64_t start, const char *f
     const bool allowed = policy_hinges_on_user(&job->settings, &parsed) &&
                          may_override(job->settings.allow_override, job->env.uid);
     job->policy = policy_resolve(&job->settings, &parsed, allowed, job->env.nodes);
-    job->timetable = timetable_make(start, timetable_timeout_ms(&job->settings, job->env.nodes),
-                                    job->policy.deep ? PROBE_DEEP_MS : 0);
-}
-
-/* Slurm drains a node whose prolog outlasts its limit, so ours must end well before that. */
-static void keep_within(struct job *job, uint32_t limit_ms)
-{
-    const int64_t start = job->timetable.start;
-    const uint32_t room = limit_ms / 4 * 3;
-    if (!limit_ms || job->timetable.end - start <= room)
-        return;
-    const uint32_t usual = timetable_timeout_ms(&job->settings, job->env.nodes);
-    const uint32_t timeout_ms = usual < room ? usual : room;
-    job->timetable = timetable_make(start, timeout_ms, room - timeout_ms);
+    job->timetable =
+        prolog_timetable(start, &job->settings, &job->policy, job->env.nodes, limit_ms);
 }
 
 int job_find_peers(struct job *job, struct error *error)
@@ -92,7 +80,11 @@ int job_find_peers(struct job *job, struct error *error)
     if (job->env.nodes == 1)
         return 0;
     const struct prolog_config config = controller_config();
-    keep_within(job, config.limit_ms);
+    /* slurm.conf has been read now, so the limit is known even if slurmd's note was lost. */
+    const struct timetable timetable = prolog_timetable(
+        job->timetable.start, &job->settings, &job->policy, job->env.nodes, prolog_limit_ms());
+    if (timetable.end < job->timetable.end)
+        job->timetable = timetable;
     job->no_hold = config.no_hold;
     job->alone = !config.alloc;
     if (job->alone)

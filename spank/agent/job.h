@@ -23,8 +23,8 @@ struct job {
 
 /* Reads the environment. FLAG is "" if there was none, and else "=" and its words. At first the
  * node is by itself. */
-void job_read(struct job *job, struct arena *arena, int64_t start, const char *flag,
-              const char *const *words, size_t count);
+void job_read(struct job *job, struct arena *arena, int64_t start, uint32_t limit_ms,
+              const char *flag, const char *const *words, size_t count);
 
 /* Finds the other nodes, and learns from slurm.conf whether they can be asked. */
 int job_find_peers(struct job *job, struct error *error);

@@ -4,8 +4,9 @@
 
 #include <stddef.h>
 
-/* START FLAG SETTING...: checks the job that the environment describes. START is now_ms() when the
- * prolog began. Prints a byte once it has written the verdict file. */
+/* START LIMIT FLAG SETTING...: checks the job that the environment describes. START is now_ms()
+ * when the prolog began, and LIMIT is prolog_limit_ms(). Prints a byte once it has written the
+ * verdict file. */
 int agent_prolog(const char *const *arguments, size_t count);
 
 /* JOB PARTITION step|script NODELIST enforce|warn NAME=VALUE... -- SETTING...: judges a step's own

@@ -9,42 +9,67 @@
 #include "transport.h"
 #include "watchdog.h"
 
+static int64_t last_call(const struct job *job)
+{
+    return job->timetable.end - (job->timetable.end - job->timetable.settled) / 4;
+}
+
+static void check_job(struct job *job, struct relay *relay)
+{
+    /* The node is looked at while Slurm's library and PMIx start. */
+    struct error error;
+    struct error deaf;
+    const int collector = collector_start(job, &error);
+    const bool listening = relay_listen(relay, job, &deaf) == 0;
+    bool started = job_find_peers(job, &error) == 0 && collector >= 0;
+    /* A node that is checked by itself needs no socket, unless other components call. */
+    if (started && !listening && (job->size > 1 || job->env.het_job_id)) {
+        error = deaf;
+        started = false;
+    }
+    started = started && relay_start(relay, collector, &error) == 0;
+
+    watchdog_start(last_call(job));
+    struct outcome outcome = {.verdict = VERDICT_UNKNOWN};
+    const bool concluded = started && relay_run(relay, &outcome, &error) == 0;
+    act(relay, concluded ? &outcome : NULL, error.text);
+    transport_flush(last_call(job));
+    if (job->settings.metrics_dir && collector >= 0)
+        collector_record_metrics(collector, concluded ? outcome.verdict : VERDICT_UNKNOWN,
+                                 outcome.own_findings, last_call(job));
+}
+
+/* The check is off. Other components of a heterogeneous job may still wait for this one. */
+static void stand_by(struct job *job, struct relay *relay)
+{
+    prolog_env_write_unknown(&job->env, &job->policy, &job->settings, "", NULL);
+    act_claim_verdict();
+    if (!job->env.het_job_id || job_find_peers(job, NULL) < 0 || job->alone || job->rank != 0 ||
+        relay_listen(relay, job, NULL) < 0)
+        return;
+    watchdog_start(last_call(job));
+    act_unchecked(relay);
+    transport_flush(last_call(job));
+}
+
 int agent_prolog(const char *const *arguments, size_t count)
 {
+    enum { START, LIMIT, FLAG, FIRST_SETTING };
     static struct arena arena;
     static struct job job;
     static struct relay relay;
     uint64_t start = 0;
-    if (count < 2 || !number_parse(arguments[0], INT64_MAX / 1000, &start))
+    uint64_t limit_ms = 0;
+    if (count < FIRST_SETTING || !number_parse(arguments[START], INT64_MAX / 1000, &start) ||
+        !number_parse(arguments[LIMIT], UINT32_MAX, &limit_ms))
         return -1;
     signal(SIGPIPE, SIG_IGN);
-    job_read(&job, &arena, (int64_t)start, arguments[1], arguments + 2, count - 2);
-    if (job.policy.mode == MODE_OFF) {
-        prolog_env_write_unknown(&job.env, &job.policy, &job.settings, "", NULL);
-        act_claim_verdict();
-        return 0;
-    }
-
-    /* The node is looked at while Slurm's library and PMIx start. */
-    struct error error;
-    struct error deaf;
-    const int collector = collector_start(&job, &error);
-    const bool listening = relay_listen(&relay, &job, &deaf) == 0;
-    bool started = job_find_peers(&job, &error) == 0 && collector >= 0;
-    if (started && !listening)
-        error = deaf;
-    started = started && listening && relay_start(&relay, collector, &error) == 0;
-
-    const struct timetable *timetable = &job.timetable;
-    const int64_t last_call = timetable->end - (timetable->end - timetable->settled) / 4;
-    watchdog_start(last_call);
-    struct outcome outcome = {.verdict = VERDICT_UNKNOWN};
-    const bool concluded = started && relay_run(&relay, &outcome, &error) == 0;
-    act(&relay, concluded ? &outcome : NULL, error.text);
-    transport_flush(last_call);
-    if (job.settings.metrics_dir && collector >= 0)
-        collector_record_metrics(collector, concluded ? outcome.verdict : VERDICT_UNKNOWN,
-                                 outcome.own_findings, last_call);
+    job_read(&job, &arena, (int64_t)start, (uint32_t)limit_ms, arguments[FLAG],
+             arguments + FIRST_SETTING, count - FIRST_SETTING);
+    if (job.policy.mode == MODE_OFF)
+        stand_by(&job, &relay);
+    else
+        check_job(&job, &relay);
     unlink(job_socket(job.env.node, job.env.job_id, job.env.restarts).text);
     watchdog_finish();
 }

@@ -7,7 +7,8 @@
 /* It is a thread, so start it after the last fork. */
 void watchdog_start(int64_t deadline);
 
-/* Sets the line that goes to syslog when the agent ends, either way. It must last. */
+/* Sets the line that goes to syslog when the agent ends, either way. It must last; NULL for none.
+ */
 void watchdog_set_record(const char *line);
 
 _Noreturn void watchdog_finish(void);
