@@ -40,6 +40,9 @@ void step_export_advice(spank_t spank, const char *advice, bool batch);
 int step_judge(spank_t spank, struct site site, const struct verdict_file *job, bool batch,
                struct verdict_file *result);
 
+/* step_mca_files.c: in a task, takes back the advice that an Open MPI parameter file forbids. */
+void step_yield_to_mca_files(spank_t spank);
+
 /* step_pmix.c: does nothing unless the step runs under --mpi=pmix. */
 void step_pmix_store(uint32_t job_id, uint32_t step_id, const char *key, const char *value);
 

@@ -139,4 +139,5 @@ void step_start_task(spank_t spank)
     /* Slurm ignores what an optional plugin returns, and this ends the job cleanly as FAILED. */
     if (step.refuse)
         _exit(EX_CONFIG);
+    step_yield_to_mca_files(spank);
 }

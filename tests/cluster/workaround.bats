@@ -145,10 +145,15 @@ END
         srun --fabric-check=workaround --nodes=3 --mpi=pmix ./all_to_all
     launch option salloc --fabric-check=workaround --nodes=3 \
         mpirun --mca btl_tcp_if_exclude lo,eth1 ./all_to_all
+    mkdir -p home/.openmpi
+    echo "btl_tcp_if_exclude = lo,eth1" >home/.openmpi/mca-params.conf
+    launch file env HOME="$LAB_WORK/home" \
+        srun --fabric-check=workaround --nodes=3 --mpi=pmix ./all_to_all
     job=$(lab user sbatch --parsable --fabric-check=workaround --nodes=3 --output=exclude.out \
         exclude.sh)
     assert_finishes exported
     assert_finishes option
+    assert_finishes file
     wait_for_job "$job"
     assert_contains "$(<exclude.out)" "$FINISHED"
 }
