@@ -36,20 +36,20 @@ stays_silent() {
     assert_no_node_drained
 }
 
-# gives_findings ["SEVERITY ID"...]: those named are what the probes must find as well, since the
-# fault breaks paths that the case's fingerprints cannot show.
 gives_findings() {
-    local got wanted id
+    local got wanted id node
     run_job
     # job-setting is judged when the step starts, after the report is written.
-    got=$(jq -cS "$BY_ID"'.findings | by_id | del(.[$ARGS.positional[]])' report.json --args "$@")
+    got=$(jq -cS "$BY_ID"'.findings | by_id' report.json)
     wanted=$(jq -cS "$BY_ID"'.expect.findings | by_id | del(."warning job-setting")' "$case")
     assert_equal "$got" "$wanted"
     while IFS= read -r id; do
         assert_contains "$output" "fabric-check: $id: "
         assert_contains "$ids" "${id#* }"
-    done < <(jq -r '(.expect.findings[] | "\(.severity) \(.id)"), $ARGS.positional[]' "$case" \
-        --args "$@")
+    done < <(jq -r '.expect.findings[] | "\(.severity) \(.id)"' "$case")
+    for node in $(jq -r '.expect.findings[] | select(.id == "job-setting").nodes[]' "$case"); do
+        assert_contains "$(grep 'warning job-setting' <<<"$output")" "$node"
+    done
     assert_notes
     assert_no_node_drained
 }

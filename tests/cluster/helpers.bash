@@ -59,13 +59,14 @@ fail() {
 
 # eventually COMMAND...: tries until it succeeds, for $PATIENCE seconds at most.
 eventually() {
-    local deadline=$((SECONDS + ${PATIENCE:-90}))
+    local started=$SECONDS
     until "$@" >/dev/null 2>&1; do
-        if ((SECONDS >= deadline)); then
+        if ((SECONDS - started >= ${PATIENCE:-90})); then
             "$@" || fail "never became true: $*"
             return
         fi
-        sleep 0.2
+        # Asking costs processor time that the awaited work may need.
+        if ((SECONDS - started < 3)); then sleep 0.2; else sleep 0.7; fi
     done
 }
 
