@@ -93,15 +93,15 @@ struct survey {
 /* The result lives in ARENA, and points into INPUT's members and settings. */
 const struct survey *survey_make(struct arena *arena, const struct judge_input *input);
 
-#define FOR_EACH_NODE(node, survey)                      \
-    for (const struct node_view *node = (survey)->nodes; \
-         node != (survey)->nodes + (survey)->node_count; node++)
-#define FOR_EACH_PORT(view, node)                                                                  \
-    for (const struct port_view *view = (node)->ports; view != (node)->ports + (node)->port_count; \
-         view++)
-#define FOR_EACH_INTERFACE(view, node)                           \
-    for (const struct interface_view *view = (node)->interfaces; \
-         view != (node)->interfaces + (node)->interface_count; view++)
+#define FOR_EACH_NODE(node, survey)                        \
+    for (const struct node_view *(node) = (survey)->nodes; \
+         (node) != (survey)->nodes + (survey)->node_count; (node)++)
+#define FOR_EACH_PORT(view, node)                        \
+    for (const struct port_view *(view) = (node)->ports; \
+         (view) != (node)->ports + (node)->port_count; (view)++)
+#define FOR_EACH_INTERFACE(view, node)                             \
+    for (const struct interface_view *(view) = (node)->interfaces; \
+         (view) != (node)->interfaces + (node)->interface_count; (view)++)
 
 /* "InfiniBand", "Omni-Path", "EFA" or "Ethernet". */
 const char *port_kind_name(enum port_kind kind);

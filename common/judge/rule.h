@@ -71,9 +71,9 @@ struct groups {
     struct intern keys;
 };
 
-#define FOR_EACH_GROUP(each, all)                                                                \
-    for (const struct group *each = (all)->groups; each && each != (all)->groups + (all)->count; \
-         each++)
+#define FOR_EACH_GROUP(each, all)                    \
+    for (const struct group *(each) = (all)->groups; \
+         (each) && (each) != (all)->groups + (all)->count; (each)++)
 
 /* Each returns the number of the group that RANK joined. */
 uint32_t groups_add(struct judging *j, struct groups *groups, uint32_t rank, const char *text);
@@ -115,9 +115,9 @@ struct faults {
     struct intern keys;
 };
 
-#define FOR_EACH_FAULT(each, all)                                                                \
-    for (const struct fault *each = (all)->faults; each && each != (all)->faults + (all)->count; \
-         each++)
+#define FOR_EACH_FAULT(each, all)                    \
+    for (const struct fault *(each) = (all)->faults; \
+         (each) && (each) != (all)->faults + (all)->count; (each)++)
 
 /* FAULT's detail is copied. */
 void faults_add(struct judging *j, struct faults *faults, uint32_t rank, struct fault fault);

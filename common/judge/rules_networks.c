@@ -10,8 +10,8 @@ struct network {
     const struct entry *first, *end;
 };
 
-#define FOR_EACH_ENTRY(entry, network) \
-    for (const struct entry *entry = (network).first; entry != (network).end; entry++)
+#define FOR_EACH_ENTRY(each, network) \
+    for (const struct entry *(each) = (network).first; (each) != (network).end; (each)++)
 
 static bool is_on_subnet(const struct entry *entry)
 {

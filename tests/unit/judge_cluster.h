@@ -18,10 +18,10 @@ enum { RACK = 40, CONNECTX_5 = 4119, CONNECTX_6 = 4123, CONNECTX_6_DX = 4125, CO
 extern struct judge_input input;
 extern struct arena cluster_arena;
 
-void start(enum design design, int nodes, int rails);
+void start(enum design design, int count, int rails);
 int finish(void **state);
 
-#define FOR_NODES(n, first, last) for (int n = (first); (n) <= (last); (n)++)
+#define FOR_NODES(n, first, last) for (int(n) = (first); (n) <= (last); (n)++)
 
 struct fingerprint *node(int n);
 struct hca *card(int n, int index);
