@@ -1,15 +1,13 @@
 #!/usr/bin/env bats
 # The advice, through `compare`.
 
-bats_require_minimum_version 1.8.0
+load command
 
 # advise CASE [CHANGE [OPTION...]]: judges the case, after the jq filter CHANGE has been applied to its nodes.
 advise() {
-    local top=$BATS_TEST_DIRNAME/../..
-    local command=("${FABRIC_CHECK_BUILD:-$top/build}/fabric-check" compare "${@:3}")
-    jq ".nodes | ${2:-.}" "$top/tests/cases/$1.json" >"$BATS_TEST_TMPDIR/nodes.json"
-    REPORT=$("${command[@]}" --json "$BATS_TEST_TMPDIR/nodes.json") || (($? < 3))
-    TEXT=$("${command[@]}" "$BATS_TEST_TMPDIR/nodes.json") || (($? < 3))
+    jq ".nodes | ${2:-.}" "$CASES/$1.json" >nodes.json
+    REPORT=$(fabric-check compare "${@:3}" --json nodes.json) || (($? < 3))
+    TEXT=$(fabric-check compare "${@:3}" nodes.json) || (($? < 3))
     echo "$TEXT"
 }
 

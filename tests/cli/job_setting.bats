@@ -1,15 +1,15 @@
 #!/usr/bin/env bats
 # The job-setting rule, through `compare --env`.
 
-bats_require_minimum_version 1.8.0
+load command
 
 # findings CASE CHANGE NAME=VALUE...: the job-setting findings on the case, after the jq filter
 # CHANGE has been applied to its nodes.
 findings() {
-    local top=$BATS_TEST_DIRNAME/../.. case=$1 change=$2
+    local case=$1 change=$2
     shift 2
-    jq ".nodes | $change" "$top/tests/cases/$case.json" |
-        "${FABRIC_CHECK_BUILD:-$top/build}/fabric-check" compare --json "${@/#/--env=}" - |
+    jq ".nodes | $change" "$CASES/$case.json" |
+        fabric-check compare --json "${@/#/--env=}" - |
         jq -ce '.findings | map(select(.id == "job-setting"))'
 }
 
