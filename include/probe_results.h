@@ -28,7 +28,7 @@ enum probe_status probe_rdma_status(const struct probe_log *log, uint32_t rank,
 struct probe_measurement {
     uint32_t from, to; /* ranks; data flows from FROM */
     uint32_t mbps, round_trip_ns;
-    bool slow; /* under half the median, each time that it was measured */
+    bool slow; /* under half the median, each time that it was measured or with a slow node */
 };
 
 /* A rail, or another network, tried with either TCP or RDMA. It may span routed subnets. */

@@ -14,6 +14,7 @@ enum {
     RETRIES = 7,
     RNR_TIMER = 12,
     LATENCY_MS = 30,
+    WIND_UP_MS = 50,
     PAGE = 4096,
 };
 
@@ -134,16 +135,21 @@ struct result connection_measure(const struct connection *connection, const stru
     if (!count)
         return (struct result){.outcome = OUTCOME_CUT_OFF};
 
-    const int64_t end = deadline_earlier(now_ms() + flow_ms, deadline), started = now_ns();
+    /* On a slow link a few writes would be too coarse a measure, so it gets the spare time too. */
+    const int64_t latest = deadline - WIND_UP_MS, end = now_ms() + flow_ms, started = now_ns();
+    int64_t last_completion = 0;
     uint64_t posted = 0, completed = 0;
-    for (int done = 1; done > 0 && now_ms() < end; completed += (uint64_t)done) {
+    while (now_ms() < (completed < WRITES_IN_FLIGHT ? latest : deadline_earlier(end, latest))) {
         /* The window opens as writes complete, so that a slow link is not left with a backlog. */
         const uint64_t window = completed < WRITES_IN_FLIGHT ? completed + 1 : WRITES_IN_FLIGHT;
         while (posted - completed < window && post_write(connection, target, WRITE_SIZE))
             posted++;
-        done = await_writes(connection, end);
+        const int done = await_writes(connection, latest);
         if (done < 0)
             return (struct result){.outcome = OUTCOME_CUT_OFF};
+        if (done > 0 || !completed)
+            last_completion = now_ns();
+        completed += (uint64_t)done;
     }
-    return measured_result(times, count, completed * WRITE_SIZE, now_ns() - started);
+    return measured_result(times, count, completed * WRITE_SIZE, last_completion - started);
 }

@@ -71,15 +71,21 @@ static void copy_measurements(struct arena *arena, const struct probe_log *log, 
         gauge_settle(log->deep, &log->networks[network], &gauge);
     struct probe_measurement *copies = ARENA_NEW(arena, struct probe_measurement, gauge.count);
     uint32_t *round_trips = ARENA_NEW(arena, uint32_t, gauge.count);
+    const bool *named = slow_lanes(arena, log, network);
+    const uint32_t first = log->networks[network].first;
     uint32_t count = 0;
     for (uint32_t i = 0; i < gauge.count; i++) {
         const struct measurement *taken = &log->deep->measurements[gauge.first + i];
         if (!taken->taken)
             continue;
+        /* Once a node is named, its other slow pairs are not measured again. */
+        const bool explained =
+            seems_slow(&gauge, taken) &&
+            (named[way_from(log, taken->way) - first] || named[way_to(log, taken->way) - first]);
         round_trips[count] = taken->round_trip_ns;
         copies[count++] = (struct probe_measurement){
             log->lanes[way_from(log, taken->way)].rank, log->lanes[way_to(log, taken->way)].rank,
-            taken->mbps, taken->round_trip_ns, is_slow(&gauge, taken)};
+            taken->mbps, taken->round_trip_ns, explained || is_slow(&gauge, taken)};
     }
     out->measurements = copies;
     out->measurement_count = count;

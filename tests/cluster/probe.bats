@@ -65,7 +65,7 @@ teardown() {
     check_job 4 --fabric-check=deep
     assert_contains "$(faults)" "warning node link-slow n3"
     assert_equal "$(jq '.measurements[0].pair_count' report.json)" 12
-    grep -E '^fabric-check:  3 n3 .*\*.*\*' job.log
+    grep -E '^fabric-check:  3 n3( +[0-9.]+\*){2} +- +[0-9.]+\*$' job.log
 }
 
 # pair_up [OPTION...]: n1 listens and n3 calls, with the options. Each leaves its output and status.
