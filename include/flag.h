@@ -14,7 +14,4 @@ struct flag {
 /* WORDS is NULL or empty for the bare flag. On an error FLAG is the bare flag. */
 int flag_parse(const char *words, struct flag *flag, struct error *error);
 
-/* The words that the flag takes; NULL past the last. */
-const char *flag_word(size_t index);
-
 #endif

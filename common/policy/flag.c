@@ -55,8 +55,3 @@ int flag_parse(const char *words, struct flag *flag, struct error *error)
     *flag = parsed;
     return 0;
 }
-
-const char *flag_word(size_t index)
-{
-    return index < COUNT_OF(known) ? known[index].name : NULL;
-}

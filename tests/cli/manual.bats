@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The man pages, the completion and docs/formats.md keep up with the code.
+# The manual, the man pages and the completion keep up with the code.
 
 load command
 
@@ -61,4 +61,41 @@ offers() {
     for id in $ids; do
         grep -qF "\`$id\`" "$SOURCE/docs/install.md" || fail "install.md lacks $id"
     done
+}
+
+@test "the manual and the example configuration have every setting" {
+    assert_contains "$(setting_keys)" max_drain
+    for key in $(setting_keys); do
+        grep -qE "^\| [^|]*\`$key\`" "$SOURCE/docs/settings.md" || fail "settings.md lacks $key"
+        grep -qE "^# .* $key=" "$SOURCE/plugstack.conf.example" || fail "the example lacks $key"
+    done
+}
+
+@test "the manual and fabric_check(8) have every word of the flag" {
+    words=$(sed -n '/^} known/,/^}/s/^ *{"\([a-z]*\)".*/\1/p' "$SOURCE/common/policy/flag.c")
+    assert_contains "$words" workaround
+    for word in $words; do
+        grep -qE "^\| [^|]*\`$word\`" "$SOURCE/docs/using.md" || fail "using.md lacks $word"
+        grep -qE "^\.BR? .*\b$word\b" "$SOURCE/docs/fabric_check.8" || fail "no entry for $word"
+    done
+}
+
+@test "every plugstack line in the manual has valid settings" {
+    nodes_of healthy-infiniband >nodes
+    words=$(cd "$SOURCE" && grep -ohE 'optional \S*fabric_check\.so [^`'"'"']*' README.md docs/*.md \
+        plugstack.conf.example | cut -d' ' -f3- | tr ' ' '\n' | grep =)
+    assert_contains "$words" gpu:mode=requeue
+    while read -r word; do
+        fabric-check compare --set "$word" nodes >/dev/null
+    done <<<"$words"
+}
+
+@test "the README names every page, and every link in the manual leads somewhere" {
+    cd "$SOURCE"
+    for page in docs/*.md; do
+        grep -qF "($page)" README.md || fail "the README lacks $page"
+    done
+    while IFS=: read -r page target; do
+        [[ -e $(dirname "$page")/$target ]] || fail "$page links to $target"
+    done < <(grep -oP '\]\(\K(?!http)[^)#]+' README.md CONTRIBUTING.md docs/*.md)
 }
