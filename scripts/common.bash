@@ -81,9 +81,12 @@ build() {
 }
 
 # copy_source FOLDER: brings a copy of the checkout up to date, without what .gitignore names.
+# Files that have not changed stay in place, since a build may be reading them.
 copy_source() {
-    mkdir -p "$1"
+    mkdir -p "$1" "$1.new"
     tar -C "$SOURCE" -c --exclude=./.git \
         --exclude-from=<(sed -e '/^#/d' -e 's,/$,,' -e 's,^/,./,' "$SOURCE/.gitignore") . |
-        tar -C "$1" -x
+        tar -C "$1.new" -x
+    cp --archive --update "$1.new/." "$1"
+    rm -r "$1.new"
 }
