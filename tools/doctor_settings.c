@@ -105,8 +105,8 @@ static bool check_prolog_timeout(struct doctor *doctor, const struct scope_setti
                       &seconds) ||
         !seconds)
         return false;
-    doctor_report(doctor, SEVERITY_ERROR, "prolog-timeout",
-                  "%s=%u can end before the check does, and Slurm then drains the node", key,
+    doctor_report(doctor, SEVERITY_WARNING, "prolog-timeout",
+                  "%s=%u cuts the check short of its timeout, so slow jobs end as unknown", key,
                   (uint32_t)seconds);
     doctor_cure(doctor, "in slurm.conf, write: %s=%u", key, needed < 120 ? 120 : needed);
     return true;

@@ -140,8 +140,8 @@ found() {
 }
 
 @test "settings of Slurm's that do not go with the check's are found" {
-    doctor_with 2 PrologEpilogTimeout=20 timeout=30
-    found "error prolog-timeout" "PrologEpilogTimeout=120"
+    doctor_with 1 PrologEpilogTimeout=20 timeout=30
+    found "warning prolog-timeout" "PrologEpilogTimeout=120"
     doctor_with 1 'JobRequeue=0\nPrologFlags=NoHold' mode=requeue
     found "warning requeue-disabled" "JobRequeue=1"
     found "note prolog-no-hold" "replace NoHold"
