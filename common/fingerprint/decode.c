@@ -133,7 +133,8 @@ static int decode_number(struct decoder *decoder, enum field_kind kind, struct j
     int64_t number = MEMLOCK_UNLIMITED;
     switch (kind) {
     case FIELD_LIMIT:
-        if (strcasecmp(string_of(json), "unlimited") != 0 && !whole_number(json, INT64_MAX, &number))
+        if (strcasecmp(string_of(json), "unlimited") != 0 &&
+            !whole_number(json, INT64_MAX, &number))
             return wrong(decoder, json, "a number of bytes or \"unlimited\"");
         *(int64_t *)value = number;
         return 0;
@@ -311,8 +312,7 @@ static int decode_record(struct decoder *decoder, const struct record *record,
     uint64_t given = 0;
     size_t next = 0;
     struct json_object_iter member;
-    json_object_object_foreachC(json, member)
-    {
+    json_object_object_foreachC (json, member) {
         const size_t at = find_field(record, member.key, next);
         if (at == record->field_count || !member.val)
             continue;
