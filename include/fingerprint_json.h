@@ -23,8 +23,8 @@ struct fingerprint_list {
     struct arena *arena;
     const struct fingerprint **nodes;
     uint32_t count;
-    /* The reader's own: where each name was met. */
-    struct intern names;
+    /* The reader's own: the nodes' strings, and where each node's name was met. */
+    struct intern texts, names;
     struct origin *origins;
 };
 

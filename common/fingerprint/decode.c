@@ -11,6 +11,7 @@
 
 struct decoder {
     struct arena *arena;
+    struct intern *texts;
     struct path *path;
     struct error *error;
 };
@@ -103,7 +104,8 @@ static int decode_text(struct decoder *decoder, struct json_object *json, const 
     if (size > LONGEST_TEXT)
         return error_set(decoder->error, "is longer than the limit of %d bytes", LONGEST_TEXT);
     if (strlen(start) == size) {
-        *text = arena_copy(decoder->arena, start, size);
+        const uint32_t number = intern_add(decoder->texts, start, size);
+        *text = (const char *)decoder->texts->keys[number].data;
         return 0;
     }
     /* A NUL is spelt out, so that it does not cut two names down to the same one. */
@@ -350,11 +352,11 @@ static int check_format(struct decoder *decoder, struct json_object *object)
     return within(decoder, "format", 0);
 }
 
-const struct fingerprint *decode_fingerprint(struct arena *arena, struct json_object *object,
+const struct fingerprint *decode_fingerprint(struct intern *texts, struct json_object *object,
                                              struct path *path, struct error *error)
 {
-    struct decoder decoder = {arena, path, error};
-    struct fingerprint *node = ARENA_NEW(arena, struct fingerprint, 1);
+    struct decoder decoder = {texts->arena, texts, path, error};
+    struct fingerprint *node = ARENA_NEW(texts->arena, struct fingerprint, 1);
     if (check_format(&decoder, object) < 0 ||
         decode_record(&decoder, &fingerprint_record, object, node) < 0)
         return NULL;

@@ -4,9 +4,9 @@
 
 #include <json.h>
 
-#include "arena.h"
 #include "errbuf.h"
 #include "fingerprint.h"
+#include "intern.h"
 
 enum { LONGEST_PATH = 8 };
 
@@ -19,8 +19,9 @@ struct path {
     size_t length;
 };
 
-/* The fingerprint, or NULL with the place in PATH (which starts empty) and the cause in ERROR. */
-const struct fingerprint *decode_fingerprint(struct arena *arena, struct json_object *object,
+/* The fingerprint, in the arena of TEXTS, through which all nodes share their strings. Or NULL,
+ * with the place in PATH (which starts empty) and the cause in ERROR. */
+const struct fingerprint *decode_fingerprint(struct intern *texts, struct json_object *object,
                                              struct path *path, struct error *error);
 
 #endif

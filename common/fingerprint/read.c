@@ -171,7 +171,7 @@ static int add_fingerprint(struct reader *reader, struct json_object *object)
     struct fingerprint_list *list = reader->list;
     struct path path = {0};
     struct error cause;
-    const struct fingerprint *node = decode_fingerprint(list->arena, object, &path, &cause);
+    const struct fingerprint *node = decode_fingerprint(&list->texts, object, &path, &cause);
     if (!node)
         return fail_at_path(reader, &path, &cause);
 
@@ -265,7 +265,7 @@ static int read_input(struct fingerprint_list *list, const char *source, struct 
                             .source = arena_strdup(list->arena, source),
                             .tokener = must_have(json_tokener_new_ex(DEEPEST_NESTING)),
                             .error = error};
-    list->names.arena = list->arena;
+    list->texts.arena = list->names.arena = list->arena;
     int status = streams_split(&streams, input, source, error);
     for (uint32_t i = 0; status == 0 && i < streams.count; i++) {
         reader.stream = &streams.items[i];
