@@ -25,7 +25,8 @@ struct report_style {
 void report_body(struct buffer *out, const struct judgement *judgement, struct report_style style);
 
 /* Appends the report as one line of JSON. A BRIEF one gives nodes as "hostlist" alone, without the
- * "nodes" arrays, and stays under 24 KiB by leaving out (and counting) the least grave findings. */
+ * "nodes" arrays, and stays under 24 KiB. Only where the whole would not, it folds like findings
+ * and leaves out (and counts) the least grave. */
 void report_json(struct buffer *out, const struct judgement *judgement, bool brief);
 
 /* Appends the BRIEF report with its "nodes" arrays put back. Returns -1 if it is not one. */

@@ -217,7 +217,9 @@ const struct catalog_entry catalog[FINDING_COUNT] = {
             .summary = "two nodes have one address",
             .when =
                 "Two nodes have one IP address on a fabric, default-route or own-address interface "
-                "(elsewhere it is a note), one GUID, or one LID under one subnet manager.",
+                "(elsewhere it is a note), one GUID, or one LID under one subnet manager. "
+                "Different rails may repeat a LID if their cards, their IPoIB networks or further "
+                "repeats show them to be separate fabrics.",
             .effect = "traffic reaches the wrong node, and connections hang or are reset",
             .admin = "give each node its own address; a cloned image is the usual cause",
         },
@@ -292,8 +294,8 @@ const struct catalog_entry catalog[FINDING_COUNT] = {
             .when = "A bridge with no uplink, such as docker0, has an address. It is a note if the "
                     "job has a fabric, or if its settings keep off the bridge.",
             .effect = "Open MPI over TCP tries that address, reaches the wrong host and hangs",
-            .admin =
-                "remove the bridge, or add it to btl_tcp_if_exclude in openmpi-mca-params.conf",
+            .admin = "remove the bridge; or add it to btl_tcp_if_exclude in "
+                     "openmpi-mca-params.conf, and then to fabric-check's ignore_interfaces",
         },
     [FINDING_HOSTNAME_LOOPBACK] =
         {

@@ -5,6 +5,9 @@
 
 #include "arena.h"
 
+/* These do Ethernet only, and mostly at 25 Gb/s. */
+enum { CONNECTX_4_LX = 4117, CONNECTX_6_LX = 4127 };
+
 static const struct {
     const char *driver, *maker;
 } fabric_makers[] = {
@@ -45,7 +48,16 @@ static const char *fabric_maker(const struct hca *hca)
 
 bool card_is_for_fabrics(const struct hca *hca)
 {
-    return fabric_maker(hca) != NULL;
+    return fabric_maker(hca) && hca->part_id != CONNECTX_4_LX && hca->part_id != CONNECTX_6_LX;
+}
+
+bool card_is_iwarp_only(const struct hca *hca)
+{
+    static const char *const drivers[] = {"cxgb3", "cxgb4", "iw_cxgb4", "i40e", "i40iw"};
+    for (size_t i = 0; hca->driver && i < COUNT_OF(drivers); i++)
+        if (hca->driver[0] == drivers[i][0] && strcmp(hca->driver, drivers[i]) == 0)
+            return true;
+    return false;
 }
 
 struct card_text card_maker(const struct hca *hca)

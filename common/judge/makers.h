@@ -14,7 +14,10 @@ struct card_text card_maker(const struct hca *hca);
 /* "ConnectX-6", or the maker with the part number. */
 struct card_text card_model(const struct hca *hca);
 
-/* Whether the maker's cards are bought for a fabric, unlike on-board ones that also offer RDMA. */
+/* Whether such cards are bought for a fabric, unlike on-board ones that also offer RDMA. */
 bool card_is_for_fabrics(const struct hca *hca);
+
+/* Whether its driver has no RoCE, for a fingerprint that does not give the transport. */
+bool card_is_iwarp_only(const struct hca *hca);
 
 #endif

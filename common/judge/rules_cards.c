@@ -23,10 +23,21 @@ static int compare_texts(const void *left, const void *right)
     return strcmp(left, right);
 }
 
-/* Writes the distinct makers or models of NODE's cards, joined by " and ". False if one of them is
- * unknown. */
-static bool describe_cards(const struct judging *j, const struct node_view *node, bool models,
-                           struct buffer *out)
+/* By model, the card that gives it its name: one whose driver is known, if there is one. */
+static const struct hca **find_examples(struct judging *j)
+{
+    const struct hca **examples = ARENA_NEW(j->scratch, const struct hca *, j->survey->model_count);
+    FOR_EACH_NODE (node, j->survey)
+        FOR_EACH_PORT (view, node)
+            if (!examples[view->model] || !examples[view->model]->driver)
+                examples[view->model] = view->hca;
+    return examples;
+}
+
+/* Writes the distinct makers of NODE's cards or, given their examples, the MODELS, joined by
+ * " and ". False if one of them is unknown. */
+static bool describe_cards(const struct judging *j, const struct node_view *node,
+                           const struct hca **models, struct buffer *out)
 {
     struct card_text texts[MOST_MODELS];
     size_t count = 0;
@@ -36,7 +47,7 @@ static bool describe_cards(const struct judging *j, const struct node_view *node
             continue;
         if (count == MOST_MODELS || (last && last->model == view->model))
             continue;
-        texts[count] = models ? card_model(view->hca) : card_maker(view->hca);
+        texts[count] = models ? card_model(models[view->model]) : card_maker(view->hca);
         if (models ? view->hca->part_id <= 0 : !texts[count].text[0])
             return false;
         count++;
@@ -53,7 +64,7 @@ static bool describe_cards(const struct judging *j, const struct node_view *node
     return count > 0;
 }
 
-static struct groups group_by_cards(struct judging *j, bool models)
+static struct groups group_by_cards(struct judging *j, const struct hca **models)
 {
     struct groups groups = {0};
     struct buffer text = {0};
@@ -93,7 +104,7 @@ static const char *what_they_have(struct judging *j, const struct group *usual)
 
 static bool hca_mismatch(struct judging *j)
 {
-    const struct groups makers = group_by_cards(j, false);
+    const struct groups makers = group_by_cards(j, NULL);
     const struct group *usual = groups_usual(&makers);
     const char *theirs = makers.count > 1 ? what_they_have(j, usual) : "";
     bool found = false;
@@ -193,10 +204,9 @@ static void peer_memory_skew(struct judging *j, const struct group *model)
                     hostlist(j, by_state[TRI_YES]));
 }
 
-static void firmware_skew(struct judging *j)
+static void firmware_skew(struct judging *j, const struct hca **examples)
 {
     struct groups groups = {0};
-    const struct hca **examples = ARENA_NEW(j->scratch, const struct hca *, j->survey->model_count);
     FOR_EACH_NODE (node, j->survey) {
         FOR_EACH_PORT (view, node) {
             const struct hca *hca = view->hca;
@@ -204,7 +214,6 @@ static void firmware_skew(struct judging *j)
                 continue;
             groups_add_within(j, &groups, node->rank, view->model, hca->firmware,
                               strlen(hca->firmware));
-            examples[view->model] = hca;
         }
     }
     const struct group **usual = groups_usual_by_family(j, &groups);
@@ -258,7 +267,8 @@ static void expectation_unmet(struct judging *j)
 
 void rules_cards(struct judging *j)
 {
-    const struct groups models = group_by_cards(j, true);
+    const struct hca **examples = find_examples(j);
+    const struct groups models = group_by_cards(j, examples);
     const bool sure = !j->survey->fabric_in_doubt;
     if (sure && !hca_mismatch(j))
         hca_model_skew(j, &models);
@@ -267,7 +277,7 @@ void rules_cards(struct judging *j)
             rail_count_skew(j, model);
         peer_memory_skew(j, model);
     }
-    firmware_skew(j);
+    firmware_skew(j, examples);
     if (j->input->settings->expect_ports || j->input->settings->expect_gbps > 0)
         expectation_unmet(j);
 }

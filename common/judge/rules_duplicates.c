@@ -9,7 +9,7 @@
 /* The addresses that the same nodes share make one finding, as on a cloned image. */
 struct clash {
     struct rank_set nodes;
-    const char *first, *subject;
+    const char *first, *subject, *admin;
     uint32_t count;
 };
 
@@ -77,31 +77,81 @@ static int compare_marks(const void *left, const void *right)
     return (a->rank > b->rank) - (a->rank < b->rank);
 }
 
-static bool mark_guid(const struct node_view *node, struct mark *mark)
+static bool mark_guid(struct mark *mark)
 {
-    (void)node;
     mark->key[0] = mark->view->hca->guid;
     return mark->key[0] != 0;
 }
 
-/* Two fabrics often have the default prefix and a manager at LID 1. So where a node has several
- * such rails, only the same port on two nodes is surely under one manager. Virtual machines on one
- * host may share its LID. */
-static bool mark_lid(const struct node_view *node, struct mark *mark)
+/* Virtual machines on one host may share its LID. */
+static bool mark_lid(struct mark *mark)
 {
     const struct port *port = mark->view->port;
-    if (mark->view->kind == KIND_ETHERNET || mark->view->hca->virtual_function ||
-        !lid_is_valid(port->lid) || !lid_is_valid(port->sm_lid))
-        return false;
-    uint64_t slot = 0;
-    FOR_EACH_PORT (other, node)
-        if (!slot && other != mark->view && other->role == ROLE_FABRIC &&
-            other->port->sm_lid == port->sm_lid &&
-            other->port->subnet_prefix == port->subnet_prefix)
-            slot = mark->view->slot;
-    mark->key[0] = slot << 32 | (uint64_t)port->sm_lid << 16 | (uint64_t)port->lid;
+    mark->key[0] = (uint64_t)port->sm_lid << 16 | (uint64_t)port->lid;
     mark->key[1] = port->subnet_prefix;
-    return true;
+    return mark->view->kind != KIND_ETHERNET && !mark->view->hca->virtual_function &&
+           lid_is_valid(port->lid) && lid_is_valid(port->sm_lid);
+}
+
+static size_t run_end(const struct mark *marks, size_t count, size_t first)
+{
+    size_t end = first;
+    while (end < count && memcmp(marks[first].key, marks[end].key, sizeof marks->key) == 0)
+        end++;
+    return end;
+}
+
+/* Two fabrics often both have the default prefix and a manager at LID 1. It shows in a LID that one
+ * node has twice, or in several LIDs that recur on other ports. */
+static bool shows_twin_fabrics(const struct mark *marks, size_t count)
+{
+    size_t recurring = 0;
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        bool across = false;
+        end = run_end(marks, count, first);
+        for (size_t i = first + 1; i < end; i++) {
+            if (marks[i].rank == marks[i - 1].rank)
+                return true;
+            across |= marks[i].view->slot != marks[first].view->slot;
+        }
+        recurring += across;
+    }
+    return recurring > 1;
+}
+
+static const struct address *ip_address_of(const struct port_view *view)
+{
+    return view->interface ? view->interface->address : NULL;
+}
+
+/* Different ports of nodes with several are taken for one fabric only if nothing sets them apart:
+ * storage and compute fabrics differ in their cards, or in their IPoIB networks. */
+static bool are_on_one_fabric(const struct survey *survey, const struct mark *a,
+                              const struct mark *b, bool twins)
+{
+    if (a->view->slot == b->view->slot ||
+        (survey->nodes[a->rank].working_ports == 1 && survey->nodes[b->rank].working_ports == 1))
+        return true;
+    const struct address *ours = ip_address_of(a->view);
+    const struct address *theirs = ip_address_of(b->view);
+    return !twins && a->view->model == b->view->model &&
+           (ours && theirs ? address_within(ours, theirs) : ours == theirs);
+}
+
+/* The nodes that clash among COUNT marks with one LID. */
+static struct rank_set lid_holders(struct judging *j, const struct mark *marks, size_t count,
+                                   bool twins)
+{
+    struct rank_set nodes = {0};
+    for (size_t i = 0; i < count; i++) {
+        size_t k = 0;
+        while (k < count && (marks[k].rank == marks[i].rank ||
+                             !are_on_one_fabric(j->survey, &marks[i], &marks[k], twins)))
+            k++;
+        if (k < count)
+            rank_set_add(j, &nodes, marks[i].rank);
+    }
+    return nodes;
 }
 
 /* Drops the marks whose hash no other has, so that a healthy job has next to nothing to sort. */
@@ -126,7 +176,7 @@ static size_t keep_suspects(struct mark *marks, size_t count)
 }
 
 static void find_port_clashes(struct judging *j, struct clashes *all,
-                              bool (*read)(const struct node_view *node, struct mark *mark))
+                              bool (*read)(struct mark *mark))
 {
     size_t count = 0;
     FOR_EACH_NODE (node, j->survey)
@@ -136,16 +186,20 @@ static void find_port_clashes(struct judging *j, struct clashes *all,
     FOR_EACH_NODE (node, j->survey) {
         FOR_EACH_PORT (view, node) {
             marks[count] = (struct mark){.view = view, .rank = node->rank};
-            count += port_is_rail(view) && read(node, &marks[count]);
+            count += port_is_rail(view) && read(&marks[count]);
         }
     }
     count = keep_suspects(marks, count);
     qsort(marks, count, sizeof *marks, compare_marks);
+    const bool twins = read == mark_lid && shows_twin_fabrics(marks, count);
     for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && memcmp(marks[first].key, marks[end].key, sizeof marks->key) == 0)
-            end++;
+        end = run_end(marks, count, first);
+        if (marks[first].rank == marks[end - 1].rank)
+            continue;
         struct rank_set nodes = {0};
-        for (size_t i = first; marks[first].rank != marks[end - 1].rank && i < end; i++)
+        if (read == mark_lid)
+            nodes = lid_holders(j, marks + first, end - first, twins);
+        for (size_t i = first; read == mark_guid && i < end; i++)
             rank_set_add(j, &nodes, marks[i].rank);
         struct clash *clash = add_clash(j, all, nodes);
         const struct port_view *view = marks[first].view;
@@ -155,6 +209,10 @@ static void find_port_clashes(struct judging *j, struct clashes *all,
         clash->first = read == mark_guid
                            ? TEXT(j, "GUID 0x%016" PRIx64 " (%s)", view->hca->guid, clash->subject)
                            : TEXT(j, "LID %d (%s)", view->port->lid, clash->subject);
+        clash->admin = read == mark_guid
+                           ? "give each card or virtual function its own GUID (ibstat shows it)"
+                           : "check that these ports are on one fabric, with one master subnet "
+                             "manager (sminfo)";
     }
     free(marks);
 }
@@ -169,6 +227,7 @@ static void report(struct judging *j, const struct clashes *all, enum severity s
             clash->count > 1 ? TEXT(j, ", and share %u more", clash->count - 1) : "");
         finding->severity = severity;
         finding->subject = clash->subject;
+        finding->admin = clash->admin;
     }
 }
 

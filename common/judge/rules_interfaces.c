@@ -94,7 +94,7 @@ static const char *lack_of(const struct usage *usage, const struct node_view *no
         return is_ipoib(usage->example) && node->fingerprint->omitted_interfaces <= 0 ? "absent"
                                                                                       : NULL;
     if (!view->running)
-        return view->interface->up == TRI_NO ? "down" : "without carrier";
+        return view->interface->up == TRI_NO ? "down" : "without a link (no carrier)";
     const bool known =
         view->interface->address_count != UNKNOWN && node->fingerprint->omitted_addresses <= 0;
     return known && !view->address ? "without an address" : NULL;

@@ -45,8 +45,8 @@ static void report_roles(struct judging *j, const struct groups *roles,
             continue;
         const struct port_view *view = examples[group - roles->groups];
         struct finding *finding = finding_add(
-            j, FINDING_DEVICE_NAME_SKEW, group->nodes, "%s %s is %s (%s); on %s it is %s",
-            hostlist(j, group->nodes), view->hca->name, group->key, port_kind_name(view->kind),
+            j, FINDING_DEVICE_NAME_SKEW, group->nodes, "%s %s (%s) is %s; on %s it is %s",
+            hostlist(j, group->nodes), view->hca->name, port_kind_name(view->kind), group->key,
             hostlist(j, theirs->nodes), theirs->key);
         finding->severity = SEVERITY_WARNING;
         finding->you =
@@ -66,7 +66,8 @@ static void compare_roles(struct judging *j, const struct groups *classes, bool 
         FOR_EACH_PORT (view, first_of(j, class)) {
             if (!view->hca->name || !(port_is_rail(view) || view->role == ROLE_SIDE))
                 continue;
-            const char *role = view->role == ROLE_SIDE ? "a side port" : "a fabric port";
+            const char *role =
+                view->role == ROLE_SIDE ? "off the job's fabric" : "on the job's fabric";
             const uint32_t number = groups_add_within(
                 j, &roles, class->nodes.ranks[0], number_name(&names, view), role, strlen(role));
             if (number == example_count)

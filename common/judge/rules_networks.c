@@ -142,8 +142,8 @@ static void find_netmasks(struct judging *j, struct network network, struct faul
             continue;
         const struct address subnet = address_network(theirs->example->address);
         char detail[200];
-        snprintf(detail, sizeof detail, ": prefix length /%d, where %s %s %s",
-                 entry->address->length, theirs->list, verb(theirs->nodes, "has", "have"),
+        snprintf(detail, sizeof detail, ": netmask /%d, where %s %s %s", entry->address->length,
+                 theirs->list, verb(theirs->nodes, "has", "have"),
                  address_prefix_text(&subnet).text);
         faults_add(
             j, faults, entry->rank,
@@ -198,7 +198,7 @@ static void routed_subnets(struct judging *j)
     const struct address ours = address_network(j->survey->nodes[others.ranks[0]].own);
     finding_add(j, FINDING_ROUTED_SUBNETS, others, "%s %s in %s%s; %s %s in %s",
                 hostlist(j, others), verb(others, "is", "are"), address_prefix_text(&ours).text,
-                groups.count > 2 ? TEXT(j, " and %u more", groups.count - 2) : "",
+                groups.count > 2 ? TEXT(j, " or other subnets (%u in all)", groups.count - 1) : "",
                 hostlist(j, usual->nodes), verb(usual->nodes, "is", "are"),
                 address_prefix_text(&theirs).text);
 }

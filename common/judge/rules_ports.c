@@ -264,9 +264,12 @@ static void port_slow(struct judging *j)
     struct peer_lists lists = {.sound = is_at_full_rate};
     FOR_EACH_FAULT (fault, &faults) {
         const char *peers = sound_peers(j, &lists, fault);
-        fault_report(
+        struct finding *finding = fault_report(
             j, FINDING_PORT_SLOW, fault,
             TEXT(j, "%s %s on %s", fault->is, fault->detail, peers ? peers : "other nodes"));
+        if (fault->scope == SCOPE_PLACEMENT && fault->severity > SEVERITY_NOTE)
+            finding->admin = "if these nodes are built that way, keep them apart with Features=; "
+                             "if not, check the cables (iblinkinfo)";
     }
 }
 

@@ -103,8 +103,10 @@ static bool is_for_fabric(const struct judging *j, const struct uses *uses,
     for (enum sort sort = 0; sort < BY_MAKER; sort++)
         if (sort != BY_BUS && use_of(uses, hca, sort))
             return use_of(uses, hca, sort) & AS_FABRIC;
-    if (named || use_of(uses, hca, BY_MAKER) & AS_FABRIC)
-        return !named;
+    if (named)
+        return false;
+    if (use_of(uses, hca, BY_MAKER) & AS_FABRIC)
+        return j->survey->fabric == KIND_ETHERNET || card_is_for_fabrics(hca);
     return !node->working_ports && (card_is_for_fabrics(hca) || !hca->driver);
 }
 
@@ -246,9 +248,9 @@ static void report_placement(struct judging *j, struct faults *other_layer, stru
                                     verb(with, "has", "have"), fabric));
     }
     if (without.count)
-        finding_add(j, FINDING_HCA_MISSING, without, "%s %s no card for the %s fabric; %s %s one",
-                    hostlist(j, without), verb(without, "has", "have"), fabric, peers,
-                    verb(with, "has", "have"));
+        finding_add(j, FINDING_HCA_MISSING, without,
+                    "%s %s no RDMA card for the %s fabric; %s %s one", hostlist(j, without),
+                    verb(without, "has", "have"), fabric, peers, verb(with, "has", "have"));
 }
 
 void rules_presence(struct judging *j)

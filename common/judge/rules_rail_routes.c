@@ -122,6 +122,28 @@ static void list_targets(struct rails *rails)
     }
 }
 
+/* Whether another address of ENTRY's interface reaches a peer, in the family that the rail uses.
+ * IPv6 does not make up for IPv4 where the peers have both, since libraries then pick IPv4. */
+static bool reaches_by_another(const struct rails *rails, const struct entry *entry)
+{
+    const struct rail *rail = &rails->by_name[entry->view->name];
+    const struct interface *interface = entry->view->interface;
+    bool family_in_use = false;
+    for (uint32_t i = 0; i < rail->routed_count && !family_in_use; i++)
+        family_in_use = rail->routed[i]->address->family == entry->address->family;
+    for (int32_t i = 0; i < interface->address_count; i++) {
+        const struct address *other = &interface->addresses[i];
+        if (other == entry->address || (family_in_use && other->family != entry->address->family))
+            continue;
+        for (uint32_t at = entries_search(rails->targets, rails->count, other, false);
+             at < rails->count && address_equal(rails->targets[at].address, other); at++)
+            if (rails->targets[at].view == entry->view &&
+                reaches_a_peer(rails, &rails->targets[at]) != ROUTE_NONE)
+                return true;
+    }
+    return false;
+}
+
 static void blame(struct rails *rails, const struct entry *entry, uint32_t most,
                   struct faults *faults)
 {
@@ -129,7 +151,8 @@ static void blame(struct rails *rails, const struct entry *entry, uint32_t most,
     const struct rail *rail = &rails->by_name[entry->view->name];
     /* With the rail broken on every peer, there is nobody to have a route to. */
     if ((rail->live < 2 && rail->present > 1) || is_named(j, entry->rank, FINDING_GID_UNUSABLE) ||
-        (entry->view->own && is_named(j, entry->rank, FINDING_ROUTE_MISSING)))
+        (entry->view->own && is_named(j, entry->rank, FINDING_ROUTE_MISSING)) ||
+        reaches_by_another(rails, entry))
         return;
     char detail[160] = ": no route to any peer's fabric address, though they have one to it";
     if (rail->sharing > 1 && rail->sharing * 2 > rails->node_count)

@@ -100,7 +100,7 @@ static void blame_gid(struct judging *j, struct faults *faults, const struct nod
     const enum gid_type version = peers->version[family];
     char detail[128];
     snprintf(detail, sizeof detail,
-             "active with no %sGID for a routable IPv%d address, unlike its peers",
+             "active with no %saddress (GID) for routable IPv%d, unlike its peers",
              version == GID_ROCE_V2 ? "RoCE v2 " : "", families[family]);
     faults_add(j, faults, node->rank,
                (struct fault){view->hca->name, detail, SEVERITY_ERROR, .port = view});

@@ -14,11 +14,11 @@ static const struct fact {
     int numbers;     /* how many leading numbers make a difference grave; 0 for the whole text */
     bool for_fabric; /* it is grave only on nodes that use a fabric */
 } facts[] = {
-    {"", offsetof(struct software, os), 0, false},
-    {"release ", offsetof(struct software, os_version), 1, false},
-    {"kernel ", offsetof(struct software, kernel), 2, false},
-    {"rdma-core ", offsetof(struct software, verbs), 1, true},
-    {"OFED ", offsetof(struct software, ofed), 2, true},
+    {"OS", offsetof(struct software, os), 0, false},
+    {"OS release", offsetof(struct software, os_version), 1, false},
+    {"kernel", offsetof(struct software, kernel), 2, false},
+    {"rdma-core", offsetof(struct software, verbs), 1, true},
+    {"OFED", offsetof(struct software, ofed), 2, true},
 };
 
 enum { FACT_COUNT = COUNT_OF(facts), LONGEST_VALUE = 128 };
@@ -79,8 +79,11 @@ static void describe(struct buffer *out, const struct judging *j, const struct c
             continue;
         const struct node_view *from = node ? node : &j->survey->nodes[c->usual[i]->nodes.ranks[0]];
         buffer_puts(out, out->size ? ", " : "");
-        buffer_puts(out, facts[i].label);
-        buffer_puts(out, value_of(from, &facts[i]));
+        const char *value = value_of(from, &facts[i]);
+        if (strcmp(value, "none") == 0)
+            buffer_printf(out, "no %s", facts[i].label);
+        else
+            buffer_printf(out, "%s %s", facts[i].label, value);
     }
 }
 

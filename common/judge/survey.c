@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "makers.h"
 #include "survey_steps.h"
 
 enum { NO_LID = 65535 };
@@ -22,7 +23,10 @@ bool port_is_rail(const struct port_view *view)
 
 bool port_is_roce(const struct port_view *view)
 {
-    return view->kind == KIND_ETHERNET && view->hca->transport <= TRANSPORT_INFINIBAND;
+    if (view->kind != KIND_ETHERNET)
+        return false;
+    return view->hca->transport ? view->hca->transport == TRANSPORT_INFINIBAND
+                                : !card_is_iwarp_only(view->hca);
 }
 
 bool lid_is_valid(int32_t lid)

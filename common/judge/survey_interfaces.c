@@ -46,7 +46,7 @@ static const struct address *first_address(const struct interface *interface)
     return best;
 }
 
-static struct interface_view *holder(struct node_view *node, const struct address **address)
+static struct interface_view *holder(const struct node_view *node, const struct address **address)
 {
     for (uint32_t i = 0; i < node->interface_count; i++) {
         const struct interface *interface = node->interfaces[i].interface;
@@ -151,9 +151,8 @@ void survey_list_interfaces(struct arena *arena, struct intern *names, struct no
 
 /* A subnet that an overlay or a bridge is in, and who else is in it. */
 struct sharing {
-    const struct address *first;
-    uint32_t first_rank;
-    bool shared;   /* another node has another address in it */
+    const struct node_view *first;
+    bool shared;   /* another node has an address in it that the first has not */
     bool repeated; /* another node has the same address, as every docker0 does */
 };
 
@@ -177,15 +176,16 @@ static void examine_shared(struct arena *scratch, struct survey *survey,
                 if (number == INTERN_NONE)
                     continue;
                 struct sharing *sharing = &all[number];
+                const struct address *address = view->address;
                 if (pass)
                     view->examined =
                         sharing->shared && !(view->host_local && sharing->repeated) &&
                         !settings_match(survey->settings->ignore_interfaces, view->interface->name);
-                else if (!sharing->first)
-                    *sharing = (struct sharing){view->address, node->rank, false, false};
-                else if (address_equal(sharing->first, view->address))
+                else if (!sharing->first || sharing->first == node)
+                    sharing->first = node;
+                else if (holder(sharing->first, &address))
                     sharing->repeated = true;
-                else if (sharing->first_rank != node->rank)
+                else
                     sharing->shared = true;
             }
         }

@@ -83,7 +83,9 @@ static void find_interfaces(struct node_view *node, struct port_view *view)
     const struct interface_view *netdev = survey_interface(node, view->port->netdev);
     if (netdev)
         attach(node, view, netdev);
-    for (int32_t i = 0; view->kind == KIND_ETHERNET && i < view->port->gid_count; i++) {
+    /* An iWARP port's GID is its MAC address. */
+    const int32_t gid_count = port_is_roce(view) ? view->port->gid_count : 0;
+    for (int32_t i = 0; i < gid_count; i++) {
         const uint8_t *gid = view->port->gids[i].gid;
         if (gid[0] == 0xfe && gid[1] == 0x80)
             continue;

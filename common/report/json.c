@@ -10,7 +10,8 @@
 #include "parts.h"
 
 enum {
-    BRIEF_SIZE = 23 * 1024, /* what is left of 24 KiB is for the counts of what was left out */
+    BRIEF_BOUND = 24 * 1024,
+    BRIEF_SIZE = 23 * 1024, /* what is left of the bound is for the counts of what was left out */
     BRIEF_PART = 2500,      /* for each list but the findings */
     BRIEF_HOSTLIST = 6000,
     BRIEF_LIKE = 8, /* findings that go together, before the rest are folded into one */
@@ -19,7 +20,8 @@ enum {
 struct writer {
     struct buffer *out;
     const struct judgement *judgement;
-    bool brief;
+    bool brief;   /* hostlists stand for the arrays of nodes */
+    bool trimmed; /* the whole would not fit the bound */
 };
 
 static void put_comma(struct buffer *out)
@@ -51,10 +53,10 @@ static void put_count(struct buffer *out, const char *key, int64_t number)
     }
 }
 
-/* In a brief report, takes back what was written from START on if it ends past LIMIT. */
+/* In a trimmed report, takes back what was written from START on if it ends past LIMIT. */
 static bool keep_within(const struct writer *writer, size_t start, size_t limit)
 {
-    if (!writer->brief || writer->out->size <= limit)
+    if (!writer->trimmed || writer->out->size <= limit)
         return true;
     writer->out->size = start;
     writer->out->data[start] = '\0';
@@ -64,9 +66,9 @@ static bool keep_within(const struct writer *writer, size_t start, size_t limit)
 static void put_nodes(const struct writer *writer, const uint32_t *ranks, uint32_t count)
 {
     struct buffer list = {0};
-    report_hostlist(&list, writer->judgement, ranks, count, writer->brief ? BRIEF_HOSTLIST : 0);
+    report_hostlist(&list, writer->judgement, ranks, count, writer->trimmed ? BRIEF_HOSTLIST : 0);
     /* What is left of a list that was cut must still be a hostlist. */
-    char *cut = writer->brief && list.size > BRIEF_HOSTLIST ? strstr(list.data, " and ") : NULL;
+    char *cut = writer->trimmed && list.size > BRIEF_HOSTLIST ? strstr(list.data, " and ") : NULL;
     if (cut)
         *cut = '\0';
     put_text(writer->out, "hostlist", buffer_text(&list));
@@ -102,7 +104,7 @@ static void put_finding(const struct writer *writer, const struct finding *findi
     buffer_puts(out, "}");
 }
 
-/* In a brief report the tail of a long run becomes one finding, so that its nodes are still named
+/* In a trimmed report the tail of a long run becomes one finding, so that its nodes are still named
  * and it does not crowd out the other ids. */
 static void put_findings(const struct writer *writer, size_t limit)
 {
@@ -119,7 +121,7 @@ static void put_findings(const struct writer *writer, size_t limit)
         const size_t start = out->size;
         struct finding finding = judgement->findings[done];
         const bool crowded = like >= BRIEF_LIKE || start + BRIEF_SIZE / 2 > limit;
-        const bool fold = writer->brief && crowded && done + 1 < end;
+        const bool fold = writer->trimmed && crowded && done + 1 < end;
         if (fold) {
             finding.rank_count = report_run_ranks(&arena, judgement, done, end, &finding.ranks);
             finding.message =
@@ -177,27 +179,38 @@ static void put_phrases(const struct writer *writer, const char *key, const char
     buffer_puts(writer->out, "]");
 }
 
-void report_json(struct buffer *out, const struct judgement *judgement, bool brief)
+static void put_report(struct buffer *out, const struct judgement *judgement, bool brief,
+                       bool trimmed)
 {
     /* What follows the findings is written first, so that they can have the room that it leaves. */
     struct buffer tail = {0};
-    const struct writer rest = {&tail, judgement, brief};
+    const struct writer rest = {&tail, judgement, brief, trimmed};
     uint32_t omitted = put_advice(&rest, false);
     omitted += put_advice(&rest, true);
     put_count(&tail, "omitted_advice", omitted);
     put_text(&tail, "advice_cost", judgement->advice_cost);
     put_phrases(&rest, "tested", judgement->tested, judgement->tested_count);
     put_phrases(&rest, "not_tested", judgement->not_tested, judgement->not_tested_count);
-    report_measured_json(&tail, judgement, brief);
+    report_measured_json(&tail, judgement, trimmed);
 
     const size_t limit = out->size + (tail.size < BRIEF_SIZE ? BRIEF_SIZE - tail.size : 0);
     buffer_printf(out, "{\"format\":%d", REPORT_FORMAT);
     put_text(out, "verdict", verdict_name(judgement->verdict));
     put_count(out, "node_count", judgement->member_count);
     put_text(out, "fabric", judgement->fabric);
-    put_findings(&(struct writer){out, judgement, brief}, limit);
+    put_findings(&(struct writer){out, judgement, brief, trimmed}, limit);
     buffer_printf(out, ",%s}", buffer_text(&tail));
     buffer_free(&tail);
+}
+
+void report_json(struct buffer *out, const struct judgement *judgement, bool brief)
+{
+    const size_t start = out->size;
+    put_report(out, judgement, brief, false);
+    if (brief && out->size - start >= BRIEF_BOUND) {
+        out->size = start;
+        put_report(out, judgement, true, true);
+    }
 }
 
 static json_object *member(json_object *object, const char *key, json_type type)

@@ -146,6 +146,27 @@ TEST(several_faults_at_once_each_have_their_finding)
     assert_int_equal(judged()->verdict, VERDICT_FAIL);
 }
 
+TEST(a_card_whose_driver_is_unknown_is_no_other_model)
+{
+    start(INFINIBAND, 2, 1);
+    card(1, 0)->driver = NULL;
+    expect_with_notes("");
+}
+
+TEST(an_unusable_25g_card_whose_ports_are_unknown_is_not_taken_for_the_fabric)
+{
+    enum { CONNECTX_4_LX = 4117 };
+    for (int rails = 0; rails < 2; rails++) {
+        start(rails ? INFINIBAND : TCP_ONLY, 2, rails);
+        FOR_NODES (n, 1, 2) {
+            const int index = add_card(n, "mlx5_8", CONNECTX_4_LX, LINK_ETHERNET, 25, NULL, NULL);
+            card(n, index)->status = HCA_NO_PROVIDER;
+            card(n, index)->port_count = 0;
+        }
+        expect("");
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -162,6 +183,8 @@ int main(void)
         cmocka_unit_test(expectations_hold_for_one_node_and_where_all_ports_are_down),
         cmocka_unit_test(a_node_whose_cards_are_unknown_is_not_tested),
         cmocka_unit_test(several_faults_at_once_each_have_their_finding),
+        cmocka_unit_test(a_card_whose_driver_is_unknown_is_no_other_model),
+        cmocka_unit_test(an_unusable_25g_card_whose_ports_are_unknown_is_not_taken_for_the_fabric),
     };
     return cmocka_run_group_tests(tests, NULL, finish);
 }

@@ -291,6 +291,16 @@ TEST(only_a_fabric_port_is_said_to_flap)
     expect_with_notes("warning link-flapping node n2");
 }
 
+TEST(overlay_addresses_that_repeat_on_every_node_are_no_shared_network)
+{
+    start(TCP_ONLY, 2, 0);
+    FOR_NODES (n, 1, 2) {
+        add_interface(n, "veth0", "veth", "192.168.9.1/24")->mtu = 1500;
+        add_interface(n, "veth1", "veth", "192.168.9.2/24")->mtu = 1400;
+    }
+    expect("");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -318,6 +328,7 @@ int main(void)
         cmocka_unit_test(a_change_is_a_note_and_a_loss_that_nothing_else_shows_is_a_warning),
         cmocka_unit_test(a_finding_says_since_when_and_its_change_is_no_second_warning),
         cmocka_unit_test(only_a_fabric_port_is_said_to_flap),
+        cmocka_unit_test(overlay_addresses_that_repeat_on_every_node_are_no_shared_network),
     };
     return cmocka_run_group_tests(tests, NULL, finish);
 }

@@ -206,6 +206,76 @@ TEST(ipoib_rails_may_share_a_subnet)
     expect_with_notes("");
 }
 
+TEST(one_lid_on_different_rails_is_an_error_unless_something_sets_the_rails_apart)
+{
+    start(INFINIBAND, 5, 2);
+    FOR_NODES (n, 1, 5)
+        port(n, 1)->lid += 100;
+    port(1, 1)->lid = port(2, 0)->lid;
+    expect("");
+    FOR_NODES (n, 1, 5) {
+        remove_interface(n, "ib0");
+        remove_interface(n, "ib1");
+    }
+    expect("error duplicate-address node n[1-2]");
+    port(3, 1)->lid = port(3, 0)->lid;
+    expect("");
+    port(3, 1)->lid = port(4, 0)->lid;
+    expect("");
+}
+
+TEST(a_lid_is_compared_between_nodes_with_different_numbers_of_rails)
+{
+    start(INFINIBAND, 5, 2);
+    remove_card(5, 1);
+    port(5, 0)->lid = port(1, 0)->lid;
+    expect("error duplicate-address node n[1,5]; warning rail-count-skew placement n5");
+}
+
+static void put_address_first(int n, const char *name, const char *address)
+{
+    struct address *both = ARENA_NEW(&cluster_arena, struct address, 2);
+    both[0] = ip(address);
+    both[1] = interface(n, name)->addresses[0];
+    interface(n, name)->addresses = both;
+    interface(n, name)->address_count = 2;
+}
+
+TEST(a_rail_may_have_a_further_address_that_no_peer_shares)
+{
+    start(ROCE, 3, 1);
+    put_address_first(1, "rail0", "192.168.77.1/24");
+    expect("");
+    start(ROCE, 3, 1);
+    FOR_NODES (n, 1, 3)
+        set_address(n, "rail0", FORMAT("fd00::%d/64", n));
+    put_address_first(1, "rail0", "192.168.77.1/24");
+    expect("");
+}
+
+TEST(ipv6_does_not_make_up_for_the_ipv4_subnet_that_the_peers_use)
+{
+    start(ROCE, 3, 1);
+    set_address(1, "rail0", "192.168.77.1/24");
+    FOR_NODES (n, 1, 3) {
+        put_address_first(n, "rail0", FORMAT("fd00::%d/64", n));
+        add_route(n, "fd00::/64", "rail0");
+    }
+    expect("error route-missing node n1");
+}
+
+TEST(an_iwarp_card_is_known_by_its_driver_and_spared_the_rules_for_roce)
+{
+    start(ROCE, 3, 1);
+    FOR_NODES (n, 1, 3) {
+        card(n, 0)->driver = "cxgb4";
+        card(n, 0)->transport = TRANSPORT_UNKNOWN;
+    }
+    port(2, 0)->gid_count = 0;
+    port(3, 0)->mtu = 1024;
+    expect("warning mtu-mismatch node n3");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -230,6 +300,12 @@ int main(void)
         cmocka_unit_test(point_to_point_rails_that_nobody_routes_are_left_to_the_probe),
         cmocka_unit_test(rails_in_one_subnet_need_arp_tuning_or_source_routing),
         cmocka_unit_test(ipoib_rails_may_share_a_subnet),
+        cmocka_unit_test(
+            one_lid_on_different_rails_is_an_error_unless_something_sets_the_rails_apart),
+        cmocka_unit_test(a_lid_is_compared_between_nodes_with_different_numbers_of_rails),
+        cmocka_unit_test(a_rail_may_have_a_further_address_that_no_peer_shares),
+        cmocka_unit_test(ipv6_does_not_make_up_for_the_ipv4_subnet_that_the_peers_use),
+        cmocka_unit_test(an_iwarp_card_is_known_by_its_driver_and_spared_the_rules_for_roce),
     };
     return cmocka_run_group_tests(tests, NULL, finish);
 }

@@ -212,6 +212,20 @@ TEST(every_finding_has_its_texts)
                     catalog[id].admin);
 }
 
+TEST(a_brief_report_that_fits_its_bound_loses_nothing)
+{
+    start(INFINIBAND, 40, 1);
+    FOR_NODES (n, 2, 40)
+        node(n)->software.kernel = FORMAT("6.%d", n);
+    assert_in_range(strlen(json(true)), 12 * 1024, 24 * 1024);
+    json_object *full = json_tokener_parse(json(false));
+    json_object *again = json_tokener_parse(expanded());
+    assert_non_null(full);
+    assert_true(json_object_equal(full, again));
+    json_object_put(full);
+    json_object_put(again);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -226,6 +240,7 @@ int main(void)
         cmocka_unit_test(one_fault_among_ten_thousand_nodes_is_named_exactly),
         cmocka_unit_test(control_characters_in_names_reach_neither_the_terminal_nor_the_json),
         cmocka_unit_test(every_finding_has_its_texts),
+        cmocka_unit_test(a_brief_report_that_fits_its_bound_loses_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, finish);
 }
