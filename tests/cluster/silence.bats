@@ -1,0 +1,89 @@
+#!/usr/bin/env bats
+# A card, a node or the controller does not answer.
+
+load faults
+
+setup_file() { lab_start healthy-infiniband --nodes=3 --conf=MessageTimeout=100; }
+teardown_file() { lab_stop; }
+setup() { start_test; }
+teardown() {
+    lab signal CONT controller
+    show_logs
+}
+
+@test "a hung card is named in job after job, and leaves no process behind" {
+    lab settings timeout=4
+    lab hca n2 mlx5_0 hang
+    for _ in 1 2 3; do
+        run -0 srun_job -N3
+        assert_contains "$output" "hca-unusable: n2 mlx5_0"
+        assert_count "$output" '^ran ' 3
+    done
+    assert_no_harm
+    lab hca n2 mlx5_0 ok
+    lab settings "$AMPLE"
+    run -0 srun_job -N3
+    assert_silent_pass "$output" 3
+}
+
+@test "a node that is late within the timeout is waited for, be it the lead or not" {
+    lab settings mode=fail "$AMPLE"
+    for node in n1 n3; do
+        start_test
+        hold_agent "$node"
+        job=$(submit -N3)
+        agent_process n2 worker
+        touch open
+        assert_ran "$job" pass
+    done
+    assert_no_harm
+}
+
+@test "a node that comes after the verdict is silent, and its tasks still run" {
+    lab settings mode=fail max_drain=3 "$AMPLE"
+    hurry_agent n1
+    hold_agent n2 "$BRIEF"
+    job=$(as_user sbatch --parsable -o %j.out -w 'n[1-2]' --wrap "touch open; srun sh -c '$SHOW_VERDICT'")
+    assert_ran "$job" unknown
+    assert_count "$(<"$job.out")" '^ran unknown$' 2
+    assert_count "$(<"$job.out")" 'node-silent' 1
+    assert_no_harm
+}
+
+@test "with the controller away a healthy job passes, and a faulty one is still refused" {
+    lab settings mode=fail max_drain=3 "$AMPLE"
+    lab port n3 mlx5_0 down
+    hold_agent n1 timeout=6
+    healthy=$(submit -w 'n[1-2]')
+    faulty=$(submit -N3)
+    eventually lab on n1 test -d "/run/fabric-check/n1.$healthy" -a -d "/run/fabric-check/n1.$faulty"
+    lab signal STOP controller
+    touch open
+    eventually grep -q "ran pass" "$healthy.out"
+    eventually grep -q "is refused" "$faulty.out"
+    lab signal CONT controller
+    assert_ran "$healthy" pass
+    assert_refused "$faulty"
+    assert_contains "$(lab log n1 syslog)" "job=$faulty node=n1 attempt=1 verdict=fail action=refuse"
+    lab port n3 mlx5_0 active
+    assert_no_harm
+}
+
+@test "a slurmd that is dead or stopped makes its node silent, and holds nobody up" {
+    lab settings mode=fail max_drain=3 "$AMPLE"
+    for signal in STOP KILL; do
+        start_test
+        hold_agent n1 "$BRIEF"
+        job=$(submit -w 'n[1-2]')
+        eventually test -e waiting.n1
+        agent=$(agent_process n2 agent)
+        lab signal "$signal" n2
+        touch open
+        eventually grep -q "ran unknown" "$job.out"
+        lab root kill "$agent"
+        [[ $signal == KILL ]] || lab signal CONT n2
+        lab start n2
+        assert_ran "$job" unknown
+    done
+    assert_no_harm
+}

@@ -1,0 +1,188 @@
+/* Fuzzes what the agent reads from other nodes and processes. Seed it with tests/cases.
+ *
+ * An input's first byte picks the reader. The mutator turns some of the cases into sound inputs, by
+ * the product's own writers. */
+#include <arpa/inet.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "../../common/exchange/message.h"
+#include "announcement.h"
+#include "classes.h"
+#include "deadline.h"
+#include "fingerprint_json.h"
+#include "frame.h"
+#include "judge.h"
+
+enum reader { FRAME, MESSAGE, OUTCOME, ANNOUNCEMENT, CLASSES, READERS };
+enum { SIZE = 8 };
+
+static const struct attempt ours = {4211, 1};
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
+
+static void require(bool holds)
+{
+    if (!holds)
+        abort();
+}
+
+static void read_frame(struct bytes input)
+{
+    struct frame frame;
+    if (frame_read(input, ours, &frame) != FRAME_WHOLE)
+        return;
+    require(memcmp(input.data, "\0\0\0", 4) == 0 && frame.to.job_id == ours.job_id);
+    require(frame.payload.data + frame.payload.size <= input.data + input.size);
+}
+
+static void read_message(struct arena *arena, struct bytes input)
+{
+    struct message message;
+    struct card_opener opener = {.shapes.arena = arena};
+    if (!message_read(arena, input, SIZE, &message))
+        return;
+    for (size_t i = 0; i < message.round.order_count; i++)
+        require(message.round.orders[i].from < SIZE && message.round.orders[i].to < SIZE);
+    for (uint32_t i = 0; i < message.silent_count; i++)
+        require(message.silent[i] < SIZE);
+    for (uint32_t i = 0; i < message.card_count; i++) {
+        require(message.cards[i]->rank < SIZE);
+        card_open(&opener, message.cards[i]);
+    }
+}
+
+static void require_plain(const char *text, bool lines)
+{
+    for (; *text; text++)
+        require((unsigned char)*text >= ' ' || (lines && *text == '\n'));
+}
+
+/* What root relies on. */
+static void require_safe(const struct outcome *outcome)
+{
+    require_plain(outcome->findings, false);
+    require_plain(outcome->named, false);
+    require_plain(outcome->tally, false);
+    require_plain(outcome->body, true);
+    require_plain(outcome->full, true);
+    require(outcome->verdict <= VERDICT_UNKNOWN && outcome->report && outcome->fingerprint);
+    for (uint32_t i = 0; i < outcome->charge.blame_count; i++) {
+        const struct blame *blame = &outcome->charge.blames[i];
+        require(blame->rank < SIZE && blame->id < FINDING_COUNT);
+        require_plain(blame->message, false);
+    }
+}
+
+static void read_classes(struct arena *arena, struct bytes input)
+{
+    static const char *const environment[] = {"NCCL_IB_HCA=mlx5_1", "UCX_NET_DEVICES=mlx5_0:1",
+                                              "NCCL_SOCKET_IFNAME=eth", NULL};
+    struct member *members = NULL;
+    const uint32_t count = classes_read(arena, input, "n[1-8]", &members);
+    if (count)
+        judge(arena, &(struct judge_input){members, count, &default_settings, environment,
+                                           .part = JUDGE_STEP});
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (!size)
+        return 0;
+    const struct bytes input = {data + 1, size - 1};
+    struct arena arena = {0};
+    struct outcome outcome;
+    if (data[0] == FRAME)
+        read_frame(input);
+    if (data[0] == MESSAGE)
+        read_message(&arena, input);
+    if (data[0] == OUTCOME) {
+        outcome_read(&(struct wire){.rest = input}, &arena, SIZE, &outcome);
+        require_safe(&outcome);
+    }
+    if (data[0] == ANNOUNCEMENT && announcement_read(&arena, input, SIZE, 0, &outcome))
+        require_safe(&outcome);
+    if (data[0] == CLASSES)
+        read_classes(&arena, input);
+    arena_free(&arena);
+    return 0;
+}
+
+static void write_frame(struct buffer *out, struct bytes payload)
+{
+    struct buffer frame = {0};
+    frame_write(&frame, &(struct frame){ours, FRAME_PMIX, 1, payload});
+    const uint32_t envelope[] = {0, htonl((uint32_t)frame.size)};
+    buffer_append(out, envelope, sizeof envelope);
+    buffer_append(out, frame.data, frame.size);
+    buffer_free(&frame);
+}
+
+static void write_message(struct buffer *out, const struct card *card)
+{
+    const struct card *cards[] = {card, card};
+    const struct probe_order order = {0, 1, card->identity};
+    message_write(out, &(struct message){MESSAGE_ORDERS,
+                                         1,
+                                         {ROUND_PROBE, 10, 20, &order, 1},
+                                         &(uint32_t){2},
+                                         1,
+                                         cards,
+                                         COUNT_OF(cards),
+                                         {0}});
+}
+
+static const struct fingerprint *look(void *context, struct arena *arena, int64_t deadline)
+{
+    (void)arena;
+    (void)deadline;
+    return *(const struct fingerprint **)context;
+}
+
+/* Checks NODE by itself, and appends what READER would get to read of that. */
+static void write_sound(struct buffer *out, struct arena *arena, enum reader reader,
+                        const struct fingerprint *node)
+{
+    const struct check_plan plan = {.settings = &default_settings,
+                                    .alone = true,
+                                    .timetable = timetable_make(now_ms(), 5000, 0),
+                                    .look = look,
+                                    .context = &node};
+    struct check *check = check_create(arena, &plan);
+    const struct judgement *judgement = check_lead(check);
+    if (reader == FRAME)
+        write_frame(out, check_card(check, 0)->identity);
+    if (reader == MESSAGE)
+        write_message(out, check_card(check, 0));
+    if (reader == OUTCOME)
+        outcome_write(
+            out, &(struct outcome){.body = "fabric-check: a\n",
+                                   .charge = sanction_charge(arena, judgement, plan.settings)});
+    if (reader == ANNOUNCEMENT)
+        announcement_write(out, check, judgement, true);
+    if (reader == CLASSES)
+        classes_write(out, check, judgement);
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed)
+{
+    struct arena arena = {0};
+    struct fingerprint_list list = {.arena = &arena};
+    struct buffer sound = {0};
+    const enum reader reader = seed % READERS;
+    if (size && data[0] == '{' &&
+        fingerprint_read_text(&list, "", (struct bytes){data, size}, NULL) == 0)
+        write_sound(&sound, &arena, reader, list.nodes[seed / READERS % list.count]);
+    if (sound.size && sound.size < room) {
+        data[0] = (uint8_t)reader;
+        memcpy(data + 1, sound.data, sound.size);
+        size = sound.size + 1;
+    } else {
+        size = LLVMFuzzerMutate(data, size, room);
+    }
+    buffer_free(&sound);
+    arena_free(&arena);
+    return size;
+}
