@@ -18,22 +18,23 @@
  * so that the plugin loads wherever the name is not exported. */
 extern slurm_conf_t slurm_conf __attribute__((weak));
 
-/* 0 if this process was not told, and NO_VAL16 or more if there is no limit. */
+/* 0 if there is no limit, or if this process was not told: Slurm has one value for both. */
 static uint16_t configured_s(void)
 {
     if (!&slurm_conf)
         return 0;
 #ifdef HAVE_SLURM_CONF_T_PROLOG_TIMEOUT
-    return slurm_conf.prolog_timeout;
+    const uint16_t seconds = slurm_conf.prolog_timeout;
 #else
-    return slurm_conf.prolog_epilog_timeout;
+    const uint16_t seconds = slurm_conf.prolog_epilog_timeout;
 #endif
+    return seconds < NO_VAL16 ? seconds : 0;
 }
 
 int prolog_limit_publish(struct error *error)
 {
     const uint16_t seconds = configured_s();
-    if (!seconds || seconds >= NO_VAL16) {
+    if (!seconds) {
         unlink(NOTE);
         return 0;
     }
@@ -52,7 +53,7 @@ uint32_t prolog_limit_ms(void)
         number_parse(text, UINT16_MAX, &seconds);
         free(text);
     }
-    return seconds < NO_VAL16 ? (uint32_t)seconds * 1000 : 0;
+    return (uint32_t)seconds * 1000;
 }
 
 struct timetable prolog_timetable(int64_t start, const struct settings *settings,

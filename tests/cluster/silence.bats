@@ -76,11 +76,11 @@ teardown() {
         hold_agent n1 "$BRIEF"
         job=$(submit -w 'n[1-2]')
         eventually test -e waiting.n1
-        agent=$(agent_process n2 agent)
+        eventually lab on n2 test -S "/run/fabric-check/n2.$job/s0"
         lab signal "$signal" n2
+        agent_process n2 agent KILL
         touch open
         eventually grep -q "ran unknown" "$job.out"
-        lab root kill "$agent"
         [[ $signal == KILL ]] || lab signal CONT n2
         lab start n2
         assert_ran "$job" unknown

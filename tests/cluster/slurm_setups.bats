@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The ways in which sites set up Slurm. n3's port is down throughout.
+# The ways in which sites set up Slurm.
 
 load faults
 
@@ -10,7 +10,7 @@ teardown() { show_logs; }
 
 # works OPTION...: with Slurm set up so, healthy jobs pass in silence and faulty ones are refused.
 works() {
-    lab configure mode=fail "$AMPLE" "$@"
+    lab configure mode=fail fail_on=warning "$AMPLE" "$@"
     lab port n3 mlx5_0 down
     rm -f ./*.out
     healthy=$(submit -w 'n[1-2]')
@@ -28,7 +28,7 @@ works() {
 }
 
 @test "the check works under Contain" { works --prolog-flags=Contain; }
-@test "the check works under DeferBatch" { works --prolog-flags=DeferBatch; }
+@test "the check works under DeferBatch" { works --prolog-flags=Alloc,DeferBatch; }
 @test "the check works under NoHold" { works --prolog-flags=NoHold; }
 @test "the check works in configless mode" { works --configless; }
 
@@ -64,7 +64,6 @@ works() {
     lab port n3 mlx5_0 down
     rm -f ./*.out
     assert_ran "$(submit -w 'n[1-2]')" pass
-    lab settings mode=fail "$AMPLE"
     assert_refused "$(submit -N3)"
     assert_nothing_left
 
@@ -82,7 +81,7 @@ works() {
 }
 
 @test "without PrologFlags each node is checked alone, waits for nobody, and says so when asked" {
-    lab configure --prolog-flags= mode=fail on_unknown=refuse "$AMPLE"
+    lab configure --prolog-flags= mode=fail fail_on=warning on_unknown=refuse "$AMPLE"
     lab port n3 mlx5_0 down
     rm -f ./*.out
     job=$(submit -w 'n[1-2]')
