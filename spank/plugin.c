@@ -2,6 +2,7 @@
 #include "plugin.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "prolog_limit.h"
 
@@ -36,6 +37,16 @@ static struct site site_of(int count, char **words)
     return (struct site){(const char *const *)words, count > 0 ? (size_t)count : 0};
 }
 
+bool site_checks_any(struct site site)
+{
+    for (size_t i = 0; i < site.count; i++)
+        if (strstr(site.words[i], ":mode="))
+            return true;
+    struct settings general;
+    settings_load(&general, site.words, site.count, NULL, NULL);
+    return general.mode != MODE_OFF;
+}
+
 static void log_setting(const char *text)
 {
     slurm_error("fabric-check: ignoring %s", text);
@@ -61,7 +72,9 @@ int slurm_spank_init(spank_t spank, int count, char **words)
 
 int slurm_spank_init_post_opt(spank_t spank, int count, char **words)
 {
-    if (spank_context() == S_CTX_REMOTE)
+    if (extern_step_stands_in(spank))
+        extern_step_check(spank, site_of(count, words));
+    else if (spank_context() == S_CTX_REMOTE)
         step_prepare(spank, site_of(count, words), &flag);
     else if (spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR)
         submit_describe(spank);
@@ -79,6 +92,15 @@ int slurm_spank_job_epilog(spank_t spank, int count, char **words)
     (void)count;
     (void)words;
     epilog_run(spank);
+    return ESPANK_SUCCESS;
+}
+
+int slurm_spank_exit(spank_t spank, int count, char **words)
+{
+    (void)count;
+    (void)words;
+    if (extern_step_stands_in(spank))
+        epilog_run(spank);
     return ESPANK_SUCCESS;
 }
 

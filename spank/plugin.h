@@ -19,12 +19,19 @@ struct site {
     size_t count;
 };
 
+/* Whether the check could be on for a job in any partition. */
+bool site_checks_any(struct site site);
+
 /* submit.c: in sbatch, salloc and srun. */
 void submit_describe(spank_t spank);
 
 /* prolog.c */
 void prolog_run(spank_t spank, struct site site);
 void epilog_run(spank_t spank);
+
+/* extern_step.c: whether this is a step that must do the prolog's and the epilog's work. */
+bool extern_step_stands_in(spank_t spank);
+void extern_step_check(spank_t spank, struct site site);
 
 /* step.c: in slurmstepd as root, then with the user's rights, and then in each task. */
 void step_prepare(spank_t spank, struct site site, const struct flag *flag);

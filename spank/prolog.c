@@ -26,20 +26,6 @@ static void log_setting(const char *text)
     system_log(LOG_WARNING, "ignoring %s", text);
 }
 
-/* The components of a heterogeneous job wait for each other, and may have different partitions and
- * flags. So one that is not checked must still say so, if another could be. */
-static bool has_checked_relatives(const struct prolog_env *env, struct site site)
-{
-    if (!env->het_job_id)
-        return false;
-    for (size_t i = 0; i < site.count; i++)
-        if (strstr(site.words[i], ":mode="))
-            return true;
-    struct settings general;
-    settings_load(&general, site.words, site.count, NULL, NULL);
-    return general.mode != MODE_OFF;
-}
-
 /* FLAG is NULL if there was none. True if the agent has written its own verdict. */
 static bool hand_over(struct site site, const char *flag, const struct timetable *timetable,
                       uint32_t limit_ms, struct error *error)
@@ -79,7 +65,9 @@ void prolog_run(spank_t spank, struct site site)
     const struct policy policy = policy_resolve(&settings, &flag, may_override, env.nodes);
 
     job_directory_remove(directory.text);
-    const bool needs_agent = policy.mode != MODE_OFF || has_checked_relatives(&env, site);
+    /* The components of a heterogeneous job wait for each other, and may have different partitions
+     * and flags. So one that is not checked must still say so, if another could be. */
+    const bool needs_agent = policy.mode != MODE_OFF || (env.het_job_id && site_checks_any(site));
     if (!needs_agent && !policy.remark)
         return;
     /* Without the file the agent can still keep the record, and refuse through the controller. */

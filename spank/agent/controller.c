@@ -4,6 +4,7 @@
 #include "controller.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <slurm/slurm.h>
 #include <stdlib.h>
@@ -81,6 +82,23 @@ int controller_load_job(struct arena *arena, uint32_t job_id, uint32_t restarts,
         state->record = job;
     }
     return state->record ? 0 : error_set(error, "the controller does not know the job");
+}
+
+void controller_export_job(struct arena *arena, const struct job_state *state)
+{
+    const slurm_job_info_t *job = state->record;
+    const struct {
+        const char *name;
+        uint32_t value;
+    } numbers[] = {{"SLURM_JOB_ID", id_of(job)},
+                   {"SLURM_HET_JOB_ID", job->het_job_id},
+                   {"SLURM_JOB_RESTART_COUNT", job->restart_cnt},
+                   {"SLURM_JOB_UID", job->user_id},
+                   {"SLURM_JOB_NUM_NODES", job->num_nodes}};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        setenv(numbers[i].name, arena_printf(arena, "%" PRIu32, numbers[i].value), 1);
+    setenv("SLURM_NODELIST", text_or_empty(job->nodes), 1);
+    setenv("SLURM_JOB_PARTITION", text_or_empty(job->partition), 1);
 }
 
 bool controller_could_run_without(const struct job_state *state, const char *excluded)

@@ -34,6 +34,9 @@ struct job_state {
 int controller_load_job(struct arena *arena, uint32_t job_id, uint32_t restarts,
                         struct job_state *state, struct error *error);
 
+/* Sets the variables by which Slurm describes a job to its prolog. */
+void controller_export_job(struct arena *arena, const struct job_state *state);
+
 /* False if the controller says that such a job could not run without the nodes in EXCLUDED. */
 bool controller_could_run_without(const struct job_state *state, const char *excluded);
 

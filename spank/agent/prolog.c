@@ -4,6 +4,8 @@
 
 #include "act.h"
 #include "collector.h"
+#include "controller.h"
+#include "file.h"
 #include "modes.h"
 #include "number.h"
 #include "transport.h"
@@ -52,24 +54,57 @@ static void stand_by(struct job *job, struct relay *relay)
     transport_flush(last_call(job));
 }
 
-int agent_prolog(const char *const *arguments, size_t count)
+static bool read_job(struct job *job, struct arena *arena, const char *const *arguments,
+                     size_t count)
 {
     enum { START, LIMIT, FLAG, FIRST_SETTING };
-    static struct arena arena;
-    static struct job job;
-    static struct relay relay;
     uint64_t start = 0;
     uint64_t limit_ms = 0;
     if (count < FIRST_SETTING || !number_parse(arguments[START], INT64_MAX / 1000, &start) ||
         !number_parse(arguments[LIMIT], UINT32_MAX, &limit_ms))
-        return -1;
-    signal(SIGPIPE, SIG_IGN);
-    job_read(&job, &arena, (int64_t)start, (uint32_t)limit_ms, arguments[FLAG],
+        return false;
+    job_read(job, arena, (int64_t)start, (uint32_t)limit_ms, arguments[FLAG],
              arguments + FIRST_SETTING, count - FIRST_SETTING);
-    if (job.policy.mode == MODE_OFF)
-        stand_by(&job, &relay);
+    return true;
+}
+
+static _Noreturn void serve(struct job *job)
+{
+    static struct relay relay;
+    signal(SIGPIPE, SIG_IGN);
+    if (job->policy.mode == MODE_OFF)
+        stand_by(job, &relay);
     else
-        check_job(&job, &relay);
-    unlink(job_socket(job.env.node, job.env.job_id, job.env.restarts).text);
+        check_job(job, &relay);
+    unlink(job_socket(job->env.node, job->env.job_id, job->env.restarts).text);
     watchdog_finish();
+}
+
+int agent_prolog(const char *const *arguments, size_t count)
+{
+    static struct arena arena;
+    static struct job job;
+    if (!read_job(&job, &arena, arguments, count))
+        return -1;
+    serve(&job);
+}
+
+int agent_extern(const char *const *arguments, size_t count)
+{
+    static struct arena arena;
+    static struct job job;
+    uint64_t job_id = 0;
+    struct job_state state;
+    if (!count || !number_parse(arguments[0], UINT32_MAX, &job_id) ||
+        controller_load_job(&arena, (uint32_t)job_id, 0, &state, NULL) < 0)
+        return -1;
+    controller_export_job(&arena, &state);
+    if (!read_job(&job, &arena, arguments + 1, count - 1))
+        return -1;
+    /* What the plugin does in a prolog, and could not without the partition. */
+    job_directory_remove(job.directory.text);
+    file_make_directory(job.directory.text, 0755, NULL);
+    prolog_env_write_unknown(&job.env, &job.policy, &job.settings, "the check did not finish",
+                             NULL);
+    serve(&job);
 }

@@ -40,8 +40,9 @@ break_agent() {
 # hold_agent NODE [SETTING]: its agent makes the file waiting.NODE, and starts once there is a file
 # `open`. Only then does its clock start.
 hold_agent() {
-    replace_agent "$1" "[ \$1 = prolog ] || exec $LAB_AGENT.real \"\$@\"
-        touch waiting.$1; until [ -e open ]; do sleep 0.05; done; shift 2
+    replace_agent "$1" "touch waiting.$1; until [ -e open ]; do sleep 0.05; done
+        [ \$1 = prolog ] || exec $LAB_AGENT.real \"\$@\"
+        shift 2
         now=\$(/usr/bin/python3 -IS -c 'import time; print(time.monotonic_ns() // 10**6)')
         exec $LAB_AGENT.real prolog \$now \"\$@\" ${2:-}"
 }

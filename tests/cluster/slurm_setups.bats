@@ -59,6 +59,16 @@ works() {
     job_is "$job" CANCELLED
 }
 
+# bats test_tags=slurm:24_11
+@test "under RunInJob a job runs when an agent hangs" {
+    lab configure --prolog-flags=RunInJob mode=fail timeout=2
+    rm -f ./*.out
+    break_agent n2 hanging
+    assert_ran "$(submit -w 'n[1-2]')" unknown
+    assert_hangs_ended
+    assert_no_harm
+}
+
 @test "under Serial a job is checked, and jobs that wait for each other still run" {
     lab configure --prolog-flags=Alloc,Serial mode=fail max_drain=3 "$AMPLE"
     lab port n3 mlx5_0 down
