@@ -86,6 +86,15 @@ static void export_verdict(spank_t spank)
     step_export(spank, &step.job, step.directory.text, findings);
 }
 
+/* Whether the job's verdict would have stopped it, had it asked for fail. */
+static bool is_grave(struct site site)
+{
+    struct settings settings;
+    settings_load(&settings, site.words, site.count, step.job.partition, NULL);
+    return step.job.verdict == VERDICT_FAIL ||
+           (step.job.verdict == VERDICT_WARN && settings.fail_on == SEVERITY_WARNING);
+}
+
 void step_prepare(spank_t spank, struct site site, const struct flag *flag)
 {
     uint32_t node_id = 0;
@@ -102,7 +111,7 @@ void step_prepare(spank_t spank, struct site site, const struct flag *flag)
     /* A step's flag can tighten the job's policy, and never loosen it. */
     const bool demands = flag->has_mode && flag->mode >= MODE_FAIL;
     const bool declines = flag->has_mode && flag->mode == MODE_OFF && !step.job.enforces;
-    step.refuse = step.job.refuse || (demands && step.job.verdict == VERDICT_FAIL);
+    step.refuse = step.job.refuse || (demands && is_grave(site));
     if (step.job.checked && !step.refuse && !declines && (!step.job.quiet || flag->given) &&
         step_judge(spank, site, &step.job, batch, &step.own) == 0)
         step.refuse = step.own.refuse;

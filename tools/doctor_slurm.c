@@ -56,9 +56,10 @@ static void check_prolog(struct doctor *doctor)
         cure_flags(doctor, "Serial");
     }
     if (has_flag(doctor, "RunInJob")) {
-        doctor_report(doctor, SEVERITY_WARNING, "prolog-run-in-job",
-                      "with PrologFlags=RunInJob the check runs in the job's cgroup: it sees only "
-                      "the job's devices, and counts against the job's memory");
+        doctor_report(
+            doctor, SEVERITY_WARNING, "prolog-run-in-job",
+            "with PrologFlags=RunInJob Slurm runs no SPANK prolog: each node must ask the "
+            "controller about each job, and only steps see --fabric-check");
         cure_flags(doctor, "RunInJob");
     }
     const char *plugins = slurm_config_get(&doctor->config, "PrEpPlugins");

@@ -161,7 +161,7 @@ static void write_sound(struct buffer *out, struct arena *arena, enum reader rea
             out, &(struct outcome){.body = "fabric-check: a\n",
                                    .charge = sanction_charge(arena, judgement, plan.settings)});
     if (reader == ANNOUNCEMENT)
-        announcement_write(out, check, judgement, true);
+        announcement_write(out, check, judgement, true, false);
     if (reader == CLASSES)
         classes_write(out, check, judgement);
 }
