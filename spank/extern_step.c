@@ -1,10 +1,13 @@
 /* With PrologFlags=RunInJob, Slurm runs the site's prolog and epilog in the job's extern step, and
  * SPANK's nowhere. So that step's start and end stand in for them: slurmd launches nothing of the
  * job until it has started. It is told neither the flag nor the nodes, so the agent asks. */
+#include <errno.h>
 #include <inttypes.h>
 #include <slurm/slurm.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "deadline.h"
 #include "plugin.h"
@@ -55,4 +58,18 @@ void extern_step_check(spank_t spank, struct site site)
         slurm_error("fabric-check: job %s: %s", id, error.text);
         system_log(LOG_ERR, "job=%s verdict=unknown: %s", id, error.text);
     }
+}
+
+/* Another of slurmstepd's threads is just then taking the user's rights, to end X11 forwarding, and
+ * that holds for the whole process. A child keeps root's. */
+void extern_step_clean(spank_t spank)
+{
+    const pid_t child = fork();
+    if (child == 0) {
+        if (seteuid(0) == 0)
+            epilog_run(spank);
+        _exit(0);
+    }
+    while (child > 0 && waitpid(child, NULL, 0) < 0 && errno == EINTR)
+        continue;
 }

@@ -100,7 +100,7 @@ int slurm_spank_exit(spank_t spank, int count, char **words)
     (void)count;
     (void)words;
     if (extern_step_stands_in(spank))
-        epilog_run(spank);
+        extern_step_clean(spank);
     return ESPANK_SUCCESS;
 }
 

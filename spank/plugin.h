@@ -32,6 +32,7 @@ void epilog_run(spank_t spank);
 /* extern_step.c: whether this is a step that must do the prolog's and the epilog's work. */
 bool extern_step_stands_in(spank_t spank);
 void extern_step_check(spank_t spank, struct site site);
+void extern_step_clean(spank_t spank);
 
 /* step.c: in slurmstepd as root, then with the user's rights, and then in each task. */
 void step_prepare(spank_t spank, struct site site, const struct flag *flag);

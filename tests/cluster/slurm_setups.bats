@@ -70,7 +70,7 @@ works() {
 }
 
 @test "under Serial a job is checked, and jobs that wait for each other still run" {
-    lab configure --prolog-flags=Alloc,Serial mode=fail max_drain=3 "$AMPLE"
+    lab configure --prolog-flags=Alloc,Serial mode=fail "$AMPLE"
     lab port n3 mlx5_0 down
     rm -f ./*.out
     assert_ran "$(submit -w 'n[1-2]')" pass

@@ -87,27 +87,21 @@ static void read_classes(struct arena *arena, struct bytes input)
                                            .part = JUDGE_STEP});
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static void read_as(struct arena *arena, uint8_t reader, struct bytes input)
 {
-    if (!size)
-        return 0;
-    const struct bytes input = {data + 1, size - 1};
-    struct arena arena = {0};
     struct outcome outcome;
-    if (data[0] == FRAME)
+    if (reader == FRAME)
         read_frame(input);
-    if (data[0] == MESSAGE)
-        read_message(&arena, input);
-    if (data[0] == OUTCOME) {
-        outcome_read(&(struct wire){.rest = input}, &arena, SIZE, &outcome);
+    if (reader == MESSAGE)
+        read_message(arena, input);
+    if (reader == OUTCOME) {
+        outcome_read(&(struct wire){.rest = input}, arena, SIZE, &outcome);
         require_safe(&outcome);
     }
-    if (data[0] == ANNOUNCEMENT && announcement_read(&arena, input, SIZE, 0, &outcome))
+    if (reader == ANNOUNCEMENT && announcement_read(arena, input, SIZE, 0, &outcome))
         require_safe(&outcome);
-    if (data[0] == CLASSES)
-        read_classes(&arena, input);
-    arena_free(&arena);
-    return 0;
+    if (reader == CLASSES)
+        read_classes(arena, input);
 }
 
 static void write_frame(struct buffer *out, struct bytes payload)
@@ -166,14 +160,30 @@ static void write_sound(struct buffer *out, struct arena *arena, enum reader rea
         classes_write(out, check, judgement);
 }
 
+static bool read_case(struct fingerprint_list *list, const uint8_t *data, size_t size)
+{
+    return size && data[0] == '{' &&
+           fingerprint_read_text(list, "", (struct bytes){data, size}, NULL) == 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct arena arena = {0};
+    struct fingerprint_list list = {.arena = &arena};
+    /* The cases must reach some code, or libFuzzer would never hand them to the mutator. */
+    if (size && !read_case(&list, data, size))
+        read_as(&arena, data[0], (struct bytes){data + 1, size - 1});
+    arena_free(&arena);
+    return 0;
+}
+
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed)
 {
     struct arena arena = {0};
     struct fingerprint_list list = {.arena = &arena};
     struct buffer sound = {0};
     const enum reader reader = seed % READERS;
-    if (size && data[0] == '{' &&
-        fingerprint_read_text(&list, "", (struct bytes){data, size}, NULL) == 0)
+    if (read_case(&list, data, size))
         write_sound(&sound, &arena, reader, list.nodes[seed / READERS % list.count]);
     if (sound.size && sound.size < room) {
         data[0] = (uint8_t)reader;
