@@ -169,7 +169,11 @@ static bool knows_hcas(const struct survey *survey, const struct node_view *node
 void survey_list_ports(struct arena *arena, const struct survey *survey, struct intern *models,
                        struct node_view *node)
 {
-    const int32_t hca_count = node->fingerprint ? node->fingerprint->hca_count : 0;
+    if (!node->fingerprint) {
+        node->ports = ARENA_NEW(arena, struct port_view, 0);
+        return;
+    }
+    const int32_t hca_count = node->fingerprint->hca_count;
     size_t count = 0;
     for (int32_t i = 0; i < hca_count; i++)
         if (node->fingerprint->hcas[i].port_count > 0)
@@ -194,7 +198,7 @@ void survey_list_ports(struct arena *arena, const struct survey *survey, struct 
         if (!survey_leaves_out(survey, node, view->hca) && !is_port_ignored(survey, view))
             view->role = ROLE_SIDE;
     }
-    node->hcas_known = node->fingerprint && knows_hcas(survey, node);
+    node->hcas_known = knows_hcas(survey, node);
 }
 
 /* The ports of one model and kind on the node that has the most of them. They give the slots. */
