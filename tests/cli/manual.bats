@@ -83,7 +83,7 @@ offers() {
 @test "every plugstack line in the manual has valid settings" {
     nodes_of healthy-infiniband >nodes
     words=$(cd "$SOURCE" && grep -ohE 'optional \S*fabric_check\.so [^`'"'"']*' README.md docs/*.md \
-        plugstack.conf.example | cut -d' ' -f3- | tr ' ' '\n' | grep =)
+        plugstack.conf.example | cut -d' ' -f3- | tr ' ' '\n' | grep '=')
     assert_contains "$words" gpu:mode=requeue
     while read -r word; do
         fabric-check compare --set "$word" nodes >/dev/null

@@ -10,6 +10,7 @@ batch() {
 }
 
 # finished_batch OPTION...: also waits for it, and sets $output to its error file.
+# shellcheck disable=SC2034
 finished_batch() {
     batch "$@"
     wait_for_job "$job"

@@ -8,6 +8,7 @@ teardown_file() { lab_stop; }
 setup() { cd "$LAB_WORK" || return; }
 
 # commands PAGE...: the lines of their sh blocks that submit a job or read its fingerprints.
+# shellcheck disable=SC2016
 commands() {
     (cd "$SOURCE" && sed -n '/^ *```sh/,/^ *```$/s/^ *//p' "$@") |
         grep -E '^(srun|salloc|sbatch) |^fabric-check (explain|doctor|(compare|classes) nodes)'

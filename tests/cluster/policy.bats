@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Modes, the user's flag, and the record of each job. n3's port is down.
+# shellcheck disable=SC2030,SC2031 # batch sets $job
 
 load job
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # mode=requeue, and draining.
+# shellcheck disable=SC2154 # batch sets $job
 
 load job
 
