@@ -143,7 +143,7 @@ static bool beats(const struct standing *a, const struct standing *b)
 static enum port_kind best_kind(const struct standing *standings)
 {
     enum port_kind best = KIND_NONE;
-    for (enum port_kind kind = KIND_INFINIBAND; kind < KIND_ETHERNET; kind++)
+    for (enum port_kind kind = KIND_INFINIBAND; kind != KIND_ETHERNET; kind++)
         if (standings[kind].linked && (!best || beats(&standings[kind], &standings[best])))
             best = kind;
     /* Ethernet loses a tie, and is never preferred to a fabric of unknown rate. */
@@ -228,7 +228,7 @@ static bool rests_on_unknown_rate(const struct survey *survey, const struct stan
     if (standings[KIND_ETHERNET].unrated ||
         (!chosen->linked && standings[KIND_ETHERNET].unrated_default))
         return true;
-    for (enum port_kind kind = KIND_INFINIBAND; kind < KIND_COUNT; kind++)
+    for (enum port_kind kind = KIND_INFINIBAND; kind != KIND_COUNT; kind++)
         if (kind != survey->fabric && standings[kind].linked &&
             (standings[kind].unrated || chosen->unrated))
             return true;
