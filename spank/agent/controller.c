@@ -202,6 +202,5 @@ int controller_drain(const char *node, const char *reason, struct error *error)
     update.node_names = (char *)node;
     update.node_state = reason ? NODE_STATE_DRAIN : NODE_STATE_UNDRAIN;
     update.reason = (char *)reason;
-    update.reason_uid = 0;
     return checked(slurm_update_node(&update), reason ? "drain a node" : "undrain a node", error);
 }

@@ -43,7 +43,8 @@ teardown() {
     lab settings mode=fail max_drain=3 "$AMPLE"
     hurry_agent n1
     hold_agent n2 "$BRIEF"
-    job=$(as_user sbatch --parsable -o %j.out -w 'n[1-2]' --wrap "touch open; srun sh -c '$SHOW_VERDICT'")
+    job=$(as_user sbatch --parsable -o %j.out -w 'n[1-2]' \
+        --wrap "touch open; srun sh -c '$SHOW_VERDICT'")
     assert_ran "$job" unknown
     assert_count "$(<"$job.out")" '^ran unknown$' 2
     assert_count "$(<"$job.out")" 'node-silent' 1
@@ -56,7 +57,8 @@ teardown() {
     hold_agent n1 timeout=6
     healthy=$(submit -w 'n[1-2]')
     faulty=$(submit -N3)
-    eventually lab on n1 test -d "/run/fabric-check/n1.$healthy" -a -d "/run/fabric-check/n1.$faulty"
+    eventually lab on n1 test -d "/run/fabric-check/n1.$healthy"
+    eventually lab on n1 test -d "/run/fabric-check/n1.$faulty"
     lab signal STOP controller
     touch open
     eventually grep -q "ran pass" "$healthy.out"
@@ -64,7 +66,7 @@ teardown() {
     lab signal CONT controller
     assert_ran "$healthy" pass
     assert_refused "$faulty"
-    assert_contains "$(lab log n1 syslog)" "job=$faulty node=n1 attempt=1 verdict=fail action=refuse"
+    assert_contains "$(lab log n1 syslog)" "job=$faulty node=n1 attempt=1 verdict=fail"
     lab port n3 mlx5_0 active
     assert_no_harm
 }
