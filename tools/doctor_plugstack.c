@@ -119,6 +119,6 @@ void doctor_check_plugstack(struct doctor *doctor)
     }
     doctor_report(doctor, SEVERITY_ERROR, "plugin-not-listed",
                   "%s has no line for the plugin, so no job is checked", doctor->plugstack);
-    doctor_cure(doctor, "%s, add: optional fabric_check.so mode=warn",
+    doctor_cure(doctor, "%s, add: optional fabric_check.so mode=warn (and restart slurmd)",
                 place_of(doctor->arena, doctor->plugstack));
 }

@@ -56,7 +56,7 @@ rpcs_of_jobs() {
     local without with
     without=$(rpcs_of_jobs)
     assert_contains "$without" REQUEST_COMPLETE_PROLOG
-    lab settings mode=requeue max_drain=1
+    lab configure mode=requeue max_drain=1
     with=$(rpcs_of_jobs)
     # Whether a batch job has ended by then is a matter of chance.
     assert_equal "$(comm -13 <(echo "$without") <(echo "$with") | grep -v COMPLETE)" ""

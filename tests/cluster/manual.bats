@@ -10,13 +10,13 @@ setup() { cd "$LAB_WORK" || return; }
 # commands PAGE...: the lines of their sh blocks that submit a job or read its fingerprints.
 # shellcheck disable=SC2016
 commands() {
-    (cd "$SOURCE" && sed -n '/^ *```sh/,/^ *```$/s/^ *//p' "$@") |
+    sed -n '/^ *```sh/,/^ *```$/s/^ *//p' "$@" |
         grep -E '^(srun|salloc|sbatch) |^fabric-check (explain|doctor|(compare|classes) nodes)'
 }
 
 @test "each of them succeeds for an ordinary user" {
     local line
-    commands README.md docs/*.md | awk '!seen[$0]++' >lines
+    commands "$SOURCE"/README.md "$SOURCE"/docs/*.md | awk '!seen[$0]++' >lines
     (($(wc -l <lines) >= 12))
     while IFS= read -r line; do
         # Measured bandwidth is a matter of chance on a shared processor, and may warn.

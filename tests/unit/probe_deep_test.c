@@ -161,16 +161,16 @@ static json_object *first_measured(json_object *report, const char *key)
     return json_object_object_get(json_object_array_get_idx(networks, 0), key);
 }
 
-TEST(the_json_has_every_measurement_and_the_brief_one_their_medians)
+TEST(the_json_has_every_measurement_and_a_large_job_s_brief_one_their_medians)
 {
-    struct world *world = deep_world(12, 0, NULL);
+    struct world *world = deep_world(200, 0, NULL);
     for (int brief = 0; brief < 2; brief++) {
         struct buffer text = {0};
         report_json(&text, world->judgement, brief);
         json_object *report = json_tokener_parse(buffer_text(&text));
         assert_int_equal(json_object_get_int(first_measured(report, "median_mbps")), 100000);
         json_object *pairs = first_measured(report, "pairs");
-        assert_int_equal(pairs ? json_object_array_length(pairs) : 0, brief ? 0 : 12 * 11);
+        assert_int_equal(pairs ? json_object_array_length(pairs) : 0, brief ? 0 : 200 * 6);
         json_object_put(report);
         buffer_free(&text);
     }
@@ -188,7 +188,7 @@ int main(void)
         cmocka_unit_test(a_fabric_that_slows_down_as_a_whole_names_nobody),
         cmocka_unit_test(a_deep_check_finds_a_blocked_pair_that_the_ring_misses),
         cmocka_unit_test(a_deep_check_without_time_says_so),
-        cmocka_unit_test(the_json_has_every_measurement_and_the_brief_one_their_medians),
+        cmocka_unit_test(the_json_has_every_measurement_and_a_large_job_s_brief_one_their_medians),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
