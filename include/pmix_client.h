@@ -10,8 +10,8 @@ struct pmix_place {
     bool first_on_node;
 };
 
-/* Keeps PMIx from scanning the hardware, which would cost more than the whole check. It changes the
- * environment: call it before any PMIx server or client starts. */
+/* Picks PMIx's plain store, and keeps it from scanning the hardware, which would cost more than the
+ * whole check. It changes the environment: call it before any PMIx server or client starts. */
 void pmix_client_prepare(void);
 
 /* Connects to the server that the environment names. Without PLACE it asks the server nothing. */
@@ -25,9 +25,8 @@ enum fence { FENCE_ALONE, FENCE_COLLECT_ALL };
 /* After a failure, nothing else may be called. */
 int pmix_client_fence(enum fence fence, int64_t deadline, struct error *error);
 
-/* Appends RANK's value. COLLECTED says that a fence has brought it; else the server fetches it. */
-int pmix_client_get(uint32_t rank, const char *key, bool collected, struct buffer *value,
-                    struct error *error);
+/* Appends RANK's value, which must have been committed before a fence. */
+int pmix_client_get(uint32_t rank, const char *key, struct buffer *value, struct error *error);
 
 void pmix_client_disconnect(void);
 

@@ -21,20 +21,31 @@ static struct key key_of(uint32_t fence)
     return key;
 }
 
+/* Even an empty turn has a value, its final NUL: some launchers' fences collect nothing, and there
+ * a Get waits for its key. */
 static bool take_turn(struct launcher *launcher, struct bytes message)
 {
     const struct key key = key_of(launcher->fences++);
+    struct buffer value = {0};
+    buffer_append(&value, message.data, message.size);
+    buffer_append(&value, "", 1);
     launcher->broken =
         launcher->broken ||
-        (message.size && pmix_client_publish(key.text, message, &launcher->error) < 0) ||
+        pmix_client_publish(key.text, buffer_bytes(&value), &launcher->error) < 0 ||
         pmix_client_fence(FENCE_COLLECT_ALL, launcher->deadline, &launcher->error) < 0;
+    buffer_free(&value);
     return !launcher->broken;
 }
 
+/* Fills the empty MESSAGE, unless PROCESS passed its turn. False if that cannot be learnt. */
 static bool read_turn(const struct launcher *launcher, uint32_t process, struct buffer *message)
 {
-    return !launcher->broken &&
-           pmix_client_get(process, key_of(launcher->fences - 1).text, true, message, NULL) == 0;
+    if (launcher->broken ||
+        pmix_client_get(process, key_of(launcher->fences - 1).text, message, NULL) < 0 ||
+        !message->size)
+        return false;
+    message->size--;
+    return true;
 }
 
 static bool up_is_next(const struct launcher *launcher)
@@ -69,7 +80,7 @@ static int receive_message(void *context, int64_t deadline, uint32_t *from, stru
     }
     while (launcher->unread < launcher->mailbox.size) {
         *from = launcher->unread++;
-        if (read_turn(launcher, launcher->processes[*from], message))
+        if (read_turn(launcher, launcher->processes[*from], message) && message->size)
             return 1;
     }
     return -1;
@@ -100,9 +111,15 @@ static void share_roster(struct launcher *launcher, bool first_on_node, struct b
     take_turn(launcher, (struct bytes){&first, 1});
     for (uint32_t i = 0; launcher->process == 0 && i < launcher->process_count; i++) {
         struct buffer says = {0};
-        if (i == 0 || (read_turn(launcher, i, &says) && buffer_text(&says)[0]))
+        const bool heard = i == 0 || read_turn(launcher, i, &says);
+        if (i == 0 || buffer_text(&says)[0])
             wire_put_number(roster, i);
         buffer_free(&says);
+        /* To go on without a process that may stand for a node would pass that node unseen. */
+        if (!heard) {
+            buffer_clear(roster);
+            break;
+        }
     }
     if (take_turn(launcher, buffer_bytes(roster)) && launcher->process != 0)
         read_turn(launcher, 0, roster);

@@ -17,6 +17,8 @@ static int failed(struct error *error, const char *call, pmix_status_t status)
 
 void pmix_client_prepare(void)
 {
+    /* PMIx 5's shared-memory store costs more to start than it saves here. */
+    setenv("PMIX_MCA_gds", "hash", 1);
     setenv("HWLOC_PLUGINS_PATH", "/nonexistent", 1);
     setenv("HWLOC_SYNTHETIC", "pu:1", 1);
     setenv("HWLOC_COMPONENTS", "-gl,-opencl,-cuda,-nvml,-rsmi,-levelzero,synthetic,stop", 1);
@@ -113,14 +115,11 @@ int pmix_client_fence(enum fence fence, int64_t deadline, struct error *error)
     return result.status == PMIX_SUCCESS ? 0 : failed(error, "PMIx_Fence", result.status);
 }
 
-int pmix_client_get(uint32_t rank, const char *key, bool collected, struct buffer *value,
-                    struct error *error)
+int pmix_client_get(uint32_t rank, const char *key, struct buffer *value, struct error *error)
 {
     const pmix_proc_t owner = process(rank);
-    const pmix_info_t immediate = switched_on(PMIX_IMMEDIATE);
     pmix_value_t *object = NULL;
-    const pmix_status_t status =
-        PMIx_Get(&owner, key, collected ? &immediate : NULL, collected, &object);
+    const pmix_status_t status = PMIx_Get(&owner, key, NULL, 0, &object);
     if (status != PMIX_SUCCESS)
         return failed(error, "PMIx_Get", status);
     const bool right = object->type == PMIX_BYTE_OBJECT;

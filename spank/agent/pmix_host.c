@@ -31,7 +31,6 @@ static struct {
 int pmix_host_isolate(struct error *error)
 {
     pmix_client_prepare();
-    setenv("PMIX_MCA_gds", "hash", 1);
     setenv("PMIX_MCA_psec", "native", 1);
 
     const int home = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);

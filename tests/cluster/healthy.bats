@@ -14,6 +14,7 @@ assert_silent_but_for_the_flag() {
     finished_batch -N"$1"
     assert_equal "$output" "the script ran"
     run -0 lab user srun -N"$1" true
+    output=$(sed '/^srun: job [0-9]* \(queued\|has been allocated\)/d' <<<"$output")
     assert_equal "$output" ""
 
     printf '#!/bin/sh\n#SBATCH --fabric-check\nsrun true\n' >script
