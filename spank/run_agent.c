@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -64,6 +65,8 @@ static bool read_output(int fd, char *output, size_t *size, int64_t deadline)
 /* Its wait status; -1 if it has not ended by DEADLINE, and then init will reap it. */
 static int end_agent(pid_t agent, int64_t deadline)
 {
+    /* Taking its processes apart costs milliseconds, in which other jobs' prologs may have work. */
+    setpriority(PRIO_PGRP, (id_t)agent, PRIO_MAX);
     kill(-agent, SIGKILL);
     kill(agent, SIGKILL);
     int status = -1;

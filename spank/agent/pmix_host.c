@@ -32,6 +32,11 @@ int pmix_host_isolate(struct error *error)
 {
     pmix_client_prepare();
     setenv("PMIX_MCA_psec", "native", 1);
+    /* None of these serves one client that sends small values, and each takes time to load. */
+    setenv("PMIX_PARAM_FILE_PASSED", "1", 1);
+    setenv("PMIX_MCA_pcompress", "^zlib,zlibng", 1);
+    setenv("PMIX_MCA_pcompress_base_silence_warning", "1", 1);
+    setenv("PMIX_MCA_prm", "^slurm", 1);
 
     const int home = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
     if (home < 0 || unshare(CLONE_NEWNET) < 0)

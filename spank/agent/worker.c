@@ -160,5 +160,7 @@ void worker_run(const struct job *job, struct worker_links links)
     struct buffer note = {0};
     outcome_write(&note, &outcome);
     channel_send(links.root, NOTE_OUTCOME, buffer_bytes(&note), job->timetable.end);
+    /* The plugin ends this process when that no longer delays the job. */
+    deadline_sleep(job->timetable.end);
     _exit(0);
 }
