@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "collect.h"
 #include "devices.h"
 #include "sysfs.h"
 #include "system.h"
@@ -15,11 +16,11 @@ enum { LARGEST_GID_TABLE = 4096 };
 /* Unless the providers that are loaded already serve every device, libibverbs loads all that are
  * configured, some twenty, and that costs more than the rest of a fingerprint. So the one for the
  * commonest cards is loaded first, provided that libibverbs would have found it too. */
-static void load_usual_provider(struct arena *arena, const struct inventory *inventory)
+void collect_load_provider(struct arena *arena, const struct hca *hcas, int32_t count)
 {
     static const char prefix[] = "libmlx5-rdmav";
-    for (int32_t i = 0; i < inventory->rdma_count; i++)
-        if (!inventory->hcas[i].driver || strcmp(inventory->hcas[i].driver, "mlx5_core") != 0)
+    for (int32_t i = 0; i < count; i++)
+        if (!hcas[i].driver || strcmp(hcas[i].driver, "mlx5_core") != 0)
             return;
     const char *library = system_verbs_library(arena);
     if (!library ||
@@ -44,7 +45,7 @@ static bool is_our_own_trouble(int cause)
 
 struct ibv_device **verbs_list(struct arena *arena, const struct inventory *inventory)
 {
-    load_usual_provider(arena, inventory);
+    collect_load_provider(arena, inventory->hcas, inventory->rdma_count);
     struct ibv_device **list = ibv_get_device_list(NULL);
     return list || is_our_own_trouble(errno) ? list : ARENA_NEW(arena, struct ibv_device *, 1);
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "background.h"
+#include "collect.h"
 #include "deadline.h"
 #include "rdma_port.h"
 
@@ -103,6 +104,9 @@ struct rdma *rdma_start(const struct fingerprint *self, struct endpoints *endpoi
     struct rdma *rdma = endpoints->port_count ? create(endpoints) : NULL;
     if (!rdma)
         return NULL;
+    struct arena scratch = {0};
+    collect_load_provider(&scratch, self->hcas, self->hca_count);
+    arena_free(&scratch);
     for (size_t p = 0; p < rdma->port_count; p++) {
         struct rdma_port *port = &rdma->ports[p];
         const struct hca *hca = &self->hcas[endpoints->ports[p].hca];

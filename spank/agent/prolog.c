@@ -1,4 +1,5 @@
 /* The agent in a prolog, as root. */
+#include <malloc.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -72,6 +73,8 @@ static _Noreturn void serve(struct job *job)
 {
     static struct relay relay;
     signal(SIGPIPE, SIG_IGN);
+    /* The threads are many and brief, and a heap for each would cost more than their work. */
+    mallopt(M_ARENA_MAX, 1);
     if (job->policy.mode == MODE_OFF)
         stand_by(job, &relay);
     else
