@@ -122,11 +122,11 @@ teardown() { assert_no_harm; }
 }
 
 @test "a port that comes up soon after its node has booted is waited for" {
-    lab settings mode=fail timeout=30
+    lab settings mode=fail timeout=30 state_dir=/var/lib/fabric-check/boot
     lab uptime n3 20
     batch -N4
-    eventually lab on n3 test -e "/run/fabric-check/n3.$job/verdict"
-    sleep 1
+    # The history is written once the port has been seen down.
+    eventually lab on n3 test -d /var/lib/fabric-check/boot
     lab port n3 mlx5_0 active
     wait_for_job "$job"
     assert_equal "$(<"$job.err")" "the script ran"

@@ -117,18 +117,19 @@ the script ran"
     break_ports down n2 n4 n6
     local pair
     for pair in n1,n2 n3,n4 n5,n6; do
-        lab user srun -N2 --nodelist="$pair" true 2>/dev/null &
+        lab user srun -N2 --nodelist="$pair" true 2>"$pair.err" &
         jobs_at_once+=($!)
     done
     wait "${jobs_at_once[@]}" || true
     assert_nothing_left
+    assert_equal "$(cat n?,n?.err | grep -c "is refused")" 3
     (($(drained_nodes | wc -l) <= 1))
 }
 
 @test "another reason is never overwritten" {
     break_ports down n2
     lab uptime n2 20 # keeps the check going, so that the admin comes first
-    lab settings mode=fail max_drain=6 timeout=8
+    lab settings mode=fail max_drain=6 timeout=20
     batch -N3
     eventually job_is "$job" RUNNING
     lab root scontrol update node=n2 state=drain reason="new cable"
