@@ -140,7 +140,6 @@ const char *link_layer_name(enum link_layer layer);
 const char *gid_type_name(enum gid_type type);
 
 /* NULL if the node has none of that name, or NAME is NULL. */
-const struct hca *fingerprint_hca(const struct fingerprint *node, const char *name);
 const struct interface *fingerprint_interface(const struct fingerprint *node, const char *name);
 
 #endif

@@ -5,7 +5,7 @@
 #include "fingerprint.h"
 
 enum route_answer {
-    ROUTE_UNKNOWN, /* routes or rules that could decide it are unknown, omitted or conditional */
+    ROUTE_UNKNOWN, /* none is known, and unknown, omitted or conditional ones might give one */
     ROUTE_NONE,    /* also for a blackhole, and for a best route into a bridge with no uplink */
     ROUTE_FOUND,
 };

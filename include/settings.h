@@ -43,12 +43,12 @@ int settings_apply(struct settings *settings, const char *word, const char *part
 uint32_t settings_load(struct settings *settings, const char *const *words, size_t count,
                        const char *partition, void (*complain)(const char *text));
 
-/* The keys, in the manual's order; NULL past the last. */
-const char *settings_key(size_t index);
-
 const char *mode_name(enum mode mode);
 
 /* Whether NAME matches one of GLOBS. False if either is NULL. */
 bool settings_match(const char *globs, const char *name);
+
+/* Likewise, where a glob may also name one port of the card NAME, as in "mlx5_0:1". */
+bool settings_match_card(const char *globs, const char *name);
 
 #endif

@@ -6,6 +6,9 @@
 
 #include "judge.h"
 
+/* Slower Ethernet is a fabric only where the site names it. */
+enum { LEAST_ETHERNET_GBPS = 50 };
+
 /* In the order that settles a tie between kinds. */
 enum __attribute__((packed)) port_kind {
     KIND_NONE, /* unknown; for a job, no fabric */

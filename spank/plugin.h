@@ -1,5 +1,5 @@
 /* The plugin's parts: one file for each of Slurm's contexts. It links libc alone, and nothing here
- * may end the process or wait without a deadline. */
+ * may end Slurm's process, or wait for the agent without a deadline. */
 #ifndef FABRIC_CHECK_PLUGIN_H
 #define FABRIC_CHECK_PLUGIN_H
 

@@ -57,7 +57,8 @@ static bool tells_job(bool batch, bool first_node)
 static void choose_lines(const struct flag *flag, bool batch, bool first_node)
 {
     /* The flag of an srun inside an allocation never reached the prolog. */
-    const bool asks = flag->given && !flag->has_mode && !flag->workaround && !step.job.asked;
+    const bool asks =
+        flag->given && (flag->deep || (!flag->has_mode && !flag->workaround)) && !step.job.asked;
     if (asks && first_node && !step.job.checked && !*step.job.say)
         step.lines[0] = "fabric-check: this job was not checked when it started; check it now "
                         "with: srun --mpi=pmix fabric-check run\n";
@@ -111,6 +112,7 @@ void step_prepare(spank_t spank, struct site site, const struct flag *flag)
     /* A step's flag can tighten the job's policy, and never loosen it. */
     const bool demands = flag->has_mode && flag->mode >= MODE_FAIL;
     const bool declines = flag->has_mode && flag->mode == MODE_OFF && !step.job.enforces;
+    step.job.enforces |= demands;
     step.refuse = step.job.refuse || (demands && is_grave(site));
     if (step.job.checked && !step.refuse && !declines && (!step.job.quiet || flag->given) &&
         step_judge(spank, site, &step.job, batch, &step.own) == 0)

@@ -181,18 +181,25 @@ void doctor_check_settings(struct doctor *doctor)
 
     bool reported[COUNT_OF(traps)] = {false};
     bool in_use = false;
+    struct scope_settings *scopes =
+        ARENA_NEW(doctor->arena, struct scope_settings, partitions.count + 1);
     for (uint32_t i = 0; i <= partitions.count; i++) {
         const char *name = i ? (const char *)partitions.keys[i - 1].data : NULL;
-        struct scope_settings scope = {.prefix =
-                                           name ? arena_printf(doctor->arena, "%s:", name) : ""};
-        settings_load(&scope.settings, doctor->line->words, doctor->line->word_count, name, NULL);
+        scopes[i].prefix = name ? arena_printf(doctor->arena, "%s:", name) : "";
+        settings_load(&scopes[i].settings, doctor->line->words, doctor->line->word_count, name,
+                      NULL);
         if (name && known)
             check_partition(doctor, name, known);
-        if (scope.settings.mode == MODE_OFF)
-            continue;
-        in_use = true;
-        for (size_t trap = 0; trap < COUNT_OF(traps); trap++)
-            reported[trap] = reported[trap] || traps[trap](doctor, &scope);
+        in_use |= scopes[i].settings.mode != MODE_OFF;
+    }
+    /* A trap is reported once, so those who enforce go first: for them it is gravest. */
+    for (int strict = 1; strict >= 0; strict--) {
+        for (uint32_t i = 0; i <= partitions.count; i++) {
+            if (scopes[i].settings.mode == MODE_OFF || enforces(&scopes[i].settings) != strict)
+                continue;
+            for (size_t trap = 0; trap < COUNT_OF(traps); trap++)
+                reported[trap] = reported[trap] || traps[trap](doctor, &scopes[i]);
+        }
     }
     if (!in_use) {
         doctor_report(doctor, SEVERITY_NOTE, "mode-off", "with mode=off no job is checked");

@@ -64,9 +64,10 @@ static int load_site(struct arena *arena, struct options *options, struct error 
     uint32_t count = 0;
     if (plugstack_settings(arena, NULL, &words, &count, error) < 0)
         return -1;
-    settings_load(&options->settings, words, count, getenv("SLURM_JOB_PARTITION"), warn_of_setting);
+    const char *partition = getenv("SLURM_JOB_PARTITION");
+    settings_load(&options->settings, words, count, partition, warn_of_setting);
     for (uint32_t i = 0; i < options->setting_count; i++)
-        settings_apply(&options->settings, options->setting_words[i], NULL, NULL);
+        settings_apply(&options->settings, options->setting_words[i], partition, NULL);
     return 0;
 }
 
@@ -151,7 +152,6 @@ static int check_nodes(struct arena *arena, struct run *run)
 
 int command_run(int argc, char **argv)
 {
-    /* A probe's thread that waits for a card may still read this when the command ends. */
     static struct arena arena;
     static struct run run;
     struct error error;

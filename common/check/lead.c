@@ -10,6 +10,7 @@ enum {
     LOOK_PAUSE_MS = 200, /* long enough for a port that only blinked */
     TRAVEL_MS = 100,     /* kept back from a round's work, for its messages */
     MOST_SPARE_MS = 2000,
+    REPROBE_MS = 2500, /* a failing light round, and its follow-up */
 };
 
 struct lead {
@@ -97,6 +98,14 @@ static struct round choose_suspects(const struct lead *lead, const struct judgem
     return (struct round){.kind = ROUND_LOOK, .orders = orders, .order_count = count};
 }
 
+/* A node whose answer is lost may have opened new ones, and must not be blamed for the old. */
+static void forget_endpoints(struct check *check, uint32_t rank)
+{
+    struct card *card = arena_copy(check->arena, check->cards[rank], sizeof *card);
+    card->extra = (struct bytes){0};
+    check->cards[rank] = card;
+}
+
 /* Looks again for as long as there are suspects and time. True as soon as one has changed. */
 static bool suspects_change(struct lead *lead, const struct judgement *judgement)
 {
@@ -117,6 +126,8 @@ static bool suspects_change(struct lead *lead, const struct judgement *judgement
             if (answers[rank] && !bytes_equal(answers[rank]->shape, check->cards[rank]->shape)) {
                 admit(lead, rank, answers[rank]);
                 changed = true;
+            } else if (!answers[rank]) {
+                forget_endpoints(check, rank);
             }
         }
     }
@@ -143,7 +154,8 @@ const struct judgement *check_lead(struct check *check)
     const struct judgement *judgement = NULL;
     do {
         lead.input.survey = survey_make(check->arena, &lead.input);
-        if (check_probes(check))
+        /* New probes that the deadline cuts off would lose what the earlier ones have shown. */
+        if (check_probes(check) && (!lead.input.probes || work_left_ms(check) >= REPROBE_MS))
             lead.input.probes = probe_paths(&lead);
         judgement = judge(check->arena, &lead.input);
     } while (plan->look_again && suspects_change(&lead, judgement));

@@ -131,7 +131,7 @@ static bool is_management_view(const struct inventory *inventory, const struct h
     for (int32_t i = 0; hca->status == HCA_CANNOT_OPEN && hca->pci && i < inventory->rdma_count;
          i++) {
         const struct hca *other = &inventory->hcas[i];
-        if (other->status == HCA_OK && other->pci && strcmp(other->pci, hca->pci) == 0 &&
+        if (other->status != HCA_CANNOT_OPEN && other->pci && strcmp(other->pci, hca->pci) == 0 &&
             !other->virtual_function && !hca->virtual_function)
             return true;
     }

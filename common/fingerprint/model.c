@@ -70,14 +70,6 @@ const char *gid_type_name(enum gid_type type)
     return gid_type_words[type];
 }
 
-const struct hca *fingerprint_hca(const struct fingerprint *node, const char *name)
-{
-    for (int32_t i = 0; name && i < node->hca_count; i++)
-        if (node->hcas[i].name && strcmp(node->hcas[i].name, name) == 0)
-            return &node->hcas[i];
-    return NULL;
-}
-
 const struct interface *fingerprint_interface(const struct fingerprint *node, const char *name)
 {
     for (int32_t i = 0; name && i < node->interface_count; i++)

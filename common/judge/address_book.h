@@ -33,7 +33,8 @@ uint32_t entries_search(const struct entry *entries, uint32_t count, const struc
                         bool past);
 
 /* Whether the interface can carry traffic to peers: it is running, is not a bridge without an
- * uplink, and its port, if it serves a fabric port, works. */
+ * uplink (unless that holds the node's own address), and its port, if it serves a fabric port,
+ * works. */
 bool interface_is_live(const struct interface_view *view);
 
 #endif

@@ -8,7 +8,7 @@
 /* A finding's message. WHERE names the interfaces or ports that have FAULT, or one just like it. */
 const char *fault_message(struct judging *j, const struct probe_fault *fault, const char *where);
 
-/* What happened in FAULT's example, such as "TCP from n2 to n3 (10.0.0.3) times out". */
+/* What happened in FAULT's example: which node tried which, and how it failed. */
 const char *fault_evidence(struct judging *j, const struct probe_fault *fault);
 
 /* Notes what was and was not tested. RESULTS is NULL if nothing was probed. */

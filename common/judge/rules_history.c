@@ -41,7 +41,7 @@ static bool was_fabric_card(const struct judging *j, const struct node_view *nod
 {
     const struct settings *settings = j->input->settings;
     if (settings->devices)
-        return settings_match(settings->devices, name);
+        return settings_match_card(settings->devices, name);
     const size_t stem = strcspn(name, "0123456789");
     FOR_EACH_PORT (view, node)
         if (view->role == ROLE_FABRIC && view->hca->name &&

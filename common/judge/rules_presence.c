@@ -98,7 +98,7 @@ static bool is_for_fabric(const struct judging *j, const struct uses *uses,
     }
     if (fabric || sorted)
         return fabric;
-    if (named && settings_match(named, hca->name))
+    if (named && settings_match_card(named, hca->name))
         return true;
     for (enum sort sort = 0; sort < BY_MAKER; sort++)
         if (sort != BY_BUS && use_of(uses, hca, sort))

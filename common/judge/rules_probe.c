@@ -224,6 +224,7 @@ void rules_probe(struct judging *j)
         if (!cause)
             report(j, trouble, severity);
         else if (!j->input->settings->ignored[trouble->id])
-            confirm(j, cause, trouble, severity);
+            confirm(j, cause, trouble,
+                    site_severity(j, &(struct finding){.id = trouble->id, .severity = severity}));
     }
 }

@@ -4,8 +4,6 @@
 #include "survey_steps.h"
 
 /* Slower Ethernet cards offer RDMA without anyone meaning to use it. */
-enum { LEAST_ETHERNET_GBPS = 50 };
-
 struct model {
     double gbps;        /* its fastest linked port in the job */
     bool default_route; /* it carries the default route on some node */

@@ -3,8 +3,6 @@
 #include "survey.h"
 
 /* Slower Ethernet is a fabric only by the `devices` setting, and opening a card takes time. */
-enum { LEAST_ETHERNET_GBPS = 50 };
-
 bool port_can_be_probed(const struct hca *hca, const struct port *port)
 {
     return (hca->transport == TRANSPORT_INFINIBAND || hca->transport == TRANSPORT_UNKNOWN) &&

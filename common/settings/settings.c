@@ -254,11 +254,6 @@ uint32_t settings_load(struct settings *settings, const char *const *words, size
     return wrong;
 }
 
-const char *settings_key(size_t index)
-{
-    return index < COUNT_OF(keys) ? keys[index].name : NULL;
-}
-
 const char *mode_name(enum mode mode)
 {
     return modes[mode];
@@ -270,5 +265,18 @@ bool settings_match(const char *globs, const char *name)
     while (name && words_next(&globs, glob, sizeof glob))
         if (fnmatch(glob, name, 0) == 0)
             return true;
+    return false;
+}
+
+bool settings_match_card(const char *globs, const char *name)
+{
+    char glob[LONGEST_ITEM];
+    while (words_next(&globs, glob, sizeof glob)) {
+        char *port = strrchr(glob, ':');
+        if (port && !strstr(glob, ":]"))
+            *port = '\0';
+        if (settings_match(glob, name))
+            return true;
+    }
     return false;
 }

@@ -45,8 +45,12 @@ static int drain_one(const struct job *job, const struct blame *blame, struct ce
     const char *name = job->names[blame->rank];
     const char *reason = arena_printf(job->arena, REASON_PREFIX "%s (job %" PRIu32 ") %.200s",
                                       catalog[blame->id].id, job->env.job_id, blame->message);
-    if (controller_drain(name, reason, error) < 0 || take_census(job->arena, census, error) < 0)
+    if (controller_drain(name, reason, error) < 0)
         return -1;
+    if (take_census(job->arena, census, NULL) < 0) {
+        census->ours = job->settings.max_drain; /* without a count, drain no more */
+        return 1;
+    }
     const struct node_state *node = find_node(census, name);
     if (census->ours <= job->settings.max_drain || !node || !drained_by_us(node))
         return 1;

@@ -177,7 +177,7 @@ found() {
 }
 
 @test "the controller's PrologFlags and Prolog are examined, also from a configless node" {
-    lab configure --configless --prolog-flags=Serial --conf=Prolog=/bin/true mode=requeue
+    lab configure --configless --prolog-flags=Serial --conf=Prolog=/bin/true main:mode=requeue
     run -1 lab on n1 fabric-check doctor
     found "warning prolog-flags" "PrologFlags=Alloc,Serial and"
     found "warning prolog-serial" "PrologFlags=Alloc and"

@@ -224,6 +224,14 @@ TEST(a_failure_that_a_wrong_netmask_explains_makes_that_finding_an_error)
     expect(world, n4_is_cut_off, "", "error netmask-mismatch: n4");
 }
 
+TEST(a_failure_that_the_site_calls_a_warning_does_not_make_its_cause_an_error)
+{
+    struct world *world = world_create();
+    world_load(world, "wrong-netmask");
+    assert_int_equal(settings_apply(&world->settings, "warning=peer-unreachable", NULL, NULL), 0);
+    expect(world, n4_is_cut_off, "", "warning netmask-mismatch: n4");
+}
+
 TEST(the_status_of_an_interface_tells_which_network_failed)
 {
     struct world *world = world_of(4, two_rails);
@@ -296,6 +304,7 @@ int main(void)
         cmocka_unit_test(a_probe_cut_off_by_the_deadline_is_unknown),
         cmocka_unit_test(a_pair_with_no_route_one_way_is_not_a_failure),
         cmocka_unit_test(a_failure_that_a_wrong_netmask_explains_makes_that_finding_an_error),
+        cmocka_unit_test(a_failure_that_the_site_calls_a_warning_does_not_make_its_cause_an_error),
         cmocka_unit_test(the_status_of_an_interface_tells_which_network_failed),
         cmocka_unit_test(
             whatever_nodes_publish_and_answer_the_plan_ends_and_findings_name_nodes_of_the_job),

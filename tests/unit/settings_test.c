@@ -42,6 +42,8 @@ TEST(globs_are_split_at_commas_outside_brackets)
 {
     assert_true(settings_match("irdma*,mlx5_[0,3]", "mlx5_3"));
     assert_false(settings_match("irdma*,mlx5_[0,3]", "mlx5_1"));
+    assert_true(settings_match_card("irdma*,mlx5_0:1", "mlx5_0"));
+    assert_false(settings_match_card("mlx5_0:1", "mlx5_1"));
     assert_false(settings_match(NULL, "mlx5_1"));
 }
 
