@@ -6,6 +6,25 @@ bats_require_minimum_version 1.8.0
 SOURCE=$(cd "${BASH_SOURCE[0]%/*}/../.." && pwd)
 export SOURCE CASES=$SOURCE/tests/cases
 PATH=$SOURCE/tests/lab/bin:$PATH
+# A check that hears every node and card waits for no timer, so a long timeout costs it nothing and
+# spares a busy machine.
+export AMPLE=timeout=250
+
+# The lab's command, for $LAB_SECONDS at most. If it hangs, the whole lab is ended, since whatever
+# it has started may hold the test's pipes. lab_stop then fails, and shows what was running.
+lab() {
+    local limit=${LAB_SECONDS:-180} started=$SECONDS status=0
+    timeout --foreground --signal=KILL "$limit" lab "$@" || status=$?
+    ((status == 137 && SECONDS - started >= limit)) || return "$status"
+    {
+        echo "no end after $limit s: lab $*"
+        timeout 30 lab root ps -e --forest -o pid,user,stat,time,wchan:20,args
+        timeout 30 lab root squeue
+    } >>"$LAB_FOLDER/.lab.hung" 2>&1 </dev/null || true
+    kill "$LAB_RUNNER" 2>/dev/null || true
+    echo "no end after $limit s: lab $*" >&2
+    return 124
+}
 
 # hold_lab COMMAND...: keeps a lab up in the background, and exports its LAB_ variables. COMMAND is
 # a `run` program with its options. The lab lasts as long as its input, so it ends if bats is killed.
@@ -38,8 +57,9 @@ lab_start() {
     cd "$LAB_WORK" || return
 }
 
-# Ends the lab and removes its folder. Does nothing if there is none.
+# Ends the lab and removes its folder. Does nothing if there is none. Fails if a command has hung.
 lab_stop() {
+    local hung
     [[ -n ${LAB_RUNNER:-} ]] || return 0
     cd /
     kill "$LAB_RUNNER" 2>/dev/null || true
@@ -47,8 +67,10 @@ lab_stop() {
         sleep 0.02
     done
     exec {LAB_LIFELINE}>&-
+    hung=$(cat "$LAB_FOLDER/.lab.hung" 2>/dev/null) || true
     rm -rf "$LAB_FOLDER"
     unset LAB_RUNNER LAB_PID
+    [[ -z $hung ]] || fail "$hung"
 }
 
 # fail TEXT...: fails the test with a message.
@@ -61,7 +83,7 @@ fail() {
 eventually() {
     local started=$SECONDS
     until "$@" >/dev/null 2>&1; do
-        if ((SECONDS - started >= ${PATIENCE:-90})); then
+        if ((SECONDS - started >= ${PATIENCE:-90})) || [[ -e ${LAB_FOLDER:-}/.lab.hung ]]; then
             "$@" || fail "never became true: $*"
             return
         fi
@@ -82,6 +104,22 @@ assert_contains() {
 
 refute_contains() {
     [[ $1 != *"$2"* ]] || fail "unwanted: $2" "in: $1"
+}
+
+# assert_said TEXT WANTED: they are equal, but for the lines with which Slurm reports a wait.
+assert_said() {
+    assert_equal "$(sed -E '/^srun: (job [0-9]+ (queued and waiting|has been allocated)|'\
+'Job [0-9]+ step creation|Step created for|Waiting for (nodes|resource)|Nodes .* are ready)/d
+        /Prolog hung on node/d' <<<"$1")" "$2"
+}
+
+has_logged() {
+    assert_contains "$(lab log "$1" syslog)" "$2"
+}
+
+# assert_logged NODE TEXT: it reaches the node's syslog, which another process writes.
+assert_logged() {
+    eventually has_logged "$@"
 }
 
 # job_field JOB FIELD: one field of `scontrol show job`, such as JobState, ExitCode or NodeList.

@@ -8,11 +8,11 @@ teardown_file() { lab_stop; }
 setup() { start_test; }
 teardown() { show_logs; }
 
-# mix RELEASE...: one for each node, the lead first.
+# mix RELEASE...: one for each node, the lead first. It may have to be downloaded.
 mix() {
     local number=0 release
     for release; do
-        lab pmix "n$((++number))" "$release"
+        LAB_SECONDS=900 lab pmix "n$((++number))" "$release"
     done
     run -0 srun_job -N3
     assert_silent_pass "$output" 3

@@ -4,7 +4,7 @@
 # shellcheck source=tests/cluster/helpers.bash
 source "${BASH_SOURCE[0]%/*}/../cluster/helpers.bash"
 PATH=$SOURCE/tests/vm/bin:$PATH
-export PATIENCE=300
+export PATIENCE=300 LAB_SECONDS=400
 
 # port_is NODE STATE: whether ibv_devinfo shows the node's port as ACTIVE or DOWN.
 port_is() {

@@ -16,7 +16,7 @@ teardown() {
 
 @test "a job on sound nodes runs, and hears nothing" {
     run -0 lab user srun --nodes=2 printenv FABRIC_CHECK_VERDICT
-    assert_equal "$output" $'pass\npass'
+    assert_said "$output" $'pass\npass'
 }
 
 @test "with one node's link set down, a job is refused with port-down and no node is drained" {
