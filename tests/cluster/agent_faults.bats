@@ -11,13 +11,15 @@ teardown() { show_logs; }
 # survives HOW CAUSE: under mode=fail, jobs run all the same, and are told.
 survives() {
     lab settings mode=fail "$BRIEF"
+    [[ $1 == hanging ]] || node_settings n1 "$AMPLE"
     break_agent n1 "$1"
     job=$(submit -N2)
     assert_ran "$job" unknown
     assert_contains "$(<"$job.out")" "job $job continues unchecked: on n1, $2"
-    assert_contains "$(lab log n1 syslog)" "job=$job node=n1 verdict=unknown: $2"
+    assert_logged n1 "job=$job node=n1 verdict=unknown: $2"
 
-    lab agent n1 restore
+    restore_nodes
+    hurry_lead n1
     break_agent n2 "$1"
     run -0 srun_job -N2
     assert_count "$output" '^ran unknown$' 2
@@ -41,9 +43,10 @@ survives() {
 # refuses HOW: on_unknown=refuse stops a batch job and salloc's command, whichever node fails.
 refuses() {
     local node
-    lab settings mode=fail on_unknown=refuse timeout=2
+    lab settings mode=fail on_unknown=refuse "$BRIEF"
     for node in n1 n2; do
         start_test
+        [[ $node == n1 ]] || hurry_lead n1
         break_agent "$node" "$1"
         assert_refused "$(submit -N2)"
     done
@@ -55,9 +58,10 @@ refuses() {
 @test "on_unknown=refuse refuses a batch job whose agent hangs" { refuses hanging; }
 
 @test "on_unknown=refuse turns srun away when an agent crashes" {
-    lab settings mode=fail on_unknown=refuse timeout=2
+    lab settings mode=fail on_unknown=refuse "$BRIEF"
     for node in n1 n2; do
         start_test
+        [[ $node == n1 ]] || hurry_lead n1
         break_agent "$node" crashing
         run srun_job -N2
         assert_turned_away "$status" "$output"
@@ -67,7 +71,8 @@ refuses() {
 
 @test "on_unknown=refuse ends an allocation whose lead has no agent" {
     # n2 cancels in the last tenth of the timeout.
-    lab settings mode=fail on_unknown=refuse timeout=5
+    lab settings mode=fail on_unknown=refuse "$AMPLE"
+    age_agent n2 89
     break_agent n1 missing
     run as_user salloc -N2 sleep 600
     assert_turned_away "$status" "$output"

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # One of the agent's processes is killed or stopped in the middle of a check.
+# shellcheck disable=SC2030,SC2031 # strike sets $job
 
 load faults
 
@@ -16,13 +17,15 @@ strike() {
     start_test
     lab settings mode=fail "$AMPLE" "${@:4}"
     lab hca "$node" mlx5_0 hang
-    hurry_agent "$other"
+    # Without its collector a node answers at once, so nobody has to give up.
+    [[ $2 == collector ]] || hurry_agent "$other"
     agent_process "$node" "$2" "$3" 3>&- &
     striker=$!
     job=$(submit -N2)
     wait "$striker"
     wait_for_job "$job"
-    eventually queue_is_empty
+    # The next strike must not find this job's worker.
+    assert_nothing_left
     lab hca "$node" mlx5_0 ok
 }
 
@@ -30,7 +33,7 @@ strike() {
     for node in n1 n2; do
         strike "$node" agent KILL
         assert_ran "$job" unknown
-        assert_contains "$(lab log "$node" syslog)" "the agent was ended by signal 9"
+        assert_logged "$node" "the agent was ended by signal 9"
     done
     assert_no_harm
 }
@@ -39,14 +42,14 @@ strike() {
     for node in n1 n2; do
         strike "$node" worker KILL
         assert_ran "$job" unknown
-        assert_contains "$(lab log "$node" syslog)" "the worker ended without a result"
+        assert_logged "$node" "the worker ended without a result"
     done
     assert_no_harm
 }
 
 @test "a job runs when a collector is killed, and nobody is blamed" {
     for node in n1 n2; do
-        strike "$node" collector KILL timeout=6
+        strike "$node" collector KILL
         assert_ran "$job" unknown
         refute_contains "$(<"$job.out")" "fabric-check: error"
     done
@@ -54,7 +57,10 @@ strike() {
 }
 
 @test "a job runs when the lead's worker hangs" {
-    strike n1 worker STOP timeout=6
+    cc -D_GNU_SOURCE -shared -fPIC -o stop_worker.so "$PROGRAMS/stop_worker.c"
+    lab settings mode=fail "$BRIEF"
+    age_agent n1 91 "export LD_PRELOAD=$PWD/stop_worker.so"
+    job=$(submit -N2)
     assert_ran "$job" unknown
     assert_contains "$(<"$job.out")" "the worker did not finish in time"
     assert_no_harm

@@ -24,15 +24,21 @@ mend() {
     eventually lab on "$1" umount "$2"
 }
 
+# logs_its_folder NODE LINES: after that many lines of its syslog.
+logs_its_folder() {
+    assert_contains "$(lab log "$1" syslog | tail -n "+$(($2 + 1))")" "/run/fabric-check/$1"
+}
+
 @test "jobs run when /run is full or read-only, and none is called a pass without proof" {
     lab settings mode=fail timeout=2
     for how in full read-only; do
         for node in n1 n2; do
             spoil "$node" /run/fabric-check "$how"
+            known=$(lab log "$node" syslog | wc -l)
             run -0 srun_job -N2
             assert_count "$output" '^ran ' 2
             assert_count "$output" '^ran unchecked$' 1
-            assert_contains "$(lab log "$node" syslog | tail -n 5)" "/run/fabric-check/$node"
+            eventually logs_its_folder "$node" "$known"
             mend "$node" /run/fabric-check
         done
     done
@@ -54,7 +60,8 @@ mend() {
 }
 
 @test "on_unknown=refuse holds when /run is read-only" {
-    lab settings mode=fail on_unknown=refuse timeout=2
+    lab settings mode=fail on_unknown=refuse "$BRIEF"
+    node_settings n1 "$AMPLE"
     spoil n1 /run/fabric-check read-only
     job=$(submit -N2)
     wait_for_job "$job"
@@ -83,8 +90,8 @@ mend() {
     run -0 --separate-stderr submit -N2
     assert_equal "${stderr?}" ""
     assert_ran "$output" pass
-    assert_equal "$(<"$output.out")" "ran pass"
-    assert_contains "$(lab log n1 syslog)" "mdoe=fail"
+    assert_said "$(<"$output.out")" "ran pass"
+    assert_logged n1 "mdoe=fail"
     lab stop n1
     lab start n1
     run -0 srun_job -N2

@@ -5,19 +5,27 @@
 load helpers
 
 PROGRAMS=$SOURCE/tests/cluster/programs
-# A healthy check waits for no timer, so a long timeout costs nothing and spares a busy machine.
-export AMPLE=timeout=250 BRIEF=timeout=1
+export BRIEF=timeout=1
 # shellcheck disable=SC2016 # the job expands it
 export SHOW_VERDICT='echo "ran ${FABRIC_CHECK_VERDICT:-unchecked}"'
 
-# Goes to the lab's folder, and takes back what an earlier test did to the agents.
-start_test() {
+# Takes back what was done to the agents and settings of single nodes.
+restore_nodes() {
     local node
-    cd "$LAB_WORK" || return
     for node in agent.*; do
         [[ ! -e $node ]] || lab agent "${node#agent.}" restore
     done
-    rm -f agent.* open waiting.* hung.*
+    for node in plugstack.*; do
+        [[ ! -L $node ]] || lab on "${node#plugstack.}" mv "$PWD/$node" /etc/slurm/plugstack.conf
+    done
+    rm -f agent.*
+}
+
+# Goes to the lab's folder, and clears up after an earlier test.
+start_test() {
+    cd "$LAB_WORK" || return
+    restore_nodes
+    rm -f open waiting.* hung.*
 }
 
 # replace_agent NODE SCRIPT
@@ -37,19 +45,48 @@ break_agent() {
     esac
 }
 
+# true_agent AGE FLAG [SETTING]: prints a script that runs the true agent. In a prolog it gets FLAG
+# as the job's, and its check seems to have begun AGE milliseconds before.
+true_agent() {
+    echo "[ \$1 = prolog ] || exec $LAB_AGENT.real \"\$@\"
+        limit=\$3 flag=$2
+        shift 4
+        start=\$(/usr/bin/python3 -IS -c 'import time
+print(max(0, time.monotonic_ns() // 10**6 - $1))')
+        exec $LAB_AGENT.real prolog \$start \$limit \"\$flag\" \"\$@\" ${3:-}"
+}
+
 # hold_agent NODE [SETTING]: its agent makes the file waiting.NODE, and starts once there is a file
 # `open`. Only then does its clock start.
 hold_agent() {
     replace_agent "$1" "touch waiting.$1; until [ -e open ]; do sleep 0.05; done
-        [ \$1 = prolog ] || exec $LAB_AGENT.real \"\$@\"
-        shift 2
-        now=\$(/usr/bin/python3 -IS -c 'import time; print(time.monotonic_ns() // 10**6)')
-        exec $LAB_AGENT.real prolog \$now \"\$@\" ${2:-}"
+        $(true_agent 0 "\$4" "${2:-}")"
 }
 
 # hurry_agent NODE: it has a brief timeout, whatever the others have.
 hurry_agent() {
     replace_agent "$1" "exec $LAB_AGENT.real \"\$@\" $BRIEF"
+}
+
+# node_settings NODE SETTING...: adds to the present settings, on that node alone.
+node_settings() {
+    lab on "$1" cp -P /etc/slurm/plugstack.conf "$LAB_WORK/plugstack.$1"
+    lab on "$1" sed -i "s/\$/ ${*:2}/" /etc/slurm/plugstack.conf
+}
+
+# hurry_lead NODE: it soon gives up on a silent peer, and yet has a minute to say so. A deep check
+# adds that minute after the first round, and a node that is left alone has nothing to measure.
+hurry_lead() {
+    node_settings "$1" "$AMPLE"
+    replace_agent "$1" "$(true_agent 0 =deep "$BRIEF")"
+}
+
+# age_agent NODE PERCENT [LINE]: its agent runs LINE, and starts with that share of its timeout gone.
+# So a late deadline comes at once, with seconds after it where a brief timeout has milliseconds.
+age_agent() {
+    node_settings "$1" "$AMPLE"
+    replace_agent "$1" "${3:-}
+        $(true_agent $(($2 * 1500)) "\$4" timeout=150)"
 }
 
 # agent_process NODE agent|worker|collector [SIGNAL]: waits for it, and prints its id.
@@ -59,7 +96,7 @@ agent_process() {
 
 # as_user COMMAND...
 as_user() {
-    timeout 80 lab user "$@"
+    LAB_SECONDS=80 lab user "$@"
 }
 
 # srun_job OPTION...: each task prints "ran VERDICT".

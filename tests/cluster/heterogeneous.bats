@@ -77,11 +77,11 @@ submit_both() {
 
 @test "a component whose lead has no agent is unknown, which on_unknown=refuse refuses" {
     break_agent n3 missing
-    lab settings mode=fail timeout=2
+    lab settings mode=fail timeout=4
     job=$(submit_both "${FIRST[@]}" : "${SECOND[@]}")
     assert_ran "$job" unknown
     assert_contains "$(<"$job.out")" "is not fully checked"
-    lab settings mode=fail on_unknown=refuse timeout=2
+    lab settings mode=fail on_unknown=refuse "$BRIEF"
     assert_refused "$(submit_both "${FIRST[@]}" : "${SECOND[@]}")"
     assert_no_harm
 }

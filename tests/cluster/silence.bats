@@ -12,7 +12,7 @@ teardown() {
 }
 
 @test "a hung card is named in job after job, and leaves no process behind" {
-    lab settings timeout=4
+    lab settings timeout=10
     lab hca n2 mlx5_0 hang
     for _ in 1 2 3; do
         run -0 srun_job -N3
@@ -35,13 +35,14 @@ teardown() {
         agent_process n2 worker
         touch open
         assert_ran "$job" pass
+        assert_nothing_left
     done
     assert_no_harm
 }
 
 @test "a node that comes after the verdict is silent, and its tasks still run" {
     lab settings mode=fail max_drain=3 "$AMPLE"
-    hurry_agent n1
+    hurry_lead n1
     hold_agent n2 "$BRIEF"
     job=$(as_user sbatch --parsable -o %j.out -w 'n[1-2]' \
         --wrap "touch open; srun sh -c '$SHOW_VERDICT'")
@@ -54,11 +55,15 @@ teardown() {
 @test "with the controller away a healthy job passes, and a faulty one is still refused" {
     lab settings mode=fail max_drain=3 "$AMPLE"
     lab port n3 mlx5_0 down
-    hold_agent n1 timeout=6
+    # Only the faulty job's lead waits out its timeout, for the controller.
+    hold_agent n1 "\$(cat setting.\$SLURM_JOB_ID)"
     healthy=$(submit -w 'n[1-2]')
     faulty=$(submit -N3)
-    eventually lab on n1 test -d "/run/fabric-check/n1.$healthy"
-    eventually lab on n1 test -d "/run/fabric-check/n1.$faulty"
+    echo "$AMPLE" >"setting.$healthy"
+    echo timeout=8 >"setting.$faulty"
+    for folder in n{1,2}."$healthy" n{1,2,3}."$faulty"; do
+        eventually lab on "${folder%.*}" test -d "/run/fabric-check/$folder"
+    done
     lab signal STOP controller
     touch open
     eventually grep -q "ran pass" "$healthy.out"
@@ -66,7 +71,7 @@ teardown() {
     lab signal CONT controller
     assert_ran "$healthy" pass
     assert_refused "$faulty"
-    assert_contains "$(lab log n1 syslog)" "job=$faulty node=n1 attempt=1 verdict=fail"
+    assert_logged n1 "job=$faulty node=n1 attempt=1 verdict=fail"
     lab port n3 mlx5_0 active
     assert_no_harm
 }
@@ -86,6 +91,7 @@ teardown() {
         [[ $signal == KILL ]] || lab signal CONT n2
         lab start n2
         assert_ran "$job" unknown
+        assert_nothing_left
     done
     assert_no_harm
 }
