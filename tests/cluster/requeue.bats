@@ -3,10 +3,11 @@
 # shellcheck disable=SC2154 # batch sets $job
 
 load job
+load faults
 
 setup_file() { lab_start healthy-infiniband --nodes=6 --partition=small:n[1-3]; }
 teardown_file() { lab_stop; }
-setup() { cd "$LAB_WORK" || return; }
+setup() { start_test; }
 
 teardown() {
     local node
@@ -17,6 +18,12 @@ teardown() {
     for node in ${broken:-}; do
         lab port "$node" mlx5_0 active
     done
+    # The tests count on getting the first nodes.
+    eventually all_nodes_are_idle
+}
+
+all_nodes_are_idle() {
+    assert_equal "$(lab root sinfo --noheader --Node --format=%T | sort -u)" idle
 }
 
 # break_ports STATE NODE...
@@ -32,10 +39,11 @@ is_back_in_the_queue() {
     job_is "$job" PENDING && assert_equal "$(job_field "$job" Restarts)" "$1"
 }
 
-# Slurm makes a requeued job wait. The test need not.
+# Slurm makes a requeued job wait. The test need not, but slurmd takes a start in the second of the
+# last attempt's end for a part of that attempt.
 hurry() {
     eventually is_back_in_the_queue "$1"
-    lab root scontrol update job "$job" StartTime=now
+    lab root scontrol update job "$job" StartTime=now+1
 }
 
 assert_refused_because() {
@@ -45,20 +53,20 @@ assert_refused_because() {
 }
 
 @test "a job moves off a dead port, finishes, and says what happened" {
-    lab settings mode=requeue
+    lab settings mode=requeue "$AMPLE"
     break_ports down n2
     batch -N3 --exclude=n6
     wait_for_job "$job"
     job_is "$job" COMPLETED
     assert_equal "$(job_field "$job" ExcNodeList | xargs lab root scontrol show hostnames | sort | xargs)" "n2 n6"
-    assert_equal "$(<"$job.err")" "fabric-check: attempt 1 went back to the queue: port-down on n2
+    assert_said "$(<"$job.err")" "fabric-check: attempt 1 went back to the queue: port-down on n2
 the script ran"
     assert_contains "$(admin_comment "$job")" "attempt=1 verdict=fail action=requeue"
     assert_no_node_drained
 }
 
 @test "a job that cannot move is refused, with the reason" {
-    lab settings mode=requeue
+    lab settings mode=requeue "$AMPLE"
     break_ports down n2
     finished_batch -N3 --no-requeue
     assert_refused_because "it does not allow requeueing"
@@ -73,7 +81,7 @@ the script ran"
 }
 
 @test "a job runs out of tries" {
-    lab settings mode=requeue max_requeue=1
+    lab settings mode=requeue max_requeue=1 "$AMPLE"
     break_ports down n2 n4
     finished_batch -N3
     assert_refused_because "it has used up its tries"
@@ -83,7 +91,7 @@ the script ran"
 }
 
 @test "when the subnet manager is down, a job waits without using tries, and nothing is drained" {
-    lab settings mode=requeue max_requeue=1 max_drain=6
+    lab settings mode=requeue max_requeue=1 max_drain=6 "$AMPLE"
     break_ports init n1 n2 n3 n4 n5 n6
     batch -N3
     eventually is_back_in_the_queue 1
@@ -102,7 +110,7 @@ the script ran"
 }
 
 @test "broken nodes are drained with a reason, and never past max_drain" {
-    lab settings mode=fail max_drain=1
+    lab settings mode=fail max_drain=1 "$AMPLE"
     break_ports down n2 n4
     finished_batch -N6
     assert_contains "$(drained_nodes)" "n2 fabric-check: port-down (job $job)"
@@ -113,7 +121,7 @@ the script ran"
 }
 
 @test "jobs that find broken nodes at the same moment leave no more than max_drain drained" {
-    lab settings mode=fail max_drain=1
+    lab settings mode=fail max_drain=1 "$AMPLE"
     break_ports down n2 n4 n6
     local pair
     for pair in n1,n2 n3,n4 n5,n6; do
@@ -128,18 +136,19 @@ the script ran"
 
 @test "another reason is never overwritten" {
     break_ports down n2
-    lab uptime n2 20 # keeps the check going, so that the admin comes first
-    lab settings mode=fail max_drain=6 timeout=20
+    lab settings mode=fail max_drain=6 "$AMPLE"
+    hold_agent n1
     batch -N3
-    eventually job_is "$job" RUNNING
+    eventually test -e waiting.n1
     lab root scontrol update node=n2 state=drain reason="new cable"
+    touch open
     wait_for_job "$job"
-    lab uptime n2 864000
+    job_is "$job" FAILED
     assert_equal "$(drained_nodes)" "n2 new cable"
 }
 
 @test "nodes that merely do not go together are excluded, and not drained" {
-    lab settings mode=requeue max_drain=6 fail_on=warning
+    lab settings mode=requeue max_drain=6 fail_on=warning "$AMPLE"
     lab software n1 os_version=8.8
     finished_batch -N3
     lab software n1 os_version=9.4
