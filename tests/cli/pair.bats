@@ -15,7 +15,8 @@ teardown() {
 
 # Starts a listener, and sets LISTENER and PORT. With probes off, nothing leaves loopback.
 listen() {
-    timeout 60 "$COMMAND" pair --listen 127.0.0.1:0 --set probes=off >listener.out 2>listener.err 3>&- &
+    timeout 60 "$COMMAND" pair --listen 127.0.0.1:0 --set probes=off --set timeout=250 \
+        >listener.out 2>listener.err 3>&- &
     LISTENER=$!
     until PORT=$(grep -soP 'run: fabric-check pair 127.0.0.1:\K\d+' listener.err); do
         kill -0 "$LISTENER"
@@ -27,7 +28,7 @@ listen() {
     listen
     exec {idle}<>"/dev/tcp/127.0.0.1/$PORT"
     echo "GET / HTTP/1.0" >"/dev/tcp/127.0.0.1/$PORT"
-    run --separate-stderr "$COMMAND" pair "127.0.0.1:$PORT"
+    run --separate-stderr timeout 60 "$COMMAND" pair "127.0.0.1:$PORT"
     exec {idle}>&-
     local listener_status=0
     wait "$LISTENER" || listener_status=$?
@@ -53,7 +54,7 @@ listen() {
 
 @test "a port that is taken, and a listener that has gone, are named" {
     listen
-    run -3 "$COMMAND" pair --listen "127.0.0.1:$PORT"
+    run -3 timeout 60 "$COMMAND" pair --listen "127.0.0.1:$PORT"
     [[ $output == *"cannot listen on 127.0.0.1:$PORT: Address already in use"* ]]
     kill "$LISTENER"
     wait "$LISTENER" || true

@@ -14,8 +14,8 @@ BY_ID='def by_id: map(select(.severity != "note")) | group_by([.severity, .id])
 run_job() {
     local name=${BATS_TEST_DESCRIPTION%% *}
     case=$CASES/$name.json
-    # The timeout is not under test, and the machine may be busy. A hung card uses all of its own.
-    lab_start "$case" "timeout=$([[ $name == card-hangs ]] && echo 10 || echo 30)"
+    # Only a hung card is waited for.
+    lab_start "$case" "$([[ $name == card-hangs ]] && echo timeout=10 || echo "$AMPLE")"
     # shellcheck disable=SC2016 # The task expands them.
     run -0 lab user srun --nodes="$(wc -w <<<"$LAB_NODES")" sh -c \
         '[ "$SLURM_PROCID" = 0 ] || exit 0
@@ -30,7 +30,7 @@ assert_notes() {
 
 stays_silent() {
     run_job
-    assert_equal "$output" ""
+    assert_said "$output" ""
     assert_equal "$(jq -c "$BY_ID"'[.verdict, (.findings | by_id)]' report.json)" '["pass",{}]'
     assert_notes
     assert_no_node_drained

@@ -18,7 +18,7 @@ setup() { cd "$LAB_WORK" || return; }
 
 # look [USER@]NODE [OPTION...]: saves the node's fingerprint. Nothing may come on standard error.
 look() {
-    lab on "$1" fabric-check show --json "${@:2}" >node.json 2>errors
+    lab on "$1" fabric-check show --json --set "$AMPLE" "${@:2}" >node.json 2>errors
     assert_equal "$(<errors)" ""
 }
 
@@ -78,7 +78,7 @@ on() {
     lab hca n2 mlx5_4 no-device
     lab on n2 rm /dev/infiniband/uverbs5
     on n2 'put /etc/libibverbs.d/gone.driver "driver gone"'
-    look n2 --set timeout=3
+    look n2 --set timeout=5
     is '[.hcas[] | select(.status != "ok") | "\(.name // .pci) \(.status)"]' \
         '["mlx5_0 no-answer","mlx5_1 no-provider","mlx5_3 cannot-open","mlx5_5 cannot-open","0000:50:00.0 no-device"]'
     is '.hcas[0] | [.firmware, .driver, .guid]' '["28.39.1002","mlx5_core","0002:c903:0001:0000"]'
@@ -97,7 +97,7 @@ on() {
 
 @test "a card whose counters hang is still usable" {
     on n3 'cd /sys/class/infiniband/mlx5_0/ports/1/counters; rm link_downed; mkfifo link_downed'
-    look n3 --set timeout=3
+    look n3 --set timeout=5
     on n3 'rm /sys/class/infiniband/mlx5_0/ports/1/counters/link_downed'
     is '.hcas[0] | [.status, .ports[0].state, .ports[0].link_downs]' '["ok","active",null]'
 }

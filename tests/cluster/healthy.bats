@@ -12,17 +12,16 @@ assert_silent_but_for_the_flag() {
     lab user salloc -N"$1" --fabric-check sh -c 'srun true; srun true' >asked.out 2>&1 &
     local asked=$!
     finished_batch -N"$1"
-    assert_equal "$output" "the script ran"
+    assert_said "$output" "the script ran"
     run -0 lab user srun -N"$1" true
-    output=$(sed '/^srun: job [0-9]* \(queued\|has been allocated\)/d' <<<"$output")
-    assert_equal "$output" ""
+    assert_said "$output" ""
 
     printf '#!/bin/sh\n#SBATCH --fabric-check\nsrun true\n' >script
     job=$(lab user sbatch --parsable -N"$1" --error=%j.err script)
     run -0 lab user srun -N"$1" --ntasks-per-node=2 --fabric-check true
     wait_for_job "$job"
     wait "$silent" "$asked"
-    assert_equal "$(<silent.out)" ""
+    assert_said "$(<silent.out)" ""
     for text in "$output" "$(<"$job.err")" "$(<asked.out)"; do
         assert_equal "$(count "$text" "^fabric-check: job [0-9]* passed: no fault among $1 nodes")" 1
         assert_contains "$text" "fabric-check: not tested: RDMA"
@@ -32,12 +31,12 @@ assert_silent_but_for_the_flag() {
 }
 
 @test "InfiniBand nodes are silent, and with the flag give one short summary" {
-    lab_start healthy-infiniband
+    lab_start healthy-infiniband "$AMPLE"
     assert_silent_but_for_the_flag 4
 }
 
 @test "GPU nodes are silent, and with the flag give one short summary" {
-    lab_start healthy-gpu-nodes mode=fail
+    lab_start healthy-gpu-nodes mode=fail "$AMPLE"
     assert_silent_but_for_the_flag 3
 }
 
@@ -57,20 +56,21 @@ rpcs_of_jobs() {
     local without with
     without=$(rpcs_of_jobs)
     assert_contains "$without" REQUEST_COMPLETE_PROLOG
-    lab configure mode=requeue max_drain=1
+    lab configure mode=requeue max_drain=1 "$AMPLE"
     with=$(rpcs_of_jobs)
     # Whether a batch job has ended by then is a matter of chance.
     assert_equal "$(comm -13 <(echo "$without") <(echo "$with") | grep -v COMPLETE)" ""
     run -0 lab user srun -N4 printenv FABRIC_CHECK_VERDICT
-    assert_equal "$(sort -u <<<"$output")" pass
+    assert_said "$(sort -u <<<"$output")" pass
 }
 
 @test "64 nodes are compared through the tree, also round a parent that is silent" {
-    lab_start healthy-infiniband --nodes=64 timeout=20
+    lab_start healthy-infiniband --nodes=64 "$AMPLE"
     run -0 lab user srun -N64 printenv FABRIC_CHECK_VERDICT
-    assert_equal "$(sort <<<"$output" | uniq -c | xargs)" "64 pass"
+    assert_said "$output" "$(yes pass | head -n 64)"
 
     # n2 is the parent of n[3-5].
+    lab settings timeout=30
     lab agent n2 missing
     lab port n4 mlx5_0 down
     run -0 lab user srun -N64 printenv FABRIC_CHECK_FINDINGS

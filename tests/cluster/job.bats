@@ -29,7 +29,7 @@ assert_warned() {
 }
 
 assert_refused() {
-    lab settings mode=fail
+    lab settings mode=fail "$AMPLE"
     lab user salloc -N"$1" touch command-ran >salloc.out 2>&1 &
     local allocation=$! text
     batch -N"$1"
@@ -48,33 +48,33 @@ assert_refused() {
 }
 
 @test "a down port is named, and under mode=fail stops the job" {
-    lab_start port-down
+    lab_start port-down "$AMPLE"
     assert_warned 7 "error port-down: n3 "
     assert_refused 7 "error port-down: n3 "
 }
 
 @test "cards of two makers are named, and under mode=fail stop the job" {
-    lab_start mixed-makers
+    lab_start mixed-makers "$AMPLE"
     assert_warned 3 "error hca-mismatch: n1 "
     assert_refused 3 "error hca-mismatch: n1 "
 }
 
 @test "nodes without a card are named, and under mode=fail stop the job" {
-    lab_start half-ethernet
+    lab_start half-ethernet "$AMPLE"
     assert_warned 4 "error hca-missing: n[3-4] "
     assert_refused 4 "error hca-missing: n.3-4. "
 }
 
 @test "a reimaged node is a warning, which mode=fail lets through" {
-    lab_start os-migration mode=fail
+    lab_start os-migration mode=fail "$AMPLE"
     assert_warned 4 "warning software-skew: n4 "
 }
 
 @test "it works the same when messages are routed by two switches" {
-    lab_start port-down --topology
+    lab_start port-down --topology "$AMPLE"
     assert_warned 7 "error port-down: n3 "
     assert_refused 7 "error port-down: n3 "
     lab port n3 mlx5_0 active gbps=100
     run -0 lab user srun -N7 printenv FABRIC_CHECK_VERDICT
-    assert_equal "$(sort -u <<<"$output")" pass
+    assert_said "$(sort -u <<<"$output")" pass
 }

@@ -4,7 +4,7 @@
 load helpers
 
 setup_file() {
-    lab_start healthy-names-follow-slots
+    lab_start healthy-names-follow-slots "$AMPLE"
 }
 
 teardown_file() {
@@ -40,14 +40,14 @@ batch() {
 
 @test "a step is judged on its own nodes, not on the job's" {
     batch 'export NCCL_IB_HCA=ibp65s0' 'srun --nodes=2 --exclude=n3 true'
-    assert_equal "$output" ""
+    assert_said "$output" ""
 }
 
 @test "settings that select something on every node print nothing" {
     batch 'export NCCL_IB_HCA=ibp NCCL_SOCKET_IFNAME=^lo,docker NCCL_IB_GID_INDEX=3' \
         'export UCX_NET_DEVICES=ibp65s0:1,ibp129s0:1 OMPI_MCA_btl_tcp_if_include=10.0.0.0/24' \
         'srun true'
-    assert_equal "$output" ""
+    assert_said "$output" ""
 }
 
 @test "a variable set at submission is reported once, and the tasks still run" {

@@ -5,7 +5,7 @@
 load helpers
 load agreement
 
-setup() { RUN=$SOURCE/tests/lab/run; }
+setup() { RUN=(timeout --foreground --verbose 180 "$SOURCE/tests/lab/run"); }
 teardown() { lab_stop; }
 
 # agrees CASE NODE...: the case, stock ibv_devinfo and `fabric-check show` say the same.
@@ -14,7 +14,7 @@ agrees() {
     lab_start "$1"
     for name in "${@:2}"; do
         wanted=$(jq --arg name "$name" '.nodes[] | select(.node == $name)' "$CASES/$1.json")
-        lab on "$name" fabric-check show --json >shown.json
+        lab on "$name" fabric-check show --json --set "$AMPLE" >shown.json
         assert_equal "$(facts_missing_from shown.json <<<"$wanted")" ""
         assert_equal "$(lab on "$name" ibv_devinfo -v | ports_by_devinfo)" \
             "$(ports_by_fingerprint <<<"$wanted")"
@@ -68,21 +68,21 @@ lab_has_ended() {
 }
 
 @test "the command has its input, and its status and output come back" {
-    run -42 "$RUN" healthy-one-node -- sh -c 'srun cat; exit 42' <<<hello
-    assert_equal "$output" hello
+    run -42 "${RUN[@]}" healthy-one-node "$AMPLE" -- sh -c 'srun cat; exit 42' <<<hello
+    assert_said "$output" hello
 }
 
 @test "a wrong call says what is wrong, and runs nothing" {
-    run -125 "$RUN" healthy-one-node true
+    run -125 "${RUN[@]}" healthy-one-node true
     assert_contains "$output" "usage: "
-    run -125 "$RUN" no-such-case -- true
+    run -125 "${RUN[@]}" no-such-case -- true
     assert_contains "$output" "no-such-case: No such file"
-    run -125 "$RUN" healthy-one-node --colour -- true
+    run -125 "${RUN[@]}" healthy-one-node --colour -- true
     assert_contains "$output" "unknown option --colour"
 }
 
 @test "no process and no installed file outlives the command" {
-    run -0 "$RUN" healthy-one-node -- sh -c 'setsid sleep $0 >/dev/null 2>&1 &
+    run -0 "${RUN[@]}" healthy-one-node -- sh -c 'setsid sleep $0 >/dev/null 2>&1 &
         sbatch --quiet --output=/dev/null --wrap "sleep $0"
         echo "$LAB_AGENT"; stat -c %d:%i "$LAB_AGENT"' "9$$"
     assert_equal "$(pgrep -fx "sleep 9$$")" ""
@@ -112,21 +112,21 @@ lab_has_ended() {
     for prefix in "$BATS_TEST_TMPDIR/closed/prefix" /no-such-folder/prefix; do
         printf 'all:\ninstall:\n\tinstall -D /bin/echo $(DESTDIR)%s/bin/fabric-check\n' "$prefix" \
             >"$build/Makefile"
-        run -0 env FABRIC_CHECK_BUILD="$build" "$RUN" healthy-one-node -- \
+        run -0 env FABRIC_CHECK_BUILD="$build" "${RUN[@]}" healthy-one-node -- \
             lab user srun "$prefix/bin/fabric-check" hello
-        assert_equal "$output" hello
+        assert_said "$output" hello
         [[ ! -e $prefix ]]
     done
 }
 
 @test "gateways route between subnets, and mpirun works from the login node" {
-    lab_start healthy-routed-pair
+    lab_start healthy-routed-pair "$AMPLE"
     run -0 lab user salloc --quiet --nodes=2 mpirun hostname
-    assert_equal "$(sort <<<"$output")" $'n1\nn2'
+    assert_said "$(sort <<<"$output")" $'n1\nn2'
 }
 
 @test "like nodes made from a case have identities of their own" {
-    lab_start healthy-roce-rails --nodes=5 timeout=30
+    lab_start healthy-roce-rails --nodes=5 "$AMPLE"
     run -0 lab user srun --nodes=5 printenv FABRIC_CHECK_VERDICT
-    assert_equal "$(sort <<<"$output" | uniq -c | xargs)" "5 pass"
+    assert_said "$output" "$(yes pass | head -n 5)"
 }

@@ -7,7 +7,7 @@ load helpers
 METRICS=/var/lib/fabric-check/metrics
 
 setup_file() {
-    lab_start healthy-infiniband --nodes=4 metrics_dir=$METRICS expect_ports=1 timeout=30
+    lab_start healthy-infiniband --nodes=4 metrics_dir=$METRICS expect_ports=1 "$AMPLE"
     lab user srun -N4 true
 }
 
@@ -102,8 +102,8 @@ documented() {
 @test "a damaged record is set aside and logged, and the job passes" {
     lab on n2 sh -c 'for file in /var/lib/fabric-check/history-*; do echo junk >$file; done'
     run -0 lab user srun -w n1,n2 true
-    assert_equal "$output" ""
-    assert_contains "$(lab log n2 syslog)" "set aside as /var/lib/fabric-check/history-n2-"
+    assert_said "$output" ""
+    assert_logged n2 "set aside as /var/lib/fabric-check/history-n2-"
 }
 
 @test "a job's findings reach the metrics of the node at fault, and its verdict those of all" {
@@ -161,6 +161,6 @@ documented() {
     sed -i "s|^PATH=|PATH=${LAB_COMMAND%/*}:|" fabric-check-health
     lab on n1 rm "$METRICS/fabric-check-n1.prom"
     lab configure --conf="HealthCheckProgram=$PWD/fabric-check-health" \
-        --conf=HealthCheckInterval=300 metrics_dir=$METRICS
+        --conf=HealthCheckInterval=300 metrics_dir=$METRICS "$AMPLE"
     eventually has_metric n1 'last_verdict{node="n1"} 0'
 }

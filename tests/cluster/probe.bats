@@ -4,7 +4,7 @@
 load helpers
 load probe_helpers
 
-setup_file() { lab_start healthy-ethernet-only timeout=20; }
+setup_file() { lab_start healthy-ethernet-only "$AMPLE"; }
 teardown_file() { lab_stop; }
 setup() { cd "$LAB_WORK" || return; }
 
@@ -36,13 +36,13 @@ teardown() {
 @test "ignore_interfaces and probes=off leave a blocked path untested" {
     lab firewall n3 'meta l4proto tcp drop'
     for setting in ignore_interfaces=eth0 probes=off; do
-        lab settings "$setting"
+        lab settings "$setting" "$AMPLE"
         check_job 4
         assert_equal "$(faults)" ""
         refute_contains "$(tested)" TCP
     done
     assert_contains "$(not_tested)" "paths between nodes (probes=off)"
-    lab settings timeout=20
+    lab settings "$AMPLE"
 }
 
 @test "one packet in a hundred lost gives no finding" {
@@ -71,7 +71,7 @@ teardown() {
 # pair_up [OPTION...]: n1 listens and n3 calls, with the options. Each leaves its output and status.
 pair_up() {
     rm -f invitation
-    { lab on alice@n1 "$LAB_COMMAND" pair --listen --set timeout=20 >n1.out 2>invitation || echo $?; } \
+    { lab on alice@n1 "$LAB_COMMAND" pair --listen --set "$AMPLE" >n1.out 2>invitation || echo $?; } \
         >n1.status 3>&- &
     local listener=$!
     eventually grep -q 'run: fabric-check pair n1:' invitation

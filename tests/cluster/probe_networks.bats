@@ -14,7 +14,7 @@ block() {
 }
 
 @test "a block between two routed subnets names the two groups" {
-    lab_start healthy-routed-pair timeout=20
+    lab_start healthy-routed-pair "$AMPLE"
     check_job 2
     assert_equal "$(faults)" ""
     assert_contains "$(tested)" "TCP at full MTU (1 path on 1 network)"
@@ -25,7 +25,7 @@ block() {
 }
 
 @test "routed rails that are walled off from each other pass, and RDMA on simulated HCAs is not tested" {
-    lab_start healthy-routed-roce timeout=20
+    lab_start healthy-routed-roce "$AMPLE"
     block 'ip saddr 172.20.0.0/16 ip daddr != 172.20.0.0/16'
     block 'ip saddr 172.21.0.0/16 ip daddr != 172.21.0.0/16'
     check_job 3
@@ -36,7 +36,7 @@ block() {
 }
 
 @test "a rail whose traffic would leave by the management gateway is not probed" {
-    lab_start rail-route-missing timeout=20
+    lab_start rail-route-missing "$AMPLE"
     check_job 4
     assert_equal "$(faults)" "error node route-missing n2"
     assert_contains "$(not_tested)" "TCP on 3 paths (no route)"

@@ -96,7 +96,7 @@ works() {
     rm -f ./*.out
     job=$(submit -w 'n[1-2]')
     assert_ran "$job" pass
-    assert_equal "$(<"$job.out")" "ran pass"
+    assert_said "$(<"$job.out")" "ran pass"
     run -0 srun_job -w 'n[1-2]'
     assert_silent_pass "$output" 2
     run -0 srun_job -w 'n[1-2]' --fabric-check

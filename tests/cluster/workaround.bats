@@ -13,7 +13,7 @@ setup_file() {
             .interfaces[1] = .interfaces[0] + {name: "eth1", addresses: ["10.1.0.\(.node[1:])/24"]}
             | .routes[2] = {to: "10.1.0.0/24", dev: "eth1"})' \
         "$CASES/docker-bridge.json" >"$BATS_FILE_TMPDIR/two-networks.json"
-    lab_start "$BATS_FILE_TMPDIR/two-networks.json"
+    lab_start "$BATS_FILE_TMPDIR/two-networks.json" "$AMPLE"
     mpicc -o all_to_all "$BATS_TEST_DIRNAME/programs/all_to_all.c"
 }
 

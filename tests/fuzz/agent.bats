@@ -7,6 +7,7 @@ load ../cli/command
 @test "the fuzzer of the agent's readers builds, and finds nothing" {
     flock "$BUILD/config.status" make -s -C "$BUILD" -j2 fuzz/agent
     mkdir corpus
-    run -0 "$BUILD/fuzz/agent" -seed=1 -keep_seed=1 -runs=10000 corpus "$CASES"
+    run -0 "$BUILD/fuzz/agent" -seed=1 -reload=0 -timeout=120 -keep_seed=1 -runs=10000 \
+        corpus "$CASES"
     assert_contains "$output" "Done 10000 runs"
 }

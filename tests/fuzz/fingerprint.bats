@@ -7,6 +7,6 @@ load ../cli/command
 @test "the fuzzer of the reader and the judge builds, and finds nothing" {
     flock "$BUILD/config.status" make -s -C "$BUILD" -j2 fuzz/fingerprint
     mkdir corpus
-    run -0 "$BUILD/fuzz/fingerprint" -seed=1 -runs=3000 corpus "$CASES"
+    run -0 "$BUILD/fuzz/fingerprint" -seed=1 -reload=0 -timeout=120 -runs=3000 corpus "$CASES"
     assert_contains "$output" "Done 3000 runs"
 }

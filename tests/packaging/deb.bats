@@ -72,6 +72,6 @@ install_in_root() {
     in_root apt-get remove --yes fabric-check fabric-check-plugin
     assert_equal "$(find "$ROOT/usr" -name 'fabric[-_]check*')" ""
     run -0 in_root "$SOURCE/tests/lab/run" port-down --installed mode=fail -- \
-        sh -c 'cat /etc/slurm/plugstack.conf; srun -N4 echo ran 2>/dev/null'
+        timeout --verbose 180 sh -c 'cat /etc/slurm/plugstack.conf; srun -N4 echo ran 2>/dev/null'
     assert_equal "$(xargs <<<"$output")" "optional fabric_check.so mode=fail ran ran ran ran"
 }

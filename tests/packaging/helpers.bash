@@ -14,7 +14,8 @@ fresh_copy() {
 # shellcheck disable=SC2154 # run sets output and lines
 refuses_a_down_port() {
     # shellcheck disable=SC2016 # the lab's shell expands it
-    run "$@" -- sh -c 'srun -N4 echo the task ran; echo "status $?"; sinfo -h -R'
+    run "$@" "$AMPLE" -- timeout --verbose 180 \
+        sh -c 'srun -N4 echo the task ran; echo "status $?"; sinfo -h -R'
     assert_contains "$output" "error port-down: n3"
     refute_contains "$output" "the task ran"
     [[ ${lines[-1]} == "status "[1-9]* ]] || fail "not refused, or a node is drained: $output"
