@@ -14,6 +14,9 @@
 enum { FINGERPRINT_FORMAT = 1, UNKNOWN = -1, TABLE_MAIN = 254 };
 #define MEMLOCK_UNLIMITED INT64_MAX
 
+/* The bits of a P_Key. */
+enum { PKEY_FULL_MEMBER = 0x8000, PKEY_PARTITION_MASK = 0x7fff };
+
 enum tristate { TRI_UNKNOWN, TRI_NO, TRI_YES };
 enum hca_status {
     HCA_UNKNOWN,
@@ -37,7 +40,7 @@ struct gid {
 struct port {
     const char *physical; /* "link-up", "polling", "disabled", ... */
     const char *netdev;
-    const uint16_t *pkeys; /* by index; 0x8000 marks full membership, 0 an empty slot */
+    const uint16_t *pkeys; /* by index; 0 is an empty slot */
     const struct gid *gids;
     uint64_t subnet_prefix; /* 0 if unknown */
     double gbps;            /* 0 or less if unknown */
@@ -141,5 +144,9 @@ const char *gid_type_name(enum gid_type type);
 
 /* NULL if the node has none of that name, or NAME is NULL. */
 const struct interface *fingerprint_interface(const struct fingerprint *node, const char *name);
+
+/* Where PARTITION, which has no membership bit, is among the COUNT PKEYS: its first full
+ * membership, else its first limited one, else UNKNOWN. COUNT may be UNKNOWN. */
+int32_t pkey_find(const uint16_t *pkeys, int32_t count, uint16_t partition);
 
 #endif

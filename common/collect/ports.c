@@ -6,7 +6,7 @@
 #include "devices.h"
 #include "sysfs.h"
 
-enum { MOST_PKEYS = 128, PKEY_GAP = 3, PKEY_BASE = 0x7fff, FULL_MEMBER = 0x8000, GID_GAP = 8 };
+enum { MOST_PKEYS = 128, PKEY_GAP = 3, GID_GAP = 8 };
 
 /* No card has more than four. Beyond that, all but the first stand for virtual functions. */
 int32_t ports_to_read(int32_t port_count)
@@ -55,10 +55,10 @@ void ports_read_pkeys(struct arena *arena, int folder, struct port *port)
             return;
         if (key < 0)
             break;
-        keys[i] = key & PKEY_BASE ? (uint16_t)key : 0;
+        keys[i] = key & PKEY_PARTITION_MASK ? (uint16_t)key : 0;
         if (keys[i])
             used = i + 1;
-        enough |= (keys[i] & FULL_MEMBER) != 0;
+        enough |= (keys[i] & PKEY_FULL_MEMBER) != 0;
     }
     port->pkeys = arena_copy(arena, keys, (size_t)used * sizeof *keys);
     port->pkey_count = used;

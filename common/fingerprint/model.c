@@ -77,3 +77,15 @@ const struct interface *fingerprint_interface(const struct fingerprint *node, co
             return &node->interfaces[i];
     return NULL;
 }
+
+int32_t pkey_find(const uint16_t *pkeys, int32_t count, uint16_t partition)
+{
+    int32_t limited = UNKNOWN;
+    for (int32_t i = 0; i < count; i++) {
+        if (pkeys[i] == (partition | PKEY_FULL_MEMBER))
+            return i;
+        if (pkeys[i] == partition && limited == UNKNOWN)
+            limited = i;
+    }
+    return limited;
+}

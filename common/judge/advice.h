@@ -42,9 +42,6 @@ struct rails advice_choose_rails(struct judging *j, const struct causes *causes)
 
 bool advice_keeps(const struct rails *rails, const struct port_view *view);
 
-/* The index of PARTITION in PORT's table, a full membership first; or UNKNOWN. */
-int32_t advice_pkey_index(const struct port *port, uint16_t partition);
-
 /* Whether NAME, which a peer chose, means the same to a shell and to every library's list. */
 bool advice_is_harmless(const char *name);
 

@@ -6,8 +6,6 @@
 #include "probe_results.h"
 #include "route.h"
 
-enum { FULL_MEMBER = 0x8000, PARTITION_MASK = 0x7fff };
-
 struct choice {
     struct judging *j;
     struct rails *rails;
@@ -202,18 +200,6 @@ bool advice_keeps(const struct rails *rails, const struct port_view *view)
     return address_equal(&own, &wanted);
 }
 
-int32_t advice_pkey_index(const struct port *port, uint16_t partition)
-{
-    int32_t index = UNKNOWN;
-    for (int32_t i = 0; i < port->pkey_count; i++) {
-        if (port->pkeys[i] == (partition | FULL_MEMBER))
-            return i;
-        if (port->pkeys[i] == partition && index == UNKNOWN)
-            index = i;
-    }
-    return index;
-}
-
 /* Marks in APART, by slot, the rails on which PARTITION does not join every pair of nodes, and
  * counts the others. */
 static uint32_t try_partition(const struct choice *choice, uint16_t partition, bool *apart)
@@ -224,9 +210,9 @@ static uint32_t try_partition(const struct choice *choice, uint16_t partition, b
         FOR_EACH_PORT (view, node) {
             if (!advice_keeps(choice->rails, view) || view->port->pkey_count == UNKNOWN)
                 continue;
-            const int32_t index = advice_pkey_index(view->port, partition);
+            const int32_t index = pkey_find(view->port->pkeys, view->port->pkey_count, partition);
             if (index == UNKNOWN ||
-                (!(view->port->pkeys[index] & FULL_MEMBER) && ++limited[view->slot] > 1))
+                (!(view->port->pkeys[index] & PKEY_FULL_MEMBER) && ++limited[view->slot] > 1))
                 apart[view->slot] = true;
         }
     }
@@ -247,7 +233,7 @@ static void choose_partition(struct choice *choice, enum severity severity)
     for (uint32_t slot = 0; slot < slots; slot++) {
         const struct port *port = choice->first[slot] ? choice->first[slot]->port : NULL;
         for (int32_t i = 0; port && i < port->pkey_count && tried < MOST_TRIED; i++) {
-            const uint16_t partition = port->pkeys[i] & PARTITION_MASK;
+            const uint16_t partition = port->pkeys[i] & PKEY_PARTITION_MASK;
             if (!partition || was_seen(choice, 'p', &partition, sizeof partition))
                 continue;
             tried++;

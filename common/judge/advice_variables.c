@@ -180,7 +180,7 @@ struct index_query {
 static int32_t index_on(const struct port *port, const struct index_query *query)
 {
     if (!query->family)
-        return advice_pkey_index(port, query->rails->partition);
+        return pkey_find(port->pkeys, port->pkey_count, query->rails->partition);
     const struct gid *gid = port_best_gid(port, query->family);
     return gid ? gid->index : UNKNOWN;
 }

@@ -3,8 +3,6 @@
 
 #include "rule.h"
 
-enum { FULL_MEMBER = 0x8000, KEY_BITS = 0x7fff };
-
 /* The ports that must talk to each other, grouped by their tables of P_Keys. */
 struct rail {
     struct groups tables;
@@ -29,19 +27,6 @@ static struct table table_of(const struct rail *rail, const struct group *group)
     return (struct table){(const uint16_t *)group->key, (int32_t)(bytes.size / sizeof(uint16_t))};
 }
 
-/* Where TABLE has KEY, as a full member if it can be; or UNKNOWN. */
-static int32_t index_of(struct table table, uint16_t key)
-{
-    int32_t limited = UNKNOWN;
-    for (int32_t i = 0; i < table.count; i++) {
-        if (table.keys[i] == (key | FULL_MEMBER))
-            return i;
-        if (table.keys[i] == key && limited == UNKNOWN)
-            limited = i;
-    }
-    return limited;
-}
-
 /* Two limited members cannot talk. */
 static uint32_t joined(const struct partition *partition)
 {
@@ -62,14 +47,14 @@ static struct partition best_partition(struct judging *j, const struct rail *rai
     FOR_EACH_GROUP (group, &rail->tables) {
         const struct table table = table_of(rail, group);
         for (int32_t i = 0; i < table.count; i++) {
-            const uint16_t key = table.keys[i] & KEY_BITS;
-            if (!key || index_of(table, key) != i)
+            const uint16_t key = table.keys[i] & PKEY_PARTITION_MASK;
+            if (!key || pkey_find(table.keys, table.count, key) != i)
                 continue;
             const uint32_t number = intern_add(&keys, &key, sizeof key);
             if (number >= count)
                 *ARENA_APPEND(j->scratch, all, count) = (struct partition){.index = i, .key = key};
             struct partition *partition = &all[number];
-            *(table.keys[i] & FULL_MEMBER ? &partition->full : &partition->limited) +=
+            *(table.keys[i] & PKEY_FULL_MEMBER ? &partition->full : &partition->limited) +=
                 group->nodes.count;
             partition->index = partition->index == i ? i : UNKNOWN;
         }
@@ -104,9 +89,9 @@ static void blame_outsiders(struct judging *j, struct faults *faults, const stru
     struct rank_set sets[JOINED + 1] = {0};
     FOR_EACH_GROUP (group, &rail->tables) {
         const struct table table = table_of(rail, group);
-        const int32_t index = best->key ? index_of(table, best->key) : UNKNOWN;
+        const int32_t index = best->key ? pkey_find(table.keys, table.count, best->key) : UNKNOWN;
         int standing = index == UNKNOWN ? ABSENT : JOINED;
-        if (index != UNKNOWN && !(table.keys[index] & FULL_MEMBER) && best->limited > 1)
+        if (index != UNKNOWN && !(table.keys[index] & PKEY_FULL_MEMBER) && best->limited > 1)
             standing = LIMITED;
         for (uint32_t i = 0; i < group->nodes.count; i++)
             rank_set_add(j, &sets[standing], group->nodes.ranks[i]);
@@ -125,7 +110,8 @@ static void compare_indices(struct judging *j, struct faults *faults, const stru
 {
     struct groups indices = {0};
     FOR_EACH_GROUP (group, &rail->tables) {
-        const int32_t index = index_of(table_of(rail, group), best->key);
+        const struct table table = table_of(rail, group);
+        const int32_t index = pkey_find(table.keys, table.count, best->key);
         for (uint32_t i = 0; i < group->nodes.count; i++)
             groups_add_key(j, &indices, group->nodes.ranks[i], &index, sizeof index);
     }
