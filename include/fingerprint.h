@@ -145,6 +145,14 @@ const char *gid_type_name(enum gid_type type);
 /* NULL if the node has none of that name, or NAME is NULL. */
 const struct interface *fingerprint_interface(const struct fingerprint *node, const char *name);
 
+/* Whether NODE's interfaces are known, and neither one of them nor an address was left out. False
+ * for NULL. */
+bool fingerprint_has_all_interfaces(const struct fingerprint *node);
+
+/* Whether NODE's routes are known, and neither one of them nor a rule was left out. The rules may
+ * still be unknown. False for NULL. */
+bool fingerprint_has_all_routes(const struct fingerprint *node);
+
 /* Where PARTITION, which has no membership bit, is among the COUNT PKEYS: its first full
  * membership, else its first limited one, else UNKNOWN. COUNT may be UNKNOWN. */
 int32_t pkey_find(const uint16_t *pkeys, int32_t count, uint16_t partition);

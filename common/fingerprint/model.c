@@ -78,6 +78,18 @@ const struct interface *fingerprint_interface(const struct fingerprint *node, co
     return NULL;
 }
 
+bool fingerprint_has_all_interfaces(const struct fingerprint *node)
+{
+    return node && node->interface_count != UNKNOWN && node->omitted_interfaces <= 0 &&
+           node->omitted_addresses <= 0;
+}
+
+bool fingerprint_has_all_routes(const struct fingerprint *node)
+{
+    return node && node->route_count != UNKNOWN && node->omitted_routes <= 0 &&
+           node->omitted_rules <= 0;
+}
+
 int32_t pkey_find(const uint16_t *pkeys, int32_t count, uint16_t partition)
 {
     int32_t limited = UNKNOWN;

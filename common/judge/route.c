@@ -87,8 +87,7 @@ static bool other_table_leads(const struct fingerprint *node, const struct addre
 
 struct route_result route_lookup(const struct fingerprint *node, struct route_query query)
 {
-    bool doubt = node->route_count == UNKNOWN || node->omitted_routes > 0 ||
-                 node->omitted_rules > 0 ||
+    bool doubt = !fingerprint_has_all_routes(node) ||
                  (node->rule_count == UNKNOWN && other_table_leads(node, query.to));
     const struct route *best = NULL;
     int32_t priority = INT32_MAX;

@@ -42,15 +42,12 @@ static bool hcas_unknown(const struct node_view *node)
 
 static bool addresses_unknown(const struct node_view *node)
 {
-    const struct fingerprint *facts = node->fingerprint;
-    return facts->interface_count == UNKNOWN || facts->omitted_interfaces > 0 ||
-           facts->omitted_addresses > 0;
+    return !fingerprint_has_all_interfaces(node->fingerprint);
 }
 
 static bool routes_unknown(const struct node_view *node)
 {
-    const struct fingerprint *facts = node->fingerprint;
-    return facts->route_count == UNKNOWN || facts->omitted_routes > 0 || facts->omitted_rules > 0;
+    return !fingerprint_has_all_routes(node->fingerprint);
 }
 
 static bool software_unknown(const struct node_view *node)

@@ -98,9 +98,7 @@ static void report(struct setting *setting, const char *fault, const char *effec
 
 static bool knows_interfaces(const struct node_view *node)
 {
-    const struct fingerprint *facts = node->fingerprint;
-    return facts && facts->interface_count != UNKNOWN && facts->omitted_interfaces <= 0 &&
-           facts->omitted_addresses <= 0;
+    return fingerprint_has_all_interfaces(node->fingerprint);
 }
 
 /* A node with no working fabric port has a finding of its own. */

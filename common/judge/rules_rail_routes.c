@@ -57,7 +57,7 @@ static const struct entry *peer_within(const struct rails *rails, const struct e
 static enum route_answer reaches_a_peer(const struct rails *rails, const struct entry *from)
 {
     const struct fingerprint *facts = rails->j->survey->nodes[from->rank].fingerprint;
-    if (facts->route_count == UNKNOWN || facts->omitted_routes > 0 || facts->omitted_rules > 0)
+    if (!fingerprint_has_all_routes(facts))
         return ROUTE_UNKNOWN;
     /* The neighbours in the sorted list are mostly on the same rail. */
     if ((from + 1 < rails->targets + rails->count &&

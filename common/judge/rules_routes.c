@@ -25,13 +25,6 @@ struct reach {
     uint32_t *next_other; /* by place: the next target of another group */
 };
 
-static bool knows_routes(const struct node_view *node)
-{
-    const struct fingerprint *facts = node->fingerprint;
-    return facts && facts->route_count != UNKNOWN && facts->omitted_routes <= 0 &&
-           facts->omitted_rules <= 0;
-}
-
 /* The routes of a port that is down are not a finding of their own. */
 static bool takes_part(const struct judging *j, const struct node_view *node, bool own_on_fabric)
 {
@@ -40,7 +33,7 @@ static bool takes_part(const struct judging *j, const struct node_view *node, bo
                               is_named(j, node->rank, FINDING_NETWORK_MISSING);
     if (node->own && node->main && !node->main->examined)
         return false;
-    return knows_routes(node) &&
+    return fingerprint_has_all_routes(node->fingerprint) &&
            !(lost_network && (node->main ? !interface_is_live(node->main) : own_on_fabric));
 }
 
