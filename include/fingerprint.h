@@ -153,6 +153,13 @@ bool fingerprint_has_all_interfaces(const struct fingerprint *node);
  * still be unknown. False for NULL. */
 bool fingerprint_has_all_routes(const struct fingerprint *node);
 
+/* Whether it is known to be a bridge with no uplink, such as docker0. False for NULL. */
+bool interface_is_host_local(const struct interface *interface);
+
+/* Whether its kind, or its uplink, shows that it leads off the host. An overlay, such as vxlan,
+ * does not count. This is not the opposite of the above: many interfaces are neither. */
+bool interface_leaves_host(const struct interface *interface);
+
 /* Where PARTITION, which has no membership bit, is among the COUNT PKEYS: its first full
  * membership, else its first limited one, else UNKNOWN. COUNT may be UNKNOWN. */
 int32_t pkey_find(const uint16_t *pkeys, int32_t count, uint16_t partition);

@@ -173,9 +173,8 @@ static void find_uplinks(const struct network *network)
 
 static enum link_rank rank(const struct link *link)
 {
-    static const char *const outward[] = {"ethernet", "infiniband", "bond", "team", "vlan", NULL};
     static const char *const cables[] = {"veth", "netkit", NULL};
-    if (link->hardware || link->facts.uplink == TRI_YES || is_one_of(link->facts.kind, outward))
+    if (link->hardware || interface_leaves_host(&link->facts))
         return link->routable ? RANK_OUTWARD : RANK_HARDWARE;
     if (link->routable)
         return is_one_of(link->facts.kind, cables) ? RANK_CONTAINER : RANK_ADDRESSED;

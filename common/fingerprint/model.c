@@ -90,6 +90,21 @@ bool fingerprint_has_all_routes(const struct fingerprint *node)
            node->omitted_rules <= 0;
 }
 
+bool interface_is_host_local(const struct interface *interface)
+{
+    return interface && interface->uplink == TRI_NO && interface->kind &&
+           strcmp(interface->kind, "bridge") == 0;
+}
+
+bool interface_leaves_host(const struct interface *interface)
+{
+    static const char *const kinds[] = {"ethernet", "infiniband", "bond", "team", "vlan", NULL};
+    for (const char *const *kind = kinds; interface->kind && *kind; kind++)
+        if (strcmp(interface->kind, *kind) == 0)
+            return true;
+    return interface->uplink == TRI_YES;
+}
+
 int32_t pkey_find(const uint16_t *pkeys, int32_t count, uint16_t partition)
 {
     int32_t limited = UNKNOWN;

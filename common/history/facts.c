@@ -134,15 +134,6 @@ static bool serves_node(const struct fingerprint *node, const struct interface *
     return false;
 }
 
-static bool leaves_host(const struct interface *interface)
-{
-    static const char *const kinds[] = {"ethernet", "infiniband", "bond", "team", "vlan"};
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (same_text(interface->kind, kinds[i]))
-            return true;
-    return interface->uplink == TRI_YES;
-}
-
 /* Returns whether it is one whose routes are followed too. */
 static bool add_interface(struct look *look, const struct fingerprint *node,
                           const struct interface *interface)
@@ -151,7 +142,8 @@ static bool add_interface(struct look *look, const struct fingerprint *node,
     for (int32_t i = 0; i < interface->address_count; i++)
         if (!address_is_link_local(&interface->addresses[i]))
             buffer_printf(&list, " %s", address_prefix_text(&interface->addresses[i]).text);
-    const bool matters = (list.size && leaves_host(interface)) || serves_node(node, interface);
+    const bool matters =
+        (list.size && interface_leaves_host(interface)) || serves_node(node, interface);
     const struct fact about = {.group = GROUP_INTERFACE,
                                .subject = facts_printable(look->arena, interface->name),
                                .port = UNKNOWN,

@@ -4,11 +4,6 @@
 
 enum { TABLE_DEFAULT = 253, PRIORITY_MAIN = 32766 };
 
-static bool same_text(const char *a, const char *b)
-{
-    return a && b && strcmp(a, b) == 0;
-}
-
 static bool leads_to(const struct route *route, const struct address *to)
 {
     /* A default route of no family has at least the family of its gateway. */
@@ -28,8 +23,7 @@ static bool holds(const struct fingerprint *node, const char *dev, const struct 
 
 static bool is_host_local(const struct fingerprint *node, const char *dev)
 {
-    const struct interface *interface = fingerprint_interface(node, dev);
-    return interface && interface->uplink == TRI_NO && same_text(interface->kind, "bridge");
+    return interface_is_host_local(fingerprint_interface(node, dev));
 }
 
 /* The order of a fingerprint's routes means nothing, so equal ones get the benefit of the doubt. */
@@ -64,7 +58,7 @@ static const struct route *search(const struct fingerprint *node, uint32_t table
         if (!best || is_better(node, route, best, query->from))
             best = route;
     }
-    return best && same_text(best->type, "throw") ? NULL : best;
+    return best && best->type && strcmp(best->type, "throw") == 0 ? NULL : best;
 }
 
 static bool selects(const struct rule *rule, const struct route_query *query)

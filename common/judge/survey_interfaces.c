@@ -135,8 +135,7 @@ void survey_list_interfaces(struct arena *arena, struct intern *names, struct no
             .interface = interface,
             .address = first_address(interface),
             .name = intern_add(names, interface->name, strlen(interface->name)),
-            .host_local = interface->uplink == TRI_NO && interface->kind &&
-                          strcmp(interface->kind, "bridge") == 0,
+            .host_local = interface_is_host_local(interface),
             .running = interface->up != TRI_NO && interface->carrier != TRI_NO,
         };
         sorted = sorted && (view == node->interfaces || compare_views(view - 1, view) < 0);
