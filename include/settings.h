@@ -51,4 +51,8 @@ bool settings_match(const char *globs, const char *name);
 /* Likewise, where a glob may also name one port of the card NAME, as in "mlx5_0:1". */
 bool settings_match_card(const char *globs, const char *name);
 
+/* Whether a glob names the card NAME as a whole, or its port NUMBER. False if GLOBS or NAME is
+ * NULL. */
+bool settings_match_port(const char *globs, const char *name, int32_t number);
+
 #endif

@@ -1,9 +1,6 @@
 /* Which kind of port is the job's fabric, and which ports belong to it. */
-#include <stdio.h>
-
 #include "survey_steps.h"
 
-/* Slower Ethernet cards offer RDMA without anyone meaning to use it. */
 struct model {
     double gbps;        /* its fastest linked port in the job */
     bool default_route; /* it carries the default route on some node */
@@ -33,21 +30,13 @@ static double rating(const struct choice *choice, const struct port_view *view)
                                            : choice->models[view->model].gbps;
 }
 
-static bool is_named(const char *globs, const struct port_view *view)
-{
-    char name[128];
-    if (!view->hca->name)
-        return false;
-    snprintf(name, sizeof name, "%s:%d", view->hca->name, view->port->number);
-    return settings_match(globs, view->hca->name) || settings_match(globs, name);
-}
-
 static bool counts(const struct choice *choice, const struct port_view *view)
 {
     if (view->role == ROLE_LEFT_OUT || view->kind == KIND_NONE)
         return false;
     if (choice->survey->settings->devices)
-        return is_named(choice->survey->settings->devices, view);
+        return settings_match_port(choice->survey->settings->devices, view->hca->name,
+                                   view->port->number);
     return view->kind != KIND_ETHERNET ||
            (rating(choice, view) >= LEAST_ETHERNET_GBPS && !view->default_route &&
             choice->survey->slots[view->slot].addressed);

@@ -1,5 +1,4 @@
 /* Each node's ports, and which of them are "the same port" on other nodes. */
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -140,16 +139,6 @@ static uint32_t model_of(struct intern *models, const struct hca *hca)
     return intern_add(models, &hca->part_id, sizeof hca->part_id);
 }
 
-static bool is_port_ignored(const struct survey *survey, const struct port_view *view)
-{
-    const char *globs = survey->settings->ignore_devices;
-    char name[128];
-    if (!globs || !view->hca->name)
-        return false;
-    snprintf(name, sizeof name, "%s:%d", view->hca->name, view->port->number);
-    return settings_match(globs, name);
-}
-
 static bool knows_hcas(const struct survey *survey, const struct node_view *node)
 {
     FOR_EACH_PORT (view, node)
@@ -195,7 +184,9 @@ void survey_list_ports(struct arena *arena, const struct survey *survey, struct 
         find_interfaces(node, &node->ports[i]);
     for (uint32_t i = 0; i < node->port_count; i++) {
         struct port_view *view = &node->ports[i];
-        if (!survey_leaves_out(survey, node, view->hca) && !is_port_ignored(survey, view))
+        if (!survey_leaves_out(survey, node, view->hca) &&
+            !settings_match_port(survey->settings->ignore_devices, view->hca->name,
+                                 view->port->number))
             view->role = ROLE_SIDE;
     }
     node->hcas_known = knows_hcas(survey, node);

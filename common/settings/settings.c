@@ -280,3 +280,12 @@ bool settings_match_card(const char *globs, const char *name)
     }
     return false;
 }
+
+bool settings_match_port(const char *globs, const char *name, int32_t number)
+{
+    char port[128];
+    if (!globs || !name)
+        return false;
+    snprintf(port, sizeof port, "%s:%d", name, number);
+    return settings_match(globs, name) || settings_match(globs, port);
+}
