@@ -33,6 +33,10 @@ struct settings {
 
 extern const struct settings default_settings;
 
+/* Where the key starts in WORD: past "PARTITION:" if it has that prefix, else at WORD itself. A
+ * colon in the value does not count. */
+const char *settings_past_partition(const char *word);
+
 /* Applies one word; "PARTITION:key=value" is checked, and applied only if it names PARTITION, which
  * may be NULL. A wrong word changes nothing, and its error suggests what may have been meant. */
 int settings_apply(struct settings *settings, const char *word, const char *partition,

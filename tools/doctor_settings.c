@@ -153,12 +153,12 @@ static void check_words(struct doctor *doctor, struct intern *partitions)
     const struct plugstack_line *line = doctor->line;
     for (uint32_t i = 0; i < line->word_count; i++) {
         const char *word = line->words[i];
-        const char *colon = memrchr(word, ':', strcspn(word, "="));
+        const char *key = settings_past_partition(word);
         struct settings scratch = default_settings;
         struct error error;
         if (settings_apply(&scratch, word, NULL, &error) == 0) {
-            if (colon)
-                intern_add(partitions, word, (size_t)(colon - word));
+            if (key != word)
+                intern_add(partitions, word, (size_t)(key - word) - 1);
             continue;
         }
         doctor_report(doctor, SEVERITY_ERROR, "setting", "%s:%u: %s", line->file, line->number,

@@ -193,8 +193,7 @@ static const struct key keys[] = {
     {"metrics_dir", set_directory, FIELD(metrics_dir)},
 };
 
-/* Where the key starts: past "PARTITION:", if there is one. */
-static const char *past_partition(const char *word)
+const char *settings_past_partition(const char *word)
 {
     const char *colon = memrchr(word, ':', strcspn(word, "="));
     return colon ? colon + 1 : word;
@@ -224,7 +223,7 @@ int settings_apply(struct settings *settings, const char *word, const char *part
 {
     struct settings changed = *settings;
     struct error cause;
-    const char *pair = past_partition(word);
+    const char *pair = settings_past_partition(word);
     if (pair == word + 1)
         return error_set(error, "%.200s: no partition stands before the colon", word);
     if (apply_pair(&changed, pair, &cause) < 0)
@@ -249,7 +248,7 @@ uint32_t settings_load(struct settings *settings, const char *const *words, size
             complain(error.text);
     }
     for (size_t i = 0; i < count; i++)
-        if (past_partition(words[i]) != words[i])
+        if (settings_past_partition(words[i]) != words[i])
             settings_apply(settings, words[i], partition, NULL);
     return wrong;
 }
