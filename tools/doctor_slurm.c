@@ -11,6 +11,7 @@
 #include "buffer.h"
 #include "doctor.h"
 #include "file.h"
+#include "host.h"
 #include "number.h"
 #include "words.h"
 
@@ -82,9 +83,7 @@ static char *small_file(struct arena *arena, const char *path)
 /* The process id of this host's slurmd, or 0. */
 static pid_t find_slurmd(struct doctor *doctor)
 {
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host - 1);
-    host[strcspn(host, ".")] = '\0';
+    const char *host = host_short_name(doctor->arena);
     const char *node = getenv("SLURMD_NODENAME");
     const char *pattern = slurm_config_get(&doctor->config, "SlurmdPidFile");
     struct buffer path = {0};

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "file.h"
+#include "host.h"
 #include "sysfs.h"
 
 enum { MOST_RESOLVED = 16, LARGEST_RELEASE_FILE = 65536, LONGEST_RELEASE = 64 };
@@ -20,10 +21,8 @@ const char *system_node_name(struct arena *arena)
     const char *given = getenv("SLURMD_NODENAME");
     if (given && *given)
         return arena_strdup(arena, given);
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host - 1);
-    const size_t length = strcspn(host, ".");
-    return length ? arena_copy(arena, host, length) : "localhost";
+    const char *host = host_short_name(arena);
+    return *host ? host : "localhost";
 }
 
 /* KEY ends in "=". The value may be in either kind of quotes. */

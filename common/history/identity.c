@@ -4,13 +4,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "file.h"
+#include "host.h"
 #include "record.h"
 #include "turn.h"
 
@@ -30,10 +30,7 @@ struct namesake {
 
 static const char *file_prefix(struct arena *arena)
 {
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host - 1);
-    host[strcspn(host, ".")] = '\0';
-    return arena_printf(arena, "history-%s-", turn_file_word(arena, host));
+    return arena_printf(arena, "history-%s-", turn_file_word(arena, host_short_name(arena)));
 }
 
 static int newest_first(const void *left, const void *right)
