@@ -142,6 +142,12 @@ const char *port_state_name(enum port_state state);
 const char *link_layer_name(enum link_layer layer);
 const char *gid_type_name(enum gid_type type);
 
+/* A GUID or a subnet prefix as fingerprints and history store it: "0002:c903:0001:0000". */
+struct guid_text {
+    char text[20];
+};
+struct guid_text guid_text(uint64_t guid);
+
 /* NULL if the node has none of that name, or NAME is NULL. */
 const struct interface *fingerprint_interface(const struct fingerprint *node, const char *name);
 

@@ -1,3 +1,4 @@
+#include <stdio.h>
 #include <string.h>
 
 #include "fields.h"
@@ -68,6 +69,14 @@ const char *link_layer_name(enum link_layer layer)
 const char *gid_type_name(enum gid_type type)
 {
     return gid_type_words[type];
+}
+
+struct guid_text guid_text(uint64_t guid)
+{
+    struct guid_text out;
+    snprintf(out.text, sizeof out.text, "%04x:%04x:%04x:%04x", (uint16_t)(guid >> 48),
+             (uint16_t)(guid >> 32), (uint16_t)(guid >> 16), (uint16_t)guid);
+    return out;
 }
 
 const struct interface *fingerprint_interface(const struct fingerprint *node, const char *name)

@@ -66,12 +66,6 @@ static void put_rate(struct buffer *out, double rate)
     buffer_puts(out, text);
 }
 
-static void put_guid(struct buffer *out, uint64_t guid)
-{
-    buffer_printf(out, "\"%04x:%04x:%04x:%04x\"", (uint16_t)(guid >> 48), (uint16_t)(guid >> 32),
-                  (uint16_t)(guid >> 16), (uint16_t)guid);
-}
-
 static void put_address(struct buffer *out, enum field_kind kind, const struct address *address)
 {
     if (kind == FIELD_DESTINATION && address->length == 0) {
@@ -142,7 +136,7 @@ static void put_value(struct buffer *out, const struct field *field, const void 
         json_put_text(out, field->words[*(const uint32_t *)value]);
         break;
     case FIELD_GUID:
-        put_guid(out, *(const uint64_t *)value);
+        buffer_printf(out, "\"%s\"", guid_text(*(const uint64_t *)value).text);
         break;
     case FIELD_PKEY:
         buffer_printf(out, "\"0x%04x\"", *(const uint16_t *)value);

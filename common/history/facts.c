@@ -46,10 +46,8 @@ static void add_flag(struct look *look, const struct fact *about, const char *fi
 
 static void add_guid(struct look *look, const struct fact *about, const char *field, uint64_t guid)
 {
-    char text[20];
-    snprintf(text, sizeof text, "%04x:%04x:%04x:%04x", (uint16_t)(guid >> 48),
-             (uint16_t)(guid >> 32), (uint16_t)(guid >> 16), (uint16_t)guid);
-    add(look, about, field, guid ? text : NULL);
+    if (guid)
+        add(look, about, field, guid_text(guid).text);
 }
 
 /* Takes LIST, whose items each start with a space, and frees it. */
