@@ -25,6 +25,16 @@ static const char *expanded(void)
     return buffer_finish(&out, &cluster_arena);
 }
 
+static void assert_brief_expands_to_full(void)
+{
+    json_object *full = json_tokener_parse(json(false));
+    json_object *again = json_tokener_parse(expanded());
+    assert_non_null(full);
+    assert_true(json_object_equal(full, again));
+    json_object_put(full);
+    json_object_put(again);
+}
+
 static size_t count_lines(const char *text)
 {
     size_t count = 0;
@@ -103,12 +113,7 @@ TEST(a_brief_report_expands_to_the_full_one)
     start(INFINIBAND, 5, 2);
     take_down(2, 0, true);
     take_down(4, 0, true);
-    json_object *full = json_tokener_parse(json(false));
-    json_object *again = json_tokener_parse(expanded());
-    assert_non_null(full);
-    assert_true(json_object_equal(full, again));
-    json_object_put(full);
-    json_object_put(again);
+    assert_brief_expands_to_full();
     struct buffer out = {0};
     assert_int_equal(report_json_expand(&out, "{\"findings\":[{}]}"), -1);
     assert_int_equal(report_json_expand(&out, "["), -1);
@@ -218,12 +223,7 @@ TEST(a_brief_report_that_fits_its_bound_loses_nothing)
     FOR_NODES (n, 2, 40)
         node(n)->software.kernel = FORMAT("6.%d", n);
     assert_in_range(strlen(json(true)), 12 * 1024, 24 * 1024);
-    json_object *full = json_tokener_parse(json(false));
-    json_object *again = json_tokener_parse(expanded());
-    assert_non_null(full);
-    assert_true(json_object_equal(full, again));
-    json_object_put(full);
-    json_object_put(again);
+    assert_brief_expands_to_full();
 }
 
 int main(void)
