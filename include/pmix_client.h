@@ -22,11 +22,13 @@ int pmix_client_publish(const char *key, struct bytes value, struct error *error
 
 enum fence { FENCE_ALONE, FENCE_COLLECT_ALL };
 
-/* After a failure, nothing else may be called. */
+/* Once this or a Get has missed its DEADLINE, both fail at once. */
 int pmix_client_fence(enum fence fence, int64_t deadline, struct error *error);
 
-/* Appends RANK's value, which must have been committed before a fence. */
-int pmix_client_get(uint32_t rank, const char *key, struct buffer *value, struct error *error);
+/* Appends RANK's value, which must have been committed before a fence. Some servers fetch it only
+ * now, even after a collecting fence, and never answer if RANK has ended. */
+int pmix_client_get(uint32_t rank, const char *key, int64_t deadline, struct buffer *value,
+                    struct error *error);
 
 void pmix_client_disconnect(void);
 

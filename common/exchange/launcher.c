@@ -38,10 +38,11 @@ static bool take_turn(struct launcher *launcher, struct bytes message)
 }
 
 /* Fills the empty MESSAGE, unless PROCESS passed its turn. False if that cannot be learnt. */
-static bool read_turn(const struct launcher *launcher, uint32_t process, struct buffer *message)
+static bool read_turn(struct launcher *launcher, uint32_t process, struct buffer *message)
 {
     if (launcher->broken ||
-        pmix_client_get(process, key_of(launcher->fences - 1).text, message, NULL) < 0 ||
+        pmix_client_get(process, key_of(launcher->fences - 1).text, launcher->deadline, message,
+                        &launcher->error) < 0 ||
         !message->size)
         return false;
     message->size--;
@@ -155,6 +156,7 @@ int launcher_open(struct launcher *launcher, struct arena *arena, int64_t deadli
 
 void launcher_close(struct launcher *launcher)
 {
-    if (!launcher->broken)
+    /* Nobody ends while another may still have to fetch its last turn. */
+    if (take_turn(launcher, (struct bytes){0}))
         pmix_client_disconnect();
 }

@@ -2,6 +2,7 @@
 
 #include <pmix.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 
@@ -10,9 +11,26 @@
 /* PMIx itself allows one client in a process. */
 static pmix_proc_t self;
 
-static int failed(struct error *error, const char *call, pmix_status_t status)
+/* A call that depends on other nodes. PMIx does not enforce PMIX_TIMEOUT, so the wait is ours, and
+ * what the call uses is static since it may outlive the wait. */
+static struct {
+    int done; /* an eventfd */
+    bool abandoned;
+    pmix_status_t status;
+    pmix_proc_t who;
+    pmix_info_t info;
+    pmix_key_t key;
+    struct buffer value;
+} call;
+
+static int failed(struct error *error, const char *name, pmix_status_t status)
 {
-    return error_set(error, "%s failed: %s", call, PMIx_Error_string(status));
+    return error_set(error, "%s failed: %s", name, PMIx_Error_string(status));
+}
+
+static int too_late(struct error *error)
+{
+    return error_set(error, "not every rank answered in time");
 }
 
 void pmix_client_prepare(void)
@@ -31,14 +49,6 @@ static pmix_proc_t process(pmix_rank_t rank)
     return other;
 }
 
-/* Built by hand, because the macros for it differ between PMIx releases. */
-static pmix_info_t switched_on(const char *key)
-{
-    pmix_info_t info = {.value = {.type = PMIX_BOOL, .data.flag = true}};
-    snprintf(info.key, sizeof info.key, "%s", key);
-    return info;
-}
-
 static bool get_number(pmix_rank_t rank, const char *key, uint32_t *number)
 {
     const pmix_proc_t owner = process(rank);
@@ -54,6 +64,9 @@ static bool get_number(pmix_rank_t rank, const char *key, uint32_t *number)
 
 int pmix_client_connect(struct pmix_place *place, struct error *error)
 {
+    call.done = eventfd(0, EFD_CLOEXEC);
+    if (call.done < 0)
+        return error_set(error, "cannot make an eventfd: %m");
     const pmix_status_t status = PMIx_Init(&self, NULL, 0);
     if (status != PMIX_SUCCESS)
         return failed(error, "PMIx_Init", status);
@@ -79,56 +92,67 @@ int pmix_client_publish(const char *key, struct bytes value, struct error *error
     return status == PMIX_SUCCESS ? 0 : failed(error, "PMIx_Commit", status);
 }
 
-struct fence_result {
-    int done; /* an eventfd */
-    pmix_status_t status;
-};
-
-static void fence_done(pmix_status_t status, void *data)
+static void call_done(pmix_status_t status, void *unused)
 {
-    struct fence_result *result = data;
-    result->status = status;
-    eventfd_write(result->done, 1);
+    (void)unused;
+    call.status = status;
+    eventfd_write(call.done, 1);
+}
+
+/* VALUE stays PMIx's, by the standard. */
+static void get_done(pmix_status_t status, pmix_value_t *value, void *unused)
+{
+    if (status == PMIX_SUCCESS && (!value || value->type != PMIX_BYTE_OBJECT))
+        status = PMIX_ERR_TYPE_MISMATCH;
+    if (status == PMIX_SUCCESS)
+        buffer_append(&call.value, value->data.bo.bytes, value->data.bo.size);
+    call_done(status, unused);
+}
+
+/* STARTED is what the call NAME returned. */
+static int await_call(const char *name, pmix_status_t started, int64_t deadline,
+                      struct error *error)
+{
+    eventfd_t count = 0;
+    if (started == PMIX_OPERATION_SUCCEEDED)
+        return 0;
+    if (started != PMIX_SUCCESS)
+        return failed(error, name, started);
+    call.abandoned =
+        !deadline_poll(call.done, POLLIN, deadline) || eventfd_read(call.done, &count) < 0;
+    if (call.abandoned)
+        return too_late(error);
+    return call.status == PMIX_SUCCESS ? 0 : failed(error, name, call.status);
 }
 
 int pmix_client_fence(enum fence fence, int64_t deadline, struct error *error)
 {
-    /* PMIx does not enforce PMIX_TIMEOUT. These are static since a fence may outlive the wait. */
-    static struct fence_result result = {.done = -1};
-    static pmix_proc_t who;
-    static pmix_info_t collect;
+    /* Built by hand, because the macros for it differ between PMIx releases. */
+    static const pmix_info_t collect = {.key = PMIX_COLLECT_DATA,
+                                        .value = {.type = PMIX_BOOL, .data.flag = true}};
     const bool all = fence == FENCE_COLLECT_ALL;
-    who = process(all ? PMIX_RANK_WILDCARD : self.rank);
-    collect = switched_on(PMIX_COLLECT_DATA);
-    if (result.done < 0)
-        result.done = eventfd(0, EFD_CLOEXEC);
-
-    const pmix_status_t status =
-        PMIx_Fence_nb(&who, 1, all ? &collect : NULL, all, fence_done, &result);
-    if (status == PMIX_OPERATION_SUCCEEDED)
-        return 0;
-    if (status != PMIX_SUCCESS)
-        return failed(error, "PMIx_Fence", status);
-    eventfd_t count = 0;
-    if (!deadline_poll(result.done, POLLIN, deadline) || eventfd_read(result.done, &count) < 0)
-        return error_set(error, "not every rank answered in time");
-    return result.status == PMIX_SUCCESS ? 0 : failed(error, "PMIx_Fence", result.status);
+    if (call.abandoned)
+        return too_late(error);
+    call.who = process(all ? PMIX_RANK_WILDCARD : self.rank);
+    call.info = collect;
+    return await_call("PMIx_Fence",
+                      PMIx_Fence_nb(&call.who, 1, all ? &call.info : NULL, all, call_done, NULL),
+                      deadline, error);
 }
 
-int pmix_client_get(uint32_t rank, const char *key, struct buffer *value, struct error *error)
+int pmix_client_get(uint32_t rank, const char *key, int64_t deadline, struct buffer *value,
+                    struct error *error)
 {
-    const pmix_proc_t owner = process(rank);
-    pmix_value_t *object = NULL;
-    const pmix_status_t status = PMIx_Get(&owner, key, NULL, 0, &object);
-    if (status != PMIX_SUCCESS)
-        return failed(error, "PMIx_Get", status);
-    const bool right = object->type == PMIX_BYTE_OBJECT;
-    if (right) {
-        buffer_append(value, object->data.bo.bytes, object->data.bo.size);
-        free(object->data.bo.bytes);
-    }
-    free(object);
-    return right ? 0 : failed(error, "PMIx_Get", PMIX_ERR_TYPE_MISMATCH);
+    if (call.abandoned)
+        return too_late(error);
+    call.who = process(rank);
+    snprintf(call.key, sizeof call.key, "%s", key);
+    buffer_clear(&call.value);
+    if (await_call("PMIx_Get", PMIx_Get_nb(&call.who, call.key, NULL, 0, get_done, NULL), deadline,
+                   error) < 0)
+        return -1;
+    buffer_append(value, call.value.data, call.value.size);
+    return 0;
 }
 
 void pmix_client_disconnect(void)

@@ -59,7 +59,8 @@ static int receive_message(void *context, int64_t deadline, uint32_t *from, stru
 {
     struct worker *worker = context;
     while (deadline_read(worker->links.arrivals, from, sizeof *from, deadline) == 0)
-        if (pmix_client_get(++worker->received, PMIX_MESSAGE_KEY, message, NULL) == 0)
+        if (pmix_client_get(++worker->received, PMIX_MESSAGE_KEY, worker->job->timetable.settled,
+                            message, NULL) == 0)
             return 1;
     return deadline_left(deadline) ? -1 : 0;
 }

@@ -2,12 +2,16 @@
 # What programs in the job see, and the check under a launcher.
 
 load job
+load faults
 
 setup_file() {
     lab_start port-down
     mpicc -o all_to_all "$SOURCE/tests/cluster/programs/all_to_all.c"
     # shellcheck disable=SC2046
     cc -o read_keys "$SOURCE/tests/cluster/programs/read_keys.c" $(pkg-config --cflags --libs pmix)
+    # shellcheck disable=SC2046
+    cc -D_GNU_SOURCE -shared -fPIC -o slow_get.so "$SOURCE/tests/cluster/programs/slow_get.c" \
+        $(pkg-config --cflags pmix)
 }
 teardown_file() { lab_stop; }
 setup() { cd "$LAB_WORK" || return; }
@@ -43,6 +47,25 @@ END
     assert_equal "$(count "$output" "pass: no fault")" 1
     run -3 lab user srun -N2 --mpi=none fabric-check run
     assert_contains "$output" "without PMIx"
+}
+
+# slow_reader SETTING [VARIABLE=VALUE]: a check of two healthy nodes under mpirun.
+slow_reader() {
+    job=$(lab user sbatch --parsable --nodelist=n1,n2 --output=slow.out \
+        --wrap="mpirun env LD_PRELOAD=$PWD/slow_get.so ${2:-} fabric-check run --set $1")
+    wait_for_job "$job"
+}
+
+@test "under mpirun the lead does not end before a slow rank has read the verdict" {
+    slow_reader "$AMPLE"
+    job_is "$job" COMPLETED
+    assert_contains "$(<slow.out)" "pass: no fault among 2 nodes"
+}
+
+@test "a Get that the launcher never answers ends the check as unknown" {
+    slow_reader timeout=2 NEVER=fabric-check.3
+    assert_equal "$(job_field "$job" ExitCode)" 3:0
+    assert_contains "$(<slow.out)" "not every rank answered in time"
 }
 
 @test "an Open MPI program still runs" {
