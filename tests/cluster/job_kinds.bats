@@ -3,7 +3,9 @@
 
 load faults
 
-setup_file() { lab_start healthy-infiniband "$AMPLE"; }
+# Eighty prologs at once can take many seconds on a few processors, and slurmd writes "Prolog hung"
+# into a job's output two seconds before MessageTimeout.
+setup_file() { lab_start healthy-infiniband "$AMPLE" --conf=MessageTimeout=100; }
 teardown_file() { lab_stop; }
 setup() { start_test; }
 teardown() { show_logs; }
