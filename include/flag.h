@@ -14,4 +14,10 @@ struct flag {
 /* WORDS is NULL or empty for the bare flag. On an error FLAG is the bare flag. */
 int flag_parse(const char *words, struct flag *flag, struct error *error);
 
+/* Whether the user wants the result even on a pass. */
+bool flag_asks(const struct flag *flag);
+
+/* Whether it says fail or requeue. */
+bool flag_demands(const struct flag *flag);
+
 #endif

@@ -52,6 +52,7 @@ struct verdict_file prolog_env_verdict(const struct prolog_env *env, const struc
         .teller = env->client == CLIENT_OTHER ? TELLER_NOBODY : TELLER_FIRST_STEP,
         .checked = policy->mode != MODE_OFF,
         .refuse = policy->enforces && settings->refuse_unknown,
+        .stops = policy->mode != MODE_OFF && settings->refuse_unknown,
         .quiet = policy->mode == MODE_AUDIT,
         .asked = policy->asked,
         .workaround = policy->workaround,

@@ -57,8 +57,7 @@ static bool tells_job(bool batch, bool first_node)
 static void choose_lines(const struct flag *flag, bool batch, bool first_node)
 {
     /* The flag of an srun inside an allocation never reached the prolog. */
-    const bool asks =
-        flag->given && (flag->deep || (!flag->has_mode && !flag->workaround)) && !step.job.asked;
+    const bool asks = flag_asks(flag) && !step.job.asked;
     if (asks && first_node && !step.job.checked && !*step.job.say)
         step.lines[0] = "fabric-check: this job was not checked when it started; check it now "
                         "with: srun --mpi=pmix fabric-check run\n";
@@ -87,15 +86,6 @@ static void export_verdict(spank_t spank)
     step_export(spank, &step.job, step.directory.text, findings);
 }
 
-/* Whether the job's verdict would have stopped it, had it asked for fail. */
-static bool is_grave(struct site site)
-{
-    struct settings settings;
-    settings_load(&settings, site.words, site.count, step.job.partition, NULL);
-    return step.job.verdict == VERDICT_FAIL ||
-           (step.job.verdict == VERDICT_WARN && settings.fail_on == SEVERITY_WARNING);
-}
-
 void step_prepare(spank_t spank, struct site site, const struct flag *flag)
 {
     uint32_t node_id = 0;
@@ -110,10 +100,10 @@ void step_prepare(spank_t spank, struct site site, const struct flag *flag)
     verdict_file_read(step.directory.text, &step.job);
 
     /* A step's flag can tighten the job's policy, and never loosen it. */
-    const bool demands = flag->has_mode && flag->mode >= MODE_FAIL;
+    const bool demands = flag_demands(flag);
     const bool declines = flag->has_mode && flag->mode == MODE_OFF && !step.job.enforces;
     step.job.enforces |= demands;
-    step.refuse = step.job.refuse || (demands && is_grave(site));
+    step.refuse = step.job.refuse || (demands && step.job.stops);
     if (step.job.checked && !step.refuse && !declines && (!step.job.quiet || flag->given) &&
         step_judge(spank, site, &step.job, batch, &step.own) == 0)
         step.refuse = step.own.refuse;

@@ -55,3 +55,13 @@ int flag_parse(const char *words, struct flag *flag, struct error *error)
     *flag = parsed;
     return 0;
 }
+
+bool flag_asks(const struct flag *flag)
+{
+    return flag->given && (flag->deep || (!flag->has_mode && !flag->workaround));
+}
+
+bool flag_demands(const struct flag *flag)
+{
+    return flag->has_mode && flag->mode >= MODE_FAIL;
+}

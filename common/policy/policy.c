@@ -31,13 +31,12 @@ struct policy policy_resolve(const struct settings *settings, const struct flag 
     if (policy.mode == MODE_OFF)
         return policy;
 
-    const bool demanded = flag->has_mode && flag->mode >= MODE_FAIL;
-    policy.asked = flag->given && (flag->deep || (!flag->has_mode && !flag->workaround));
+    policy.asked = flag_asks(flag);
     policy.workaround = flag->workaround;
     policy.deep = flag->deep && settings->probes == PROBES_ALL;
     if (flag->deep && !policy.deep && !policy.remark)
         policy.remark = "--fabric-check=deep is ignored: this site does not allow deep probes";
-    policy.enforces = policy.mode >= MODE_FAIL && (nodes > 1 || demanded);
+    policy.enforces = policy.mode >= MODE_FAIL && (nodes > 1 || flag_demands(flag));
     policy.rehearses = settings->mode == MODE_AUDIT && policy.mode < MODE_FAIL && nodes > 1;
     policy.may_drain = policy.enforces && settings->mode >= MODE_FAIL;
     return policy;

@@ -59,6 +59,7 @@ static void take_outcome(struct decision *decision, const struct outcome *outcom
     struct verdict_file *file = &decision->file;
     file->verdict = outcome->verdict;
     file->refuse = outcome->refuse;
+    file->stops = outcome->charge.stops;
     file->fabric = outcome->fabric;
     file->findings = outcome->findings;
     file->advice = outcome->advice;

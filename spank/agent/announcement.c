@@ -71,13 +71,14 @@ static struct outcome shared_outcome(struct arena *arena, const struct check *ch
 }
 
 void announcement_write(struct buffer *out, const struct check *check,
-                        const struct judgement *judgement, bool refuse, bool workaround)
+                        const struct judgement *judgement, const struct policy *policy, bool stops)
 {
     struct arena scratch = {0};
     const struct report_style style = {
-        .in_job = true, .refused = refuse, .worked_around = workaround};
+        .in_job = true, .refused = policy->enforces && stops, .worked_around = policy->workaround};
     struct outcome outcome = shared_outcome(&scratch, check, judgement, style);
-    outcome.refuse = refuse;
+    outcome.refuse = style.refused;
+    outcome.charge.stops = stops;
     outcome_write(out, &outcome);
     arena_free(&scratch);
 

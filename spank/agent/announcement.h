@@ -6,10 +6,11 @@
 #include "check.h"
 #include "outcome.h"
 
+/* STOPS is the charge's. */
 void announcement_write(struct buffer *out, const struct check *check,
-                        const struct judgement *judgement, bool refuse, bool workaround);
+                        const struct judgement *judgement, const struct policy *policy, bool stops);
 
-/* The outcome for RANK, of SIZE nodes, but for its fingerprint and the charge. */
+/* The outcome for RANK, of SIZE nodes, but for its fingerprint and most of the charge. */
 bool announcement_read(struct arena *arena, struct bytes announcement, uint32_t size, uint32_t rank,
                        struct outcome *outcome);
 

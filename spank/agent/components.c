@@ -20,7 +20,8 @@ void components_report(const struct job *job, const struct job_state *whole,
     const struct outcome result = {.verdict = file->verdict,
                                    .refuse = file->refuse,
                                    .findings = file->findings,
-                                   .body = file->say};
+                                   .body = file->say,
+                                   .charge.stops = file->stops};
     outcome_write(&payload, &result);
     const struct frame frame = {.to = {job->env.het_job_id, job->env.restarts},
                                 .kind = FRAME_COMPONENT,
@@ -50,6 +51,7 @@ static struct outcome silence(const struct job *job, const struct verdict_file *
     return (struct outcome){
         .verdict = VERDICT_UNKNOWN,
         .refuse = job->policy.enforces && job->settings.refuse_unknown,
+        .charge.stops = file->checked && job->settings.refuse_unknown,
         .findings = "",
         .body = file->quiet || !file->checked
                     ? ""
@@ -78,6 +80,7 @@ static void add_result(const struct job *job, struct verdict_file *file,
                                  "another of its components\n%s",
                                  job->env.job_id, file->say);
     file->refuse |= result->refuse;
+    file->stops |= result->charge.stops;
 
     char id[64];
     for (const char *rest = result->findings; words_next(&rest, id, sizeof id);)

@@ -21,7 +21,7 @@ struct outcome {
     const char *advice; /* lines of NAME=VALUE */
     const char *fingerprint;
     uint8_t own_findings[FINDING_COUNT]; /* severities, by id */
-    struct charge charge;                /* on the lead */
+    struct charge charge;                /* on the lead; the others get only `stops` */
 };
 
 /* Appends the ids of JUDGEMENT's warnings and errors, each once. */

@@ -103,8 +103,7 @@ static struct bytes lead(const struct job *job, struct check *check, struct char
     static struct buffer announcement;
     const struct judgement *judgement = check_lead(check);
     *charge = sanction_charge(job->arena, judgement, &job->settings);
-    announcement_write(&announcement, check, judgement, job->policy.enforces && charge->stops,
-                       job->policy.workaround);
+    announcement_write(&announcement, check, judgement, &job->policy, charge->stops);
     check_announce(check, buffer_bytes(&announcement));
     return buffer_bytes(&announcement);
 }
@@ -120,7 +119,8 @@ static int conclude(const struct job *job, struct check *check, struct outcome *
         return error_set(error, "no verdict came from %s in time", job->names[0]);
     if (!announcement_read(job->arena, announcement, job->size, job->rank, outcome))
         return error_set(error, "the verdict from %s cannot be read", job->names[0]);
-    outcome->charge = charge;
+    if (job->rank == 0)
+        outcome->charge = charge;
 
     struct buffer fingerprint = {0};
     if (check_fingerprint(check))

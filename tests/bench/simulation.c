@@ -275,7 +275,7 @@ static void take_part(struct host *host)
     struct outcome outcome;
     if (host->rank == 0) {
         simulation->judgement = check_lead(check);
-        announcement_write(&written, check, simulation->judgement, false, false);
+        announcement_write(&written, check, simulation->judgement, &(struct policy){0}, false);
         announcement = buffer_bytes(&written);
         check_announce(check, announcement);
     }

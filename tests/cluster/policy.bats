@@ -3,6 +3,7 @@
 # shellcheck disable=SC2030,SC2031 # batch sets $job
 
 load job
+load faults
 
 setup_file() {
     lab_start healthy-infiniband --partition=gpu
@@ -121,15 +122,50 @@ teardown() { assert_no_harm; }
     assert_equal "$(job_field "$job" ExitCode) $(job_field "$job" Restarts)" "78:0 0"
 }
 
-@test "a port that comes up soon after its node has booted is waited for" {
-    lab settings mode=fail timeout=30 state_dir=/var/lib/fabric-check/boot
+@test "a step's fail refuses it for its own settings, where the site only warns" {
+    lab settings error=job-setting "$AMPLE"
+    job=$(lab user sbatch --parsable -N2 --exclude=n3 --error=%j.err --wrap='export NCCL_IB_HCA=mxl5_0
+        srun true; echo "plain $?" >&2; srun --fabric-check=fail true; echo "strict $?" >&2')
+    wait_for_job "$job"
+    assert_contains "$(<"$job.err")" "plain 0"
+    assert_contains "$(<"$job.err")" "strict 78"
+}
+
+@test "a step's fail follows on_unknown, on every node" {
+    local setting wanted=([0]=on_unknown=allow [78]=on_unknown=refuse)
+    lab agent n2 missing
+    for setting in "${!wanted[@]}"; do
+        lab settings "${wanted[setting]}" timeout=1
+        # shellcheck disable=SC2016 # the job expands them
+        job=$(lab user sbatch --parsable --nodelist=n1,n2,n4 --output=%j.out --error=%j.err \
+            --wrap='for n in n1 n2 n4; do srun -N1 -n1 -w $n --fabric-check=fail true; echo $?; done')
+        wait_for_job "$job"
+        assert_equal "$(xargs <"$job.out")" "$setting $setting $setting"
+    done
+    lab agent n2 restore
+}
+
+# waited_for NAME COMMAND...: n3 has just booted, and the command mends it once the job has seen it.
+waited_for() {
+    local state=/var/lib/fabric-check/$1
+    lab settings mode=fail "$AMPLE" state_dir="$state"
     lab uptime n3 20
     batch -N4
-    # The history is written once the port has been seen down.
-    eventually lab on n3 test -d /var/lib/fabric-check/boot
-    lab port n3 mlx5_0 active
+    # The history is written after the first look.
+    eventually lab on n3 test -d "$state"
+    "${@:2}"
     wait_for_job "$job"
-    assert_equal "$(<"$job.err")" "the script ran"
     lab uptime n3 864000
     lab port n3 mlx5_0 down
+    assert_equal "$(<"$job.err")" "the script ran"
+}
+
+@test "a port that comes up soon after its node has booted is waited for" {
+    waited_for port lab port n3 mlx5_0 active
+}
+
+@test "so is an interface whose carrier comes later than its port's link" {
+    lab port n3 mlx5_0 active
+    lab cable n3 ib0 down
+    waited_for carrier lab cable n3 ib0 up
 }

@@ -155,7 +155,7 @@ static void write_sound(struct buffer *out, struct arena *arena, enum reader rea
             out, &(struct outcome){.body = "fabric-check: a\n",
                                    .charge = sanction_charge(arena, judgement, plan.settings)});
     if (reader == ANNOUNCEMENT)
-        announcement_write(out, check, judgement, true, false);
+        announcement_write(out, check, judgement, &(struct policy){.enforces = true}, true);
     if (reader == CLASSES)
         classes_write(out, check, judgement);
 }
