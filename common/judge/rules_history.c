@@ -68,7 +68,8 @@ static bool is_loss(const struct judging *j, const struct node_view *node,
 static bool is_news(const struct judging *j, const struct change *change)
 {
     return change->fresh && !is(change->field, "flapping") &&
-           !settings_match(j->input->settings->ignore_devices, change->subject) &&
+           !settings_match_port(j->input->settings->ignore_devices, change->subject,
+                                change->port) &&
            !settings_match(j->input->settings->ignore_interfaces, change->subject);
 }
 

@@ -2,7 +2,6 @@
 
 #include "survey.h"
 
-/* Slower Ethernet is a fabric only by the `devices` setting, and opening a card takes time. */
 bool port_can_be_probed(const struct hca *hca, const struct port *port)
 {
     return (hca->transport == TRANSPORT_INFINIBAND || hca->transport == TRANSPORT_UNKNOWN) &&
@@ -13,7 +12,8 @@ static bool is_usable(const struct settings *settings, const struct hca *hca,
                       const struct port *port)
 {
     if (hca->status != HCA_OK || !hca->name || hca->management || port->state != PORT_ACTIVE ||
-        !port_can_be_probed(hca, port) || settings_match(settings->ignore_devices, hca->name))
+        !port_can_be_probed(hca, port) ||
+        settings_match_port(settings->ignore_devices, hca->name, port->number))
         return false;
     return port->link_layer == LINK_INFINIBAND ? lid_is_valid(port->lid)
                                                : port_best_gid(port, 0) != NULL;
@@ -42,10 +42,12 @@ void offer_ports(const struct fingerprint *self, const struct settings *settings
         const struct hca *hca = &self->hcas[h];
         for (int32_t p = 0; p < hca->port_count && p <= UINT8_MAX; p++) {
             const struct port *port = &hca->ports[p];
+            /* Slower Ethernet is a fabric only by `devices`, and opening a card takes time. */
             const bool likely = port->link_layer == LINK_INFINIBAND ||
                                 (port->gbps >= LEAST_ETHERNET_GBPS && port->gbps > infiniband);
             if (endpoints->port_count < MOST_PORTS && is_usable(settings, hca, port) &&
-                (settings->devices ? settings_match(settings->devices, hca->name) : likely))
+                (settings->devices ? settings_match_port(settings->devices, hca->name, port->number)
+                                   : likely))
                 endpoints->ports[endpoints->port_count++] =
                     (struct port_endpoint){.hca = (uint8_t)h, .port = (uint8_t)p};
         }

@@ -6,7 +6,7 @@
 #include "route.h"
 #include "survey.h"
 
-enum { PKEY_FULL = 0x8000, PKEY_PARTITION = 0x7fff, SMALLEST_MTU = 256, LARGEST_MTU = 4096 };
+enum { SMALLEST_MTU = 256, LARGEST_MTU = 4096 };
 
 /* An address and the interface that holds it. */
 struct ip_end {
@@ -119,7 +119,8 @@ static enum outcome choose_queues(const struct rdma_end *here, const struct rdma
         for (size_t r = 0; r < there->offered->queue_count; r++) {
             const uint16_t ours = here->offered->queues[q].pkey;
             const uint16_t theirs = there->offered->queues[r].pkey;
-            if (((ours ^ theirs) & PKEY_PARTITION) == 0 && (ours | theirs) & PKEY_FULL) {
+            if (((ours ^ theirs) & PKEY_PARTITION_MASK) == 0 &&
+                (ours | theirs) & PKEY_FULL_MEMBER) {
                 path->queue = q;
                 path->number = there->offered->queues[r].number;
                 return OUTCOME_UNKNOWN;

@@ -70,7 +70,7 @@ static void describe_port(struct rdma_port *out, const struct hca *hca, const st
     uint8_t count = 0;
     if (port->link_layer == LINK_INFINIBAND) {
         for (int32_t i = 0; i < port->pkey_count && count < MOST_QUEUES; i++) {
-            if (port->pkeys[i] & 0x7fff)
+            if (port->pkeys[i] & PKEY_PARTITION_MASK)
                 out->pkey_indices[count++] = (uint16_t)i;
         }
     }

@@ -267,6 +267,8 @@ TEST(a_change_is_a_note_and_a_loss_that_nothing_else_shows_is_a_warning)
         "n2 changed since the last check: mlx5_0 port 1 gbps was 400 and is now 200");
     add_change(1, (struct change){"mlx5_1", "state", "active", "absent", NOON, 1, true});
     expect("warning changed fabric n[1-2]");
+    set("ignore_devices=mlx5_1:1");
+    expect("warning changed node n2");
 }
 
 TEST(a_finding_says_since_when_and_its_change_is_no_second_warning)

@@ -160,13 +160,16 @@ TEST(ignored_interfaces_and_devices_are_not_tried)
 
 TEST(devices_names_the_only_ports_that_are_tried)
 {
-    struct world *world = world_create();
-    world->settings.devices = "mlx5_2";
-    world_add(world, 2, (struct node_spec){.rails = 3});
-    world_run(world);
-    assert_int_equal(peers_of(world, 0, 2, true), 1);
-    assert_contains(world_report(world), "RDMA at full MTU (1 path on 1 rail)");
-    world_free(world);
+    static const char *const spellings[] = {"mlx5_2", "mlx5_2:1", "mlx5_[2-9]:*,mlx5_0:2"};
+    for (size_t i = 0; i < COUNT_OF(spellings); i++) {
+        struct world *world = world_create();
+        world->settings.devices = spellings[i];
+        world_add(world, 2, (struct node_spec){.rails = 3});
+        world_run(world);
+        assert_int_equal(peers_of(world, 0, 2, true), 1);
+        assert_contains(world_report(world), "RDMA at full MTU (1 path on 1 rail)");
+        world_free(world);
+    }
 }
 
 TEST(with_probes_off_the_paths_are_not_tested)
