@@ -7,8 +7,9 @@
 #include "mailbox.h"
 #include "probe.h"
 
-/* It keeps a parent to some 32 messages in a healthy job, with room for adopting orphans. */
-enum { EXCHANGE_FANOUT = 16 };
+/* Four levels hold 11,000 nodes. A parent handles three messages for each child, and as many for
+ * each orphan that it adopts. */
+enum { EXCHANGE_FANOUT = 10 };
 
 enum round_kind {
     ROUND_FIRST, /* everybody sends its fingerprint, unasked */
