@@ -172,7 +172,11 @@ void __wrap_prober_run(struct prober *prober, const struct probe_task *tasks, si
                        int64_t deadline, struct buffer *answer)
 {
     (void)deadline;
-    ((struct host *)prober)->clock += PROBE_US;
+    struct host *host = (struct host *)prober;
+    host->clock += PROBE_US;
+    host->node->probe_rounds++;
+    for (size_t i = 0; i < count; i++)
+        world.simulation->nodes[tasks[i].order.to].tried_in = host->node->probe_rounds;
     probe_sim_answer(answer, tasks, count);
 }
 

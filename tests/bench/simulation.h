@@ -19,6 +19,8 @@ struct simulated_node {
     /* Results. */
     bool told; /* it has the verdict */
     uint32_t received, sent, looks;
+    uint32_t probe_rounds; /* that it took part in */
+    uint32_t tried_in;     /* the last of them in which a peer tried it, from 1 */
     size_t received_bytes;
     int64_t finished_us;
 };

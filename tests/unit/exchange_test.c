@@ -163,6 +163,33 @@ TEST(a_fault_that_is_gone_at_the_second_look_refuses_nobody)
     assert_int_equal(job.nodes[3].looks, 1);
 }
 
+TEST(after_a_change_the_paths_are_tried_again_only_if_a_failure_could_still_show)
+{
+    for (uint32_t rounds = 1; rounds <= 2; rounds++) {
+        make_job_with_blinking_port(9000);
+        job.confirm = SEVERITY_ERROR;
+        job.nodes[39].late_ms = rounds == 1 ? 2800 : 0;
+        run_and_assert_everybody_is_told();
+        assert_int_equal(job.judgement->verdict, VERDICT_PASS);
+        assert_int_equal(job.nodes[20].probe_rounds, rounds);
+        arena_free(&job.lead_arena);
+    }
+}
+
+TEST(a_node_whose_second_look_is_lost_is_not_tried_at_its_old_endpoints)
+{
+    make_job_with_blinking_port(9000);
+    job.confirm = SEVERITY_ERROR;
+    job.settings.timeout_ms = 60000;
+    job.settings.timeout_given = true;
+    job.nodes[39].fingerprint = with_port_down(&arena, job.nodes[39].fingerprint);
+    job.nodes[39].dies_after = 2;
+    run_and_assert_everybody_is_told();
+    assert_string_equal(named(FINDING_COUNT), "n40");
+    assert_int_equal(job.nodes[38].tried_in, 2);
+    assert_int_equal(job.nodes[39].tried_in, 1);
+}
+
 TEST(a_warning_needs_no_second_look)
 {
     make_job_with_blinking_port(9000);
@@ -192,6 +219,8 @@ int main(void)
         CASE(late_nodes_and_repeated_messages_change_nothing),
         CASE(without_the_lead_the_others_give_up_in_time),
         CASE(a_fault_that_is_gone_at_the_second_look_refuses_nobody),
+        CASE(after_a_change_the_paths_are_tried_again_only_if_a_failure_could_still_show),
+        CASE(a_node_whose_second_look_is_lost_is_not_tried_at_its_old_endpoints),
         CASE(a_warning_needs_no_second_look),
         CASE(a_freshly_booted_node_gets_half_the_timeout_for_its_port),
     };
