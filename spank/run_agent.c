@@ -13,7 +13,7 @@
 #include "plugin.h"
 #include "process.h"
 
-enum { OUTPUT_LIMIT = 256 << 10, REAP_MS = 200, CANNOT_EXECUTE = 127 };
+enum { OUTPUT_LIMIT = 256 << 10, REAP_MS = 200, EXPLAIN_MS = 3000, CANNOT_EXECUTE = 127 };
 
 static const char **command_line(const char *const *arguments, struct site site)
 {
@@ -66,13 +66,23 @@ static bool read_output(int fd, char *output, size_t *size, int64_t deadline)
 static int end_agent(pid_t agent, int64_t deadline)
 {
     /* Taking its processes apart costs milliseconds, in which other jobs' prologs may have work. */
-    setpriority(PRIO_PGRP, (id_t)agent, PRIO_MAX);
+    if (!deadline_left(deadline))
+        setpriority(PRIO_PGRP, (id_t)agent, PRIO_MAX);
     kill(-agent, SIGKILL);
     kill(agent, SIGKILL);
     int status = -1;
     while (waitpid(agent, &status, WNOHANG) == 0 && now_ms() < deadline)
         nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
     return status;
+}
+
+/* Until when to wait for the agent's end. Its status is the only clue if it has left in silence.
+ * Otherwise only slurmstepd reaps it, since a prolog's process ends at once. */
+static int64_t reaping_deadline(bool silent, int64_t deadline)
+{
+    if (silent)
+        return deadline_earlier(deadline, now_ms() + EXPLAIN_MS);
+    return spank_context() == S_CTX_JOB_SCRIPT ? 0 : now_ms() + REAP_MS;
 }
 
 static void explain(int status, bool in_time, struct error *error)
@@ -104,10 +114,8 @@ static bool supervise(const char *const *command, int64_t deadline, char *output
     close(ends[1]);
     const bool in_time = agent > 0 && read_output(ends[0], output, size, deadline);
     close(ends[0]);
-    /* A prolog's process ends at once, so it need not reap an agent that has nothing to explain. */
-    const bool reaps = spank_context() != S_CTX_JOB_SCRIPT || (in_time && !*size);
     if (agent > 0)
-        explain(end_agent(agent, reaps ? now_ms() + REAP_MS : 0), in_time, error);
+        explain(end_agent(agent, reaping_deadline(in_time && !*size, deadline)), in_time, error);
     return *size > 0;
 }
 
