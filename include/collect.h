@@ -27,6 +27,10 @@ struct collect_request {
  * descriptors, and is not reaped. */
 struct fingerprint *collect(struct arena *arena, const struct collect_request *request);
 
+/* Makes opening a card cheaper, for this process and its children. It changes the environment: call
+ * it before any thread starts. */
+void collect_prepare(void);
+
 /* Makes a process's first ibv_get_device_list() quick, where the node's HCAS allow. It touches no
  * device. */
 void collect_load_provider(struct arena *arena, const struct hca *hcas, int32_t count);

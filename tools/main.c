@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "collect.h"
 #include "commands.h"
 #include "config.h"
 #include "options.h"
@@ -62,6 +63,7 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    collect_prepare();
     const int status = dispatch(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout))
         return complain("cannot write the output: %m");

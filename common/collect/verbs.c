@@ -13,6 +13,12 @@
 
 enum { LARGEST_GID_TABLE = 4096 };
 
+/* Without this, mlx5 reads all of /proc/cpuinfo at each open, to look for a processor of 2012. */
+void collect_prepare(void)
+{
+    setenv("MLX5_STALL_CQ_POLL", "0", 0);
+}
+
 /* Unless the providers that are loaded already serve every device, libibverbs loads all that are
  * configured, some twenty, and that costs more than the rest of a fingerprint. So the one for the
  * commonest cards is loaded first, provided that libibverbs would have found it too. */

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "act.h"
+#include "collect.h"
 #include "collector.h"
 #include "controller.h"
 #include "file.h"
@@ -73,6 +74,7 @@ static _Noreturn void serve(struct job *job)
 {
     static struct relay relay;
     signal(SIGPIPE, SIG_IGN);
+    collect_prepare();
     /* The threads are many and brief, and a heap for each would cost more than their work. */
     mallopt(M_ARENA_MAX, 1);
     if (job->policy.mode == MODE_OFF)
