@@ -2,10 +2,9 @@
 # What programs in the job see, and the check under a launcher.
 
 load job
-load faults
 
 setup_file() {
-    lab_start port-down
+    lab_start port-down "$AMPLE"
     mpicc -o all_to_all "$SOURCE/tests/cluster/programs/all_to_all.c"
     # shellcheck disable=SC2046
     cc -o read_keys "$SOURCE/tests/cluster/programs/read_keys.c" $(pkg-config --cflags --libs pmix)
@@ -25,9 +24,9 @@ findings() {
 #!/bin/sh
 cp "$FABRIC_CHECK_REPORT" prolog.json
 srun --label -n7 --ntasks-per-node=1 fabric-check show --json >saved
-srun --mpi=pmix fabric-check run --json >srun.json
+srun --mpi=pmix fabric-check run --json --set timeout=80 >srun.json
 echo "srun $?"
-mpirun fabric-check run --json >mpirun.json
+mpirun fabric-check run --json --set timeout=80 >mpirun.json
 echo "mpirun $?"
 END
     job=$(lab user sbatch --parsable -N7 --ntasks-per-node=2 --output=%j.out --error=%j.err script)

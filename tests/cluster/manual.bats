@@ -3,7 +3,7 @@
 
 load job
 
-setup_file() { lab_start healthy-infiniband; }
+setup_file() { lab_start healthy-infiniband "$AMPLE"; }
 teardown_file() { lab_stop; }
 setup() { cd "$LAB_WORK" || return; }
 

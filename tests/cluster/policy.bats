@@ -3,7 +3,6 @@
 # shellcheck disable=SC2030,SC2031 # batch sets $job
 
 load job
-load faults
 
 setup_file() {
     lab_start healthy-infiniband --partition=gpu
@@ -14,7 +13,7 @@ setup() { cd "$LAB_WORK" || return; }
 teardown() { assert_no_harm; }
 
 @test "a warned job leaves one line in syslog, and one after the site's own AdminComment" {
-    lab settings
+    lab settings "$AMPLE"
     batch -N4 --hold
     lab root scontrol update job "$job" AdminComment=theirs
     lab root scontrol release "$job"
@@ -22,54 +21,55 @@ teardown() { assert_no_harm; }
     local line="attempt=1 verdict=fail action=allow findings=port-down nodes=n3"
     assert_equal "$(admin_comment "$job")" "fabric-check: $line"
     assert_contains "$(lab root scontrol show job "$job")" "AdminComment=theirs"
+    assert_logged n1 "job=$job node=n1 $line"
     assert_equal "$(count "$(lab log n1 syslog)" "job=$job node=n1 $line$")" 1
 }
 
 @test "audit tells the user nothing, and records what would have happened" {
-    lab settings mode=audit max_drain=1
+    lab settings "$AMPLE" mode=audit max_drain=1
     run -0 lab user srun -N4 true
-    assert_equal "$output" ""
+    assert_said "$output" ""
     finished_batch -N4
-    assert_equal "$output" "the script ran"
+    assert_said "$output" "the script ran"
     assert_contains "$(admin_comment "$job")" \
         "action=allow would=refuse findings=port-down nodes=n3 would_drain=n3"
 }
 
 @test "off checks nothing, and opt-in only jobs that ask" {
-    lab settings mode=off
+    lab settings "$AMPLE" mode=off
     run -1 lab user srun -N4 printenv FABRIC_CHECK_VERDICT
     refute_contains "$output" fabric-check
     run -0 lab user srun -N4 --fabric-check true
     assert_contains "$output" "this site has turned the check off"
-    lab settings when=opt-in mode=fail
+    lab settings "$AMPLE" when=opt-in mode=fail
     run -0 lab user srun -N4 true
-    assert_equal "$output" ""
+    assert_said "$output" ""
     run ! lab user srun -N4 --fabric-check true
     assert_contains "$output" "is refused"
 }
 
 @test "where the site only warns, the flag can refuse the job or silence the check, and drains nothing" {
-    lab settings max_drain=4
+    lab settings "$AMPLE" max_drain=4
     run ! lab user srun -N4 --fabric-check=fail true
     assert_contains "$output" "is refused"
     run -0 lab user srun -N4 --fabric-check=off true
-    assert_equal "$output" ""
+    assert_said "$output" ""
 }
 
 @test "where the site enforces, only those in allow_override may loosen it" {
-    lab settings mode=fail
+    lab settings "$AMPLE" mode=fail
     run ! lab user srun -N4 --fabric-check=off true
     assert_contains "$output" "--fabric-check=off is ignored"
     run ! lab user srun -N4 --fabric-check=workaround true
     assert_contains "$output" "is refused"
-    lab settings mode=fail allow_override=@hpc
+    lab settings "$AMPLE" mode=fail allow_override=@hpc
     run -0 lab user srun -N4 --fabric-check=warn true
     assert_contains "$output" "continues and may hang"
     run ! lab on bob@login srun -N4 --fabric-check=warn true
     assert_contains "$output" "--fabric-check=warn is ignored"
-    lab settings mode=fail allow_override=carol,bob
+    lab settings "$AMPLE" mode=fail allow_override=carol,bob
     run -0 lab on bob@login srun -N4 --fabric-check=off true
-    assert_equal "$output" ""
+    assert_said "$output" ""
 }
 
 @test "a wrong word in the flag is refused at submission" {
@@ -78,34 +78,34 @@ teardown() { assert_no_harm; }
 }
 
 @test "a partition can have its own policy" {
-    lab settings gpu:mode=fail mode=warn
+    lab settings "$AMPLE" gpu:mode=fail mode=warn
     run -0 lab user srun -N4 true
     run ! lab user srun -N4 --partition=gpu true
     assert_contains "$output" "is refused"
 }
 
 @test "the site's severities and fail_on decide what stops a job" {
-    lab settings mode=fail warning=port-down
+    lab settings "$AMPLE" mode=fail warning=port-down
     run -0 lab user srun -N4 true
     assert_contains "$output" "warning port-down"
-    lab settings mode=fail warning=port-down fail_on=warning
+    lab settings "$AMPLE" mode=fail warning=port-down fail_on=warning
     run ! lab user srun -N4 true
-    lab settings mode=fail ignore_findings=port-down
+    lab settings "$AMPLE" mode=fail ignore_findings=port-down
     run -0 lab user srun -N4 true
-    assert_equal "$output" ""
+    assert_said "$output" ""
 }
 
 @test "a one-node job is refused only if its user asks for that" {
-    lab settings mode=fail expect_ports=1 max_drain=1
+    lab settings "$AMPLE" mode=fail expect_ports=1 max_drain=1
     run -0 lab user srun --nodelist=n3 true
     assert_contains "$output" "fabric-check: error"
-    lab settings expect_ports=1
+    lab settings "$AMPLE" expect_ports=1
     run ! lab user srun --nodelist=n3 --fabric-check=fail true
     assert_contains "$output" "is refused"
 }
 
 @test "a step can ask for the result, and refuse itself" {
-    lab settings mode=audit
+    lab settings "$AMPLE" mode=audit
     job=$(lab user sbatch --parsable -N4 --error=%j.err \
         --wrap='srun --fabric-check true; srun --fabric-check=fail true; echo "status $?" >&2')
     wait_for_job "$job"
@@ -114,7 +114,7 @@ teardown() { assert_no_harm; }
 }
 
 @test "a user's NCCL typo refuses at most the step, and drains nothing" {
-    lab settings mode=requeue fail_on=warning max_drain=4
+    lab settings "$AMPLE" mode=requeue fail_on=warning max_drain=4
     job=$(lab user sbatch --parsable -N2 --exclude=n3 --error=%j.err \
         --wrap='NCCL_IB_HCA=mxl5_0 srun true')
     wait_for_job "$job"
@@ -135,7 +135,7 @@ teardown() { assert_no_harm; }
     local setting wanted=([0]=on_unknown=allow [78]=on_unknown=refuse)
     lab agent n2 missing
     for setting in "${!wanted[@]}"; do
-        lab settings "${wanted[setting]}" timeout=1
+        lab settings "${wanted[setting]}" timeout=1 note=hca-unusable
         # shellcheck disable=SC2016 # the job expands them
         job=$(lab user sbatch --parsable --nodelist=n1,n2,n4 --output=%j.out --error=%j.err \
             --wrap='for n in n1 n2 n4; do srun -N1 -n1 -w $n --fabric-check=fail true; echo $?; done')
@@ -157,7 +157,7 @@ waited_for() {
     wait_for_job "$job"
     lab uptime n3 864000
     lab port n3 mlx5_0 down
-    assert_equal "$(<"$job.err")" "the script ran"
+    assert_said "$(<"$job.err")" "the script ran"
 }
 
 @test "a port that comes up soon after its node has booted is waited for" {
