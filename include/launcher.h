@@ -8,8 +8,8 @@
 
 struct launcher {
     struct mailbox mailbox;
-    struct error error; /* why it is broken */
-    int64_t deadline;   /* for every wait; the caller may move it */
+    struct error error; /* why it is broken, or why a message was lost */
+    int64_t deadline;   /* for every turn; the caller may move it */
     bool broken;
     /* The rest is private. */
     uint32_t process, process_count;
@@ -27,8 +27,8 @@ bool launcher_lacks_pmix(void);
 /* Meets the other processes by DEADLINE. LAUNCHER must not move afterwards. */
 int launcher_open(struct launcher *launcher, struct arena *arena, int64_t deadline);
 
-/* Every process calls it, after the verdict has been announced or heard, and waits for the
- * others to do so. */
+/* Every process calls it, after the verdict has been announced or heard, and waits some
+ * seconds for the others. */
 void launcher_close(struct launcher *launcher);
 
 #endif

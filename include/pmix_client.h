@@ -20,7 +20,7 @@ int pmix_client_connect(struct pmix_place *place, struct error *error);
 /* Put and Commit. A later value of KEY replaces the earlier. */
 int pmix_client_publish(const char *key, struct bytes value, struct error *error);
 
-enum fence { FENCE_ALONE, FENCE_COLLECT_ALL };
+enum fence { FENCE_ALONE, FENCE_ALL, FENCE_COLLECT_ALL };
 
 /* Once this or a Get has missed its DEADLINE, both fail at once. */
 int pmix_client_fence(enum fence fence, int64_t deadline, struct error *error);

@@ -114,10 +114,14 @@ static int lead(struct check *check, const struct check_plan *plan, const struct
     return status;
 }
 
-static int follow(struct check *check)
+static int follow(struct check *check, const struct launcher *launcher)
 {
     struct bytes status;
-    return check_follow(check, &status) && status.size == 1 ? status.data[0] : VERDICT_UNKNOWN;
+    if (check_follow(check, &status) && status.size == 1)
+        return status.data[0];
+    /* The lead may be hung, or know of nothing wrong. */
+    return complain("no verdict came from the first rank%s%s", *launcher->error.text ? ": " : "",
+                    launcher->error.text);
 }
 
 static int check_nodes(struct arena *arena, struct run *run)
@@ -143,7 +147,8 @@ static int check_nodes(struct arena *arena, struct run *run)
     };
     launcher.deadline = plan.timetable.end;
     struct check *check = check_create(arena, &plan);
-    const int status = launcher.mailbox.rank == 0 ? lead(check, &plan, &launcher) : follow(check);
+    const int status =
+        launcher.mailbox.rank == 0 ? lead(check, &plan, &launcher) : follow(check, &launcher);
     check_end(check);
     if (launched)
         launcher_close(&launcher);

@@ -6,9 +6,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "deadline.h"
 #include "number.h"
 #include "pmix_client.h"
 #include "wire.h"
+
+enum { PARTING_MS = 5000 };
 
 struct key {
     char text[32];
@@ -40,10 +43,15 @@ static bool take_turn(struct launcher *launcher, struct bytes message)
 /* Fills the empty MESSAGE, unless PROCESS passed its turn. False if that cannot be learnt. */
 static bool read_turn(struct launcher *launcher, uint32_t process, struct buffer *message)
 {
-    if (launcher->broken ||
-        pmix_client_get(process, key_of(launcher->fences - 1).text, launcher->deadline, message,
-                        &launcher->error) < 0 ||
-        !message->size)
+    if (launcher->broken)
+        return false;
+    if (pmix_client_get(process, key_of(launcher->fences - 1).text, launcher->deadline, message,
+                        &launcher->error) < 0) {
+        /* Then no later turn can be read either, through no fault of its node. */
+        launcher->broken = !deadline_left(launcher->deadline);
+        return false;
+    }
+    if (!message->size)
         return false;
     message->size--;
     return true;
@@ -151,12 +159,14 @@ int launcher_open(struct launcher *launcher, struct arena *arena, int64_t deadli
     buffer_free(&roster);
     if (launcher->broken)
         return -1;
-    return mailbox->size ? 0 : error_set(&launcher->error, "PMIx lost the list of nodes");
+    if (!mailbox->size && !*launcher->error.text)
+        error_set(&launcher->error, "PMIx lost the list of nodes");
+    return mailbox->size ? 0 : -1;
 }
 
 void launcher_close(struct launcher *launcher)
 {
     /* Nobody ends while another may still have to fetch its last turn. */
-    if (take_turn(launcher, (struct bytes){0}))
+    if (!launcher->broken && pmix_client_fence(FENCE_ALL, now_ms() + PARTING_MS, NULL) == 0)
         pmix_client_disconnect();
 }

@@ -130,14 +130,15 @@ int pmix_client_fence(enum fence fence, int64_t deadline, struct error *error)
     /* Built by hand, because the macros for it differ between PMIx releases. */
     static const pmix_info_t collect = {.key = PMIX_COLLECT_DATA,
                                         .value = {.type = PMIX_BOOL, .data.flag = true}};
-    const bool all = fence == FENCE_COLLECT_ALL;
+    const bool collects = fence == FENCE_COLLECT_ALL;
     if (call.abandoned)
         return too_late(error);
-    call.who = process(all ? PMIX_RANK_WILDCARD : self.rank);
+    call.who = process(fence == FENCE_ALONE ? self.rank : PMIX_RANK_WILDCARD);
     call.info = collect;
-    return await_call("PMIx_Fence",
-                      PMIx_Fence_nb(&call.who, 1, all ? &call.info : NULL, all, call_done, NULL),
-                      deadline, error);
+    return await_call(
+        "PMIx_Fence",
+        PMIx_Fence_nb(&call.who, 1, collects ? &call.info : NULL, collects, call_done, NULL),
+        deadline, error);
 }
 
 int pmix_client_get(uint32_t rank, const char *key, int64_t deadline, struct buffer *value,

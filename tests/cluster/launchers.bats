@@ -48,23 +48,28 @@ END
     assert_contains "$output" "without PMIx"
 }
 
-# slow_reader SETTING [VARIABLE=VALUE]: a check of two healthy nodes under mpirun.
-slow_reader() {
-    job=$(lab user sbatch --parsable --nodelist=n1,n2 --output=slow.out \
-        --wrap="mpirun env LD_PRELOAD=$PWD/slow_get.so ${2:-} fabric-check run --set $1")
+# poor_reader VARIABLES SETTING: a check of two healthy nodes under mpirun. With probes off, keys 0
+# and 1 make the roster, 2 carries the fingerprints and 3 the verdict.
+poor_reader() {
+    job=$(lab user sbatch --parsable --nodelist=n1,n2 --output=%j.out --wrap="mpirun env \
+        LD_PRELOAD=$PWD/slow_get.so $1 fabric-check run --set probes=off --set $2")
     wait_for_job "$job"
+    output=$(<"$job.out")
 }
 
 @test "under mpirun the lead does not end before a slow rank has read the verdict" {
-    slow_reader "$AMPLE"
+    poor_reader READER=1 "$AMPLE"
     job_is "$job" COMPLETED
-    assert_contains "$(<slow.out)" "pass: no fault among 2 nodes"
+    assert_contains "$output" "pass: no fault among 2 nodes"
 }
 
-@test "a Get that the launcher never answers ends the check as unknown" {
-    slow_reader timeout=2 NEVER=fabric-check.3
-    assert_equal "$(job_field "$job" ExitCode)" 3:0
-    assert_contains "$(<slow.out)" "not every rank answered in time"
+@test "a Get that the launcher never answers ends the check as unknown, and blames no node" {
+    for reader in "READER=0 NEVER=fabric-check.2" "READER=1 NEVER=fabric-check.3"; do
+        poor_reader "$reader" timeout=2
+        job_is "$job" FAILED
+        assert_contains "$output" "not every rank answered in time"
+        refute_contains "$output" node-silent
+    done
 }
 
 @test "an Open MPI program still runs" {

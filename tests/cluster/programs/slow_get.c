@@ -1,5 +1,5 @@
-/* A preload that makes rank 1 a slow reader of PMIx: each Get starts half a second late, and that
- * of the key in $NEVER is not answered at all. */
+/* A preload that makes the rank in $READER a poor reader of PMIx. If $NEVER names a key, its Get is
+ * not answered; otherwise every Get starts half a second late. */
 #include <dlfcn.h>
 #include <pmix.h>
 #include <stdlib.h>
@@ -12,11 +12,13 @@ pmix_status_t PMIx_Get_nb(const pmix_proc_t *proc, const char key[], const pmix_
     __typeof__(&PMIx_Get_nb) real = NULL;
     *(void **)&real = dlsym(RTLD_NEXT, "PMIx_Get_nb");
     const char *rank = getenv("PMIX_RANK");
+    const char *reader = getenv("READER");
     const char *never = getenv("NEVER");
-    if (rank && strcmp(rank, "1") == 0 && key && strncmp(key, "fabric-check.", 13) == 0) {
+    if (rank && reader && key && strcmp(rank, reader) == 0) {
         if (never && strcmp(key, never) == 0)
             return PMIX_SUCCESS;
-        usleep(500000);
+        if (!never && strncmp(key, "fabric-check.", 13) == 0)
+            usleep(500000);
     }
     return real(proc, key, info, ninfo, cbfunc, cbdata);
 }
