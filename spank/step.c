@@ -70,7 +70,7 @@ static void choose_lines(const struct flag *flag, bool batch, bool first_node)
                         "job use: srun --mpi=pmix fabric-check run --deep\n";
     if (first_node && (step.own.refuse || is_news(step.own.say)))
         step.lines[1] = step.own.say;
-    else if (first_node && step.refuse && !step.lines[0])
+    else if (first_node && step.refuse && !(step.lines[0] && step.job.refuse))
         step.lines[1] = "fabric-check: this step is refused, for what was found when the job "
                         "started\n";
 }

@@ -143,6 +143,7 @@ teardown() { assert_no_harm; }
         assert_equal "$(xargs <"$job.out")" "$setting $setting $setting"
     done
     lab agent n2 restore
+    assert_contains "$(<"$job.err")" "this step is refused"
 }
 
 # waited_for NAME COMMAND...: n3 has just booted, and the command mends it once the job has seen it.
