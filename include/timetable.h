@@ -7,7 +7,7 @@
 struct timetable {
     int64_t start;
     int64_t collected; /* a device that has not answered by now is stuck */
-    int64_t trained;   /* the ports of a freshly booted node have had their time */
+    int64_t trained;   /* a freshly booted node has had its time to come up */
     int64_t gathered;  /* a node that has not been heard by now is silent */
     int64_t probed;    /* the lead judges what it has */
     int64_t announced; /* the others stop waiting for the verdict */

@@ -17,7 +17,7 @@ struct lead {
     struct check *check;
     struct member *members;
     struct judge_input input;
-    bool confirmed;
+    bool *confirmed; /* by rank: a further look has found nothing new */
 };
 
 static void admit(struct lead *lead, uint32_t rank, const struct card *card)
@@ -86,7 +86,7 @@ static bool may_be_training(const struct lead *lead, const struct finding *findi
 static struct round choose_suspects(const struct lead *lead, const struct judgement *judgement)
 {
     const struct check *check = lead->check;
-    const enum severity confirm = lead->confirmed ? SEVERITY_NONE : check->plan->confirm;
+    const enum severity confirm = check->plan->confirm;
     bool *chosen = ARENA_NEW(check->arena, bool, lead->input.count);
     struct probe_order *orders = NULL;
     size_t count = 0;
@@ -96,7 +96,7 @@ static struct round choose_suspects(const struct lead *lead, const struct judgem
         for (uint32_t j = 0; j < finding->rank_count; j++) {
             const uint32_t rank = finding->ranks[j];
             if (chosen[rank] || !check->cards[rank] ||
-                !(grave || may_be_training(lead, finding, rank)))
+                !((grave && !lead->confirmed[rank]) || may_be_training(lead, finding, rank)))
                 continue;
             chosen[rank] = true;
             *ARENA_APPEND(check->arena, orders, count) = (struct probe_order){rank, rank, {0}};
@@ -123,14 +123,15 @@ static bool suspects_change(struct lead *lead, const struct judgement *judgement
         struct round round = choose_suspects(lead, judgement);
         if (!round.order_count)
             break;
-        lead->confirmed = true;
         deadline_sleep(now_ms() + LOOK_PAUSE_MS);
         round.work_ms =
             (uint32_t)deadline_earlier(work_left_ms(check), timetable->gathered - timetable->start);
         const struct card **answers = run_round(check, round);
         for (size_t i = 0; i < round.order_count; i++) {
             const uint32_t rank = round.orders[i].from;
-            if (answers[rank] && !bytes_equal(answers[rank]->shape, check->cards[rank]->shape)) {
+            lead->confirmed[rank] =
+                !answers[rank] || bytes_equal(answers[rank]->shape, check->cards[rank]->shape);
+            if (!lead->confirmed[rank]) {
                 admit(lead, rank, answers[rank]);
                 changed = true;
             } else if (!answers[rank]) {
@@ -145,7 +146,9 @@ const struct judgement *check_lead(struct check *check)
 {
     const struct check_plan *plan = check->plan;
     const uint32_t size = check->mailbox->size;
-    struct lead lead = {.check = check, .members = ARENA_NEW(check->arena, struct member, size)};
+    struct lead lead = {.check = check,
+                        .members = ARENA_NEW(check->arena, struct member, size),
+                        .confirmed = ARENA_NEW(check->arena, bool, size)};
     lead.input = (struct judge_input){.members = lead.members,
                                       .count = size,
                                       .settings = plan->settings,

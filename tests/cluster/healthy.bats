@@ -69,7 +69,7 @@ rpcs_of_jobs() {
     run -0 lab user srun -N64 printenv FABRIC_CHECK_VERDICT
     assert_said "$output" "$(yes pass | head -n 64)"
 
-    # n2 is the parent of n[3-5].
+    # n2 is the parent of n[3-8].
     lab settings timeout=30
     lab agent n2 missing
     lab port n4 mlx5_0 down

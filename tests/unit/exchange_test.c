@@ -118,7 +118,7 @@ TEST(a_parent_that_dies_between_rounds_costs_its_children_nothing)
     job.nodes[1].dies_after = 1;
     run_and_assert_everybody_is_told();
     assert_int_equal(job.judgement->verdict, VERDICT_PASS);
-    for (uint32_t rank = 3; rank < 26; rank++)
+    for (uint32_t rank = 3; rank < 41; rank++)
         assert_true(job.nodes[rank].sent >= 2);
 }
 
@@ -190,6 +190,17 @@ TEST(a_node_whose_second_look_is_lost_is_not_tried_at_its_old_endpoints)
     assert_int_equal(job.nodes[39].tried_in, 1);
 }
 
+TEST(a_fault_that_shows_only_at_the_second_look_gets_a_third)
+{
+    make_job_with_blinking_port(9000);
+    job.confirm = SEVERITY_ERROR;
+    job.nodes[2].later = with_address_of(&arena, job.nodes[2].later, job.nodes[7].fingerprint);
+    run_and_assert_everybody_is_told();
+    assert_string_equal(named(FINDING_DUPLICATE_ADDRESS), "n[3,8]");
+    assert_int_equal(job.nodes[2].looks, 3);
+    assert_int_equal(job.nodes[7].looks, 2);
+}
+
 TEST(a_warning_needs_no_second_look)
 {
     make_job_with_blinking_port(9000);
@@ -221,6 +232,7 @@ int main(void)
         CASE(a_fault_that_is_gone_at_the_second_look_refuses_nobody),
         CASE(after_a_change_the_paths_are_tried_again_only_if_a_failure_could_still_show),
         CASE(a_node_whose_second_look_is_lost_is_not_tried_at_its_old_endpoints),
+        CASE(a_fault_that_shows_only_at_the_second_look_gets_a_third),
         CASE(a_warning_needs_no_second_look),
         CASE(a_freshly_booted_node_gets_half_the_timeout_for_its_port),
     };
