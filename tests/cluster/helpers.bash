@@ -13,8 +13,13 @@ export AMPLE=timeout=250
 # The lab's command, for $LAB_SECONDS at most. If it hangs, the whole lab is ended, since whatever
 # it has started may hold the test's pipes. lab_stop then fails, and shows what was running.
 lab() {
-    local limit=${LAB_SECONDS:-180} started=$SECONDS status=0
-    timeout --foreground --signal=KILL "$limit" lab "$@" || status=$?
+    local limit=${LAB_SECONDS:-180} started=$SECONDS status=0 command=(lab "$@")
+    # Tests ask Slurm thousands of times, and starting Python costs ten times as much as asking.
+    if [[ -n ${LAB_LOGIN:-} && "$1 ${2:-}" =~ ^root\ (scontrol|sinfo|squeue)$ ]]; then
+        command=(nsenter --pid="$LAB_LOGIN/pid" --mount="$LAB_LOGIN/mnt" --net="$LAB_LOGIN/net"
+            --uts="$LAB_LOGIN/uts" "${@:2}")
+    fi
+    timeout --foreground --signal=KILL "$limit" "${command[@]}" || status=$?
     ((status == 137 && SECONDS - started >= limit)) || return "$status"
     {
         echo "no end after $limit s: lab $*"
@@ -53,7 +58,8 @@ lab_start() {
     hold_lab "$SOURCE/tests/lab/run" "$@" --work="$LAB_FOLDER" --pid-file="$LAB_FOLDER/.lab.pid" ||
         return
     LAB_PID=$(<"$LAB_FOLDER/.lab.pid")
-    export LAB_PID LAB_FOLDER
+    LAB_LOGIN=/proc/$LAB_PID/root/proc/$(<"/proc/$LAB_PID/root/run/lab/nodes/login/pid")/ns
+    export LAB_PID LAB_LOGIN LAB_FOLDER
     cd "$LAB_WORK" || return
 }
 
@@ -69,7 +75,7 @@ lab_stop() {
     exec {LAB_LIFELINE}>&-
     hung=$(cat "$LAB_FOLDER/.lab.hung" 2>/dev/null) || true
     rm -rf "$LAB_FOLDER"
-    unset LAB_RUNNER LAB_PID
+    unset LAB_RUNNER LAB_PID LAB_LOGIN
     [[ -z $hung ]] || fail "$hung"
 }
 

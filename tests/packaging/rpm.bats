@@ -4,7 +4,8 @@
 load helpers
 
 setup_file() {
-    "$SOURCE/packaging/build-rpm" "$BATS_FILE_TMPDIR"
+    # They are never run, and build twice as fast without optimisation.
+    CFLAGS=-O0 "$SOURCE/packaging/build-rpm" "$BATS_FILE_TMPDIR"
 }
 
 # query PACKAGE OPTION...
