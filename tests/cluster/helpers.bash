@@ -43,7 +43,7 @@ hold_lab() {
             cat "$control.output" >&2
             return 1
         fi
-        sleep 0.05
+        sleep 0.2
     done
     while IFS= read -r line; do
         export "${line?}"
@@ -70,7 +70,7 @@ lab_stop() {
     cd /
     kill "$LAB_RUNNER" 2>/dev/null || true
     while kill -0 "$LAB_RUNNER" 2>/dev/null; do
-        sleep 0.02
+        sleep 0.1
     done
     exec {LAB_LIFELINE}>&-
     hung=$(cat "$LAB_FOLDER/.lab.hung" 2>/dev/null) || true

@@ -1,7 +1,6 @@
 """What every module shares: paths, the error type, and the running lab's saved state."""
 import json
 import os
-import subprocess
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -53,6 +52,7 @@ def save(path: Path, value: Json) -> None:
 
 def call(command: Sequence[str | Path], text: str = "", cwd: Path | None = None) -> str:
     """Runs a command with `text` as its input and returns its output, or raises LabError."""
+    import subprocess
     environment = {**os.environ, "PATH": f"{os.environ.get('PATH', '')}:{SYSTEM_PATH}"}
     try:
         done = subprocess.run(

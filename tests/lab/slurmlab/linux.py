@@ -3,8 +3,6 @@ import ctypes
 import os
 import signal
 import sys
-import tempfile
-import traceback
 from collections.abc import Callable
 from pathlib import Path
 
@@ -73,6 +71,7 @@ def cover(folder: Path, through: bool = True) -> None:
 
     With `through`, its subfolders are still the host's own, with whatever is mounted in them.
     """
+    import tempfile
     scratch = Path(tempfile.mkdtemp(dir=LAB / "layers"))
     lower, upper, work, merged = (scratch / name for name in ("lower", "upper", "work", "merged"))
     for part in (lower, upper, work, merged):
@@ -108,6 +107,7 @@ def report(task: Callable[[], int | None]) -> int:
     except (LabError, OSError) as error:
         print(f"lab: {error}", file=sys.stderr)
     except Exception:
+        import traceback
         traceback.print_exc()
     return LAB_FAILED
 

@@ -1,10 +1,8 @@
 """One machine of the lab: its namespaces, its private files, and how to run a command on it."""
-import hashlib
 import os
 import pwd
 import resource
 import shutil
-import socket
 import stat
 from collections.abc import Callable
 from pathlib import Path
@@ -140,6 +138,7 @@ def hosts(machine: Json, public: dict[str, str]) -> str:
 
 
 def make_etc(machine: Json, public: dict[str, str]) -> None:
+    import hashlib
     name = machine["node"]
     etc = Path("/etc")
     accounts = [f"{user}:x:{uid}:{uid}::{LAB}/home/{user}:/bin/bash" for user, uid in USERS.items()]
@@ -204,6 +203,7 @@ def boot(machine: Json, public: dict[str, str]) -> None:
     put(home(name) / "pid", os.getpid())
     (home(name) / "slurm").mkdir()
     linux.unshare(*linux.MACHINE)
+    import socket
     socket.sethostname(name)
     network.configure(machine)
     make_run(name)
