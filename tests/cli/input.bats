@@ -39,9 +39,9 @@ refuses() {
 @test "a byte order mark, CRLF, blank lines and UTF-16 make no difference" {
     nodes_of port-down | jq . | sed 's/$/\r\n/' >crlf
     nodes_of port-down | sed 's/^/\xef\xbb\xbf/' >marks
-    iconv -t UTF-16 crlf >marked-16
-    iconv -t UTF-16LE crlf >little-16
-    iconv -t UTF-16BE marks >big-16
+    iconv -f UTF-8 -t UTF-16 crlf >marked-16
+    iconv -f UTF-8 -t UTF-16LE crlf >little-16
+    iconv -f UTF-8 -t UTF-16BE marks >big-16
     for form in crlf marks marked-16 little-16 big-16; do
         reads_as_port_down "$form"
     done

@@ -6,7 +6,7 @@ load helpers
 setup() { cd "$LAB_WORK" || return; }
 
 teardown() {
-    lab on n2 sh -c 'rdma link delete rxe1; ip link delete bond0; ip link delete leg0
+    lab on n2 sh -c 'rdma link delete rxe1; ip link delete bond9; ip link delete leg0
         ip link set rail0 up' 2>/dev/null
     eventually lab on n2 grep -q ACTIVE /sys/class/infiniband/rxe0/ports/1/state
 }
@@ -39,11 +39,12 @@ is() {
 }
 
 @test "a device on a bond names the bond, and a VLAN on it is known" {
-    lab on n2 sh -ec 'ip link add bond0 up type bond
-        ip link add leg0 master bond0 type dummy
-        ip link add bond0.7 link bond0 up type vlan id 7
-        rdma link add rxe1 type rxe netdev bond0'
+    # Loading the module may make a bond0 of its own.
+    lab on n2 sh -ec 'ip link add bond9 up type bond
+        ip link add leg0 master bond9 type dummy
+        ip link add bond9.7 link bond9 up type vlan id 7
+        rdma link add rxe1 type rxe netdev bond9'
     look n2
-    is '.hcas[1] | [.name, .ports[0].netdev]' '["rxe1","bond0"]'
-    is '[.interfaces[] | select(.name | test("bond|leg")) | .kind]' '["bond","vlan","dummy"]'
+    is '.hcas[1] | [.name, .ports[0].netdev]' '["rxe1","bond9"]'
+    is '[.interfaces[] | select(.name | test("bond9|leg")) | .kind]' '["bond","vlan","dummy"]'
 }
