@@ -27,8 +27,8 @@ bool launcher_lacks_pmix(void);
 /* Meets the other processes by DEADLINE. LAUNCHER must not move afterwards. */
 int launcher_open(struct launcher *launcher, struct arena *arena, int64_t deadline);
 
-/* Every process calls it, after the verdict has been announced or heard, and waits some
- * seconds for the others. */
-void launcher_close(struct launcher *launcher);
+/* Every process calls it, after the verdict has been announced or heard, and waits some seconds for
+ * the others. STATUS is what the process is about to exit with. */
+void launcher_close(struct launcher *launcher, int status);
 
 #endif

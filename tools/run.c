@@ -151,7 +151,7 @@ static int check_nodes(struct arena *arena, struct run *run)
         launcher.mailbox.rank == 0 ? lead(check, &plan, &launcher) : follow(check, &launcher);
     check_end(check);
     if (launched)
-        launcher_close(&launcher);
+        launcher_close(&launcher, status);
     return status;
 }
 

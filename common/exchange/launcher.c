@@ -11,7 +11,7 @@
 #include "pmix_client.h"
 #include "wire.h"
 
-enum { PARTING_MS = 5000 };
+enum { PARTING_MS = 5000, GIVING_WAY_MS = 2000 };
 
 struct key {
     char text[32];
@@ -164,9 +164,13 @@ int launcher_open(struct launcher *launcher, struct arena *arena, int64_t deadli
     return mailbox->size ? 0 : -1;
 }
 
-void launcher_close(struct launcher *launcher)
+void launcher_close(struct launcher *launcher, int status)
 {
     /* Nobody ends while another may still have to fetch its last turn. */
     if (!launcher->broken && pmix_client_fence(FENCE_ALL, now_ms() + PARTING_MS, NULL) == 0)
         pmix_client_disconnect();
+    /* Open MPI 5's mpirun may crash when many ranks fail at once. Left to hear the first one, it
+     * ends the others itself. */
+    if (status != 0 && launcher->process != 0 && !launcher->broken && getenv("PRTE_LAUNCHED"))
+        deadline_sleep(now_ms() + GIVING_WAY_MS);
 }
