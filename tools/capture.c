@@ -1,4 +1,4 @@
-#include "capture.h"
+#include "tools/capture.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,8 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "buffer.h"
-#include "deadline.h"
+#include "util/buffer.h"
+#include "util/deadline.h"
 
 enum { PATIENCE_MS = 10000, LARGEST_OUTPUT = 1 << 20 };
 

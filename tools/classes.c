@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "commands.h"
-#include "json_text.h"
-#include "kinds.h"
-#include "nodelist.h"
-#include "options.h"
+#include "tools/commands.h"
+#include "tools/kinds.h"
+#include "tools/options.h"
+#include "util/json_text.h"
+#include "util/nodelist.h"
 
 enum { SCREEN_WIDTH = 100, LABEL_WIDTH = 8, SHORT_LIST = 24, ROW_COUNT = TRAIT_COUNT + 2 };
 

@@ -1,9 +1,9 @@
 /* fabric-check compare: judges saved fingerprints. */
-#include "commands.h"
-#include "fingerprint_json.h"
-#include "judge.h"
-#include "options.h"
-#include "report.h"
+#include "fingerprint/json.h"
+#include "judge/judge.h"
+#include "report/report.h"
+#include "tools/commands.h"
+#include "tools/options.h"
 
 static const struct usage usage = {
     .synopsis = "compare [--json] [--set KEY=VALUE] [--env NAME=VALUE] FILE...",

@@ -1,5 +1,5 @@
 /* fabric-check doctor: checks the installation, the settings and Slurm's configuration. */
-#include "doctor.h"
+#include "tools/doctor.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -7,10 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "buffer.h"
-#include "commands.h"
-#include "json_text.h"
-#include "options.h"
+#include "tools/commands.h"
+#include "tools/options.h"
+#include "util/buffer.h"
+#include "util/json_text.h"
 
 static const struct usage usage = {
     .synopsis = "doctor [--json] [--plugstack FILE]",

@@ -2,8 +2,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "doctor.h"
-#include "words.h"
+#include "tools/doctor.h"
+#include "util/words.h"
 
 static bool is_cached_copy(const char *path)
 {

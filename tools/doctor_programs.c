@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "capture.h"
 #include "config.h"
-#include "doctor.h"
+#include "tools/capture.h"
+#include "tools/doctor.h"
 
 static const char reinstall[] = "install the fabric-check packages again, or run make install";
 

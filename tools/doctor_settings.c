@@ -1,12 +1,12 @@
 /* doctor: are the settings valid, and do they set a trap, alone or with Slurm's? */
 #include <string.h>
 
-#include "capture.h"
-#include "doctor.h"
-#include "intern.h"
-#include "number.h"
-#include "settings.h"
-#include "words.h"
+#include "site/settings.h"
+#include "tools/capture.h"
+#include "tools/doctor.h"
+#include "util/intern.h"
+#include "util/number.h"
+#include "util/words.h"
 
 /* What the prolog needs beyond the check's own timeout, to start and to end. */
 enum { PROLOG_MARGIN_S = 5 };

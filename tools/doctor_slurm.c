@@ -8,12 +8,12 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "buffer.h"
-#include "doctor.h"
-#include "file.h"
-#include "host.h"
-#include "number.h"
-#include "words.h"
+#include "tools/doctor.h"
+#include "util/buffer.h"
+#include "util/file.h"
+#include "util/host.h"
+#include "util/number.h"
+#include "util/words.h"
 
 enum { LEAST_MEMLOCK = 64 << 20, SMALL_FILE = 1 << 16 };
 

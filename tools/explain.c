@@ -2,11 +2,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "catalog.h"
-#include "commands.h"
-#include "json_text.h"
-#include "options.h"
-#include "words.h"
+#include "site/catalog.h"
+#include "tools/commands.h"
+#include "tools/options.h"
+#include "util/json_text.h"
+#include "util/words.h"
 
 enum { WIDTH = 80, INDENT = 10 };
 

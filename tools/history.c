@@ -1,15 +1,15 @@
 /* fabric-check history: what changed on this node, and when. */
-#include "history.h"
+#include "history/history.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
 
-#include "commands.h"
-#include "json_text.h"
-#include "options.h"
-#include "table.h"
+#include "tools/commands.h"
+#include "tools/options.h"
+#include "tools/table.h"
+#include "util/json_text.h"
 
 static const char *local_time(struct arena *arena, int64_t seconds, bool with_zone)
 {

@@ -1,10 +1,10 @@
-#include "kinds.h"
+#include "tools/kinds.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "survey.h"
-#include "wire.h"
+#include "survey/survey.h"
+#include "util/wire.h"
 
 struct sorter {
     struct arena *arena;
@@ -69,9 +69,9 @@ static void survey_by_inventory(struct sorter *sorter, const struct fingerprint_
     for (uint32_t i = 0; i < list->count; i++) {
         struct job *job = &jobs[job_of[i]];
         if (!job->survey)
-            job->survey = survey_make(arena, &(struct judge_input){.members = job->members,
-                                                                   .count = job->count,
-                                                                   .settings = settings});
+            job->survey = survey_make(arena, &(struct survey_input){.members = job->members,
+                                                                    .count = job->count,
+                                                                    .settings = settings});
         sorter->views[i] = &job->survey->nodes[rank_of[i]];
     }
 }

@@ -2,11 +2,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "collect.h"
-#include "commands.h"
+#include "collect/collect.h"
 #include "config.h"
-#include "options.h"
-#include "words.h"
+#include "tools/commands.h"
+#include "tools/options.h"
+#include "util/words.h"
 
 static const struct command {
     const char *name;

@@ -1,4 +1,4 @@
-#include "options.h"
+#include "tools/options.h"
 
 #include <getopt.h>
 #include <stdarg.h>
@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "escape.h"
+#include "util/escape.h"
 
 enum { OPTION_HELP = 'h' + (1 << 16) };
 

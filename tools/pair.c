@@ -4,17 +4,17 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "check.h"
-#include "collect.h"
-#include "commands.h"
-#include "deadline.h"
-#include "options.h"
-#include "pair_line.h"
-#include "probe.h"
-#include "report.h"
-#include "wire.h"
+#include "check/check.h"
+#include "collect/collect.h"
+#include "probe/probe.h"
+#include "report/report.h"
+#include "tools/commands.h"
+#include "tools/options.h"
+#include "tools/pair_line.h"
+#include "util/deadline.h"
+#include "util/wire.h"
 
-enum { TERMS_MS = 5000, MOST_SETTINGS = 256 };
+enum { TERMS_MS = 5000, MAX_SETTINGS = 256 };
 
 static const struct usage usage = {
     .synopsis = "pair [--deep] [--json] [--set KEY=VALUE] {--listen [[ADDRESS:]PORT] | HOST:PORT}",
@@ -79,7 +79,7 @@ static int agree(struct arena *arena, struct line *line, struct options *options
     const bool heard = line_receive(line, now_ms() + TERMS_MS, &terms) == 1;
     struct wire in = {.rest = buffer_bytes(&terms)};
     options->deep |= wire_u32(&in, 1) != 0;
-    const uint32_t count = wire_u32(&in, MOST_SETTINGS);
+    const uint32_t count = wire_u32(&in, MAX_SETTINGS);
     const char **words = ARENA_NEW(arena, const char *, count);
     for (uint32_t i = 0; i < count; i++)
         words[i] = wire_text(&in, arena);

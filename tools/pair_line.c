@@ -1,4 +1,4 @@
-#include "pair_line.h"
+#include "tools/pair_line.h"
 
 #include <errno.h>
 #include <netdb.h>
@@ -10,10 +10,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "deadline.h"
-#include "number.h"
+#include "util/deadline.h"
+#include "util/number.h"
 
-enum { PATIENCE_MS = 5000, MOST_CALLERS = 16 };
+enum { PATIENCE_MS = 5000, MAX_CALLERS = 16 };
 
 /* Each end's first words. */
 static const char password[] = "fabric-check pair 1\n";
@@ -67,7 +67,7 @@ static int listen_at(const struct addrinfo *address, uint16_t *port)
         setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof off);
     struct sockaddr_in6 bound = {0}; /* the port is at the same offset in both families */
     socklen_t size = sizeof bound;
-    if (bind(fd, address->ai_addr, address->ai_addrlen) != 0 || listen(fd, MOST_CALLERS) != 0 ||
+    if (bind(fd, address->ai_addr, address->ai_addrlen) != 0 || listen(fd, MAX_CALLERS) != 0 ||
         getsockname(fd, (struct sockaddr *)&bound, &size) != 0)
         return give_up(fd);
     *port = ntohs(bound.sin6_port);
@@ -97,8 +97,8 @@ int line_listen(const char *where, uint16_t *port, struct error *error)
 
 /* Callers that have not said the password yet. A new one takes the place of the oldest. */
 struct lobby {
-    struct pollfd watches[MOST_CALLERS + 1]; /* the listener comes last */
-    size_t heard[MOST_CALLERS];
+    struct pollfd watches[MAX_CALLERS + 1]; /* the listener comes last */
+    size_t heard[MAX_CALLERS];
     size_t next;
 };
 
@@ -124,11 +124,11 @@ static bool has_said_password(struct lobby *lobby, size_t seat)
 int line_accept(struct line *line, int listener, struct error *error)
 {
     struct lobby lobby = {0};
-    for (size_t seat = 0; seat <= MOST_CALLERS; seat++)
-        lobby.watches[seat] = (struct pollfd){seat < MOST_CALLERS ? -1 : listener, POLLIN, 0};
+    for (size_t seat = 0; seat <= MAX_CALLERS; seat++)
+        lobby.watches[seat] = (struct pollfd){seat < MAX_CALLERS ? -1 : listener, POLLIN, 0};
     *line = (struct line){.socket = -1, .listener = true};
-    while (line->socket < 0 && (poll(lobby.watches, MOST_CALLERS + 1, -1) >= 0 || errno == EINTR)) {
-        for (size_t seat = 0; seat < MOST_CALLERS && line->socket < 0; seat++) {
+    while (line->socket < 0 && (poll(lobby.watches, MAX_CALLERS + 1, -1) >= 0 || errno == EINTR)) {
+        for (size_t seat = 0; seat < MAX_CALLERS && line->socket < 0; seat++) {
             if (lobby.watches[seat].revents && has_said_password(&lobby, seat)) {
                 line->socket = lobby.watches[seat].fd;
                 lobby.watches[seat].fd = -1;
@@ -138,7 +138,7 @@ int line_accept(struct line *line, int listener, struct error *error)
         if (fd >= 0) {
             dismiss(&lobby, lobby.next);
             lobby.watches[lobby.next].fd = fd;
-            lobby.next = (lobby.next + 1) % MOST_CALLERS;
+            lobby.next = (lobby.next + 1) % MAX_CALLERS;
         } else if (errno == EMFILE || errno == ENFILE) {
             break;
         }
@@ -147,7 +147,7 @@ int line_accept(struct line *line, int listener, struct error *error)
     if (line->socket < 0 ||
         deadline_write(line->socket, password, PASSWORD_SIZE, now_ms() + PATIENCE_MS) != 0)
         status = error_set(error, "cannot take a call: %m");
-    for (size_t seat = 0; seat < MOST_CALLERS; seat++)
+    for (size_t seat = 0; seat < MAX_CALLERS; seat++)
         dismiss(&lobby, seat);
     close(listener);
     return status;

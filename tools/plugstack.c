@@ -1,13 +1,13 @@
-#include "plugstack.h"
+#include "tools/plugstack.h"
 
 #include <errno.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "file.h"
+#include "util/file.h"
 
-enum { LARGEST_FILE = 1 << 20, MOST_FILES = 1000, DEEPEST_INCLUDE = 16 };
+enum { LARGEST_FILE = 1 << 20, MAX_FILES = 1000, DEEPEST_INCLUDE = 16 };
 
 const char *plugstack_path(const struct slurm_config *config)
 {
@@ -57,7 +57,7 @@ static int read_file(struct plugstack *stack, const char *path, int depth, struc
 static int read_included(struct plugstack *stack, const struct plugstack_line *line, int depth,
                          struct error *error)
 {
-    if (depth == DEEPEST_INCLUDE || stack->file_count > MOST_FILES)
+    if (depth == DEEPEST_INCLUDE || stack->file_count > MAX_FILES)
         return error_set(error, "%s:%u: the include lines go round in a circle", line->file,
                          line->number);
     glob_t found = {0};

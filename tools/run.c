@@ -4,17 +4,17 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "check.h"
-#include "collect.h"
-#include "commands.h"
-#include "deadline.h"
-#include "history.h"
-#include "launcher.h"
-#include "metrics.h"
-#include "options.h"
-#include "plugstack.h"
-#include "probe.h"
-#include "report.h"
+#include "check/check.h"
+#include "collect/collect.h"
+#include "exchange/launcher.h"
+#include "history/history.h"
+#include "metrics/metrics.h"
+#include "probe/probe.h"
+#include "report/report.h"
+#include "tools/commands.h"
+#include "tools/options.h"
+#include "tools/plugstack.h"
+#include "util/deadline.h"
 
 /* Launchers start their ranks further apart than Slurm starts prologs. */
 enum { MEETING_MS = 30000 };

@@ -3,12 +3,12 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "collect.h"
-#include "commands.h"
-#include "deadline.h"
-#include "fingerprint_json.h"
-#include "options.h"
-#include "table.h"
+#include "collect/collect.h"
+#include "fingerprint/json.h"
+#include "tools/commands.h"
+#include "tools/options.h"
+#include "tools/table.h"
+#include "util/deadline.h"
 
 static const char *number(struct arena *arena, int64_t value)
 {

@@ -1,15 +1,15 @@
-#include "slurm_config.h"
+#include "tools/slurm_config.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
 
-#include "capture.h"
-#include "file.h"
-#include "words.h"
+#include "tools/capture.h"
+#include "util/file.h"
+#include "util/words.h"
 
-enum { LARGEST_FILE = 64 << 20, MOST_FILES = 1000, DEEPEST_INCLUDE = 8 };
+enum { LARGEST_FILE = 64 << 20, MAX_FILES = 1000, DEEPEST_INCLUDE = 8 };
 static const char blanks[] = " \t\r";
 
 const char *slurm_config_beside(struct arena *arena, const char *file, const char *name)
@@ -114,7 +114,7 @@ static int read_file(struct slurm_config *config, const char *path, int depth, i
 
 int slurm_config_read(struct slurm_config *config, struct error *error)
 {
-    int files_left = MOST_FILES;
+    int files_left = MAX_FILES;
     config->path = find_file(NULL);
     if (!config->path)
         return error_set(error, "there is no slurm.conf in /etc/slurm or /run/slurm/conf");

@@ -1,9 +1,9 @@
-#include "table.h"
+#include "tools/table.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#include "buffer.h"
+#include "util/buffer.h"
 
 void table_cell(struct table *table, const char *text)
 {

@@ -1,15 +1,15 @@
 /* What the lead does: it asks for rounds until it is sure enough to judge. */
 #include <inttypes.h>
 
-#include "deadline.h"
-#include "state.h"
-#include "survey.h"
+#include "check/state.h"
+#include "plan/plan.h"
+#include "util/deadline.h"
 
 enum {
     FRESH_BOOT_S = 600,
     LOOK_PAUSE_MS = 200, /* long enough for a port that only blinked */
     TRAVEL_MS = 100,     /* kept back from a round's work, for its messages */
-    MOST_SPARE_MS = 2000,
+    MAX_SPARE_MS = 2000,
     REPROBE_MS = 2500, /* a failing light round, and its follow-up */
 };
 
@@ -20,14 +20,14 @@ struct lead {
     bool *confirmed; /* by rank: a further look has found nothing new */
 };
 
-static void admit(struct lead *lead, uint32_t rank, const struct card *card)
+static void admit(struct lead *lead, uint32_t rank, const struct node_record *record)
 {
     struct check *check = lead->check;
-    const struct fingerprint *node = card_open(&check->opener, card);
+    const struct fingerprint *node = node_record_open(&check->opener, record);
     const char *name = node ? node->node : NULL;
     if (check->plan->names)
         name = check->plan->names[rank];
-    check->cards[rank] = node ? card : NULL;
+    check->records[rank] = node ? record : NULL;
     lead->members[rank] =
         (struct member){name ? name : arena_printf(check->arena, "rank%" PRIu32, rank), node};
 }
@@ -37,11 +37,11 @@ static uint32_t work_left_ms(const struct check *check)
     return (uint32_t)deadline_left(check->plan->timetable.probed - TRAVEL_MS);
 }
 
-static const struct card **run_round(struct check *check, struct round round)
+static const struct node_record **run_round(struct check *check, struct round round)
 {
     round.budget_ms = (uint32_t)deadline_earlier(deadline_left(check->plan->timetable.probed),
-                                                 round.work_ms + MOST_SPARE_MS);
-    return exchange_lead(check->exchange, &round, check->cards);
+                                                 round.work_ms + MAX_SPARE_MS);
+    return exchange_lead(check->exchange, &round, check->records);
 }
 
 static const struct probe_log *probe_paths(struct lead *lead)
@@ -51,15 +51,16 @@ static const struct probe_log *probe_paths(struct lead *lead)
     const uint32_t size = lead->input.count;
     struct bytes *endpoints = ARENA_NEW(check->arena, struct bytes, size);
     for (uint32_t rank = 0; rank < size; rank++)
-        if (check->cards[rank])
-            endpoints[rank] = check->cards[rank]->extra;
+        if (check->records[rank])
+            endpoints[rank] = check->records[rank]->extra;
 
-    struct probe_log *log = probe_log_create(check->arena, &lead->input, endpoints, plan->deep);
+    struct probe_log *log =
+        probe_log_create(check->arena, lead->input.survey, endpoints, plan->deep);
     for (struct probe_round next; probe_plan(log, work_left_ms(check), &next);) {
         if (next.planned && plan->progress)
             plan->progress(plan->context, next.done, next.planned);
         const struct round round = {ROUND_PROBE, next.work_ms, 0, next.orders, next.count};
-        const struct card **answers = run_round(check, round);
+        const struct node_record **answers = run_round(check, round);
         for (uint32_t rank = 0; rank < size; rank++)
             if (answers[rank])
                 probe_log_add(log, rank, answers[rank]->extra);
@@ -95,7 +96,7 @@ static struct round choose_suspects(const struct lead *lead, const struct judgem
         const bool grave = confirm != SEVERITY_NONE && finding->severity >= confirm;
         for (uint32_t j = 0; j < finding->rank_count; j++) {
             const uint32_t rank = finding->ranks[j];
-            if (chosen[rank] || !check->cards[rank] ||
+            if (chosen[rank] || !check->records[rank] ||
                 !((grave && !lead->confirmed[rank]) || may_be_training(lead, finding, rank)))
                 continue;
             chosen[rank] = true;
@@ -108,9 +109,9 @@ static struct round choose_suspects(const struct lead *lead, const struct judgem
 /* A node whose answer is lost may have opened new ones, and must not be blamed for the old. */
 static void forget_endpoints(struct check *check, uint32_t rank)
 {
-    struct card *card = arena_copy(check->arena, check->cards[rank], sizeof *card);
-    card->extra = (struct bytes){0};
-    check->cards[rank] = card;
+    struct node_record *record = arena_copy(check->arena, check->records[rank], sizeof *record);
+    record->extra = (struct bytes){0};
+    check->records[rank] = record;
 }
 
 /* Looks again for as long as there are suspects and time. True as soon as one has changed. */
@@ -126,11 +127,11 @@ static bool suspects_change(struct lead *lead, const struct judgement *judgement
         deadline_sleep(now_ms() + LOOK_PAUSE_MS);
         round.work_ms =
             (uint32_t)deadline_earlier(work_left_ms(check), timetable->gathered - timetable->start);
-        const struct card **answers = run_round(check, round);
+        const struct node_record **answers = run_round(check, round);
         for (size_t i = 0; i < round.order_count; i++) {
             const uint32_t rank = round.orders[i].from;
             lead->confirmed[rank] =
-                !answers[rank] || bytes_equal(answers[rank]->shape, check->cards[rank]->shape);
+                !answers[rank] || bytes_equal(answers[rank]->shape, check->records[rank]->shape);
             if (!lead->confirmed[rank]) {
                 admit(lead, rank, answers[rank]);
                 changed = true;
@@ -157,13 +158,13 @@ const struct judgement *check_lead(struct check *check)
                                       .alone = plan->alone};
 
     const struct round first = check_first_round(check);
-    check->cards = exchange_lead(check->exchange, &first, NULL);
+    check->records = exchange_lead(check->exchange, &first, NULL);
     for (uint32_t rank = 0; rank < size; rank++)
-        admit(&lead, rank, check->cards[rank]);
+        admit(&lead, rank, check->records[rank]);
 
     const struct judgement *judgement = NULL;
     do {
-        lead.input.survey = survey_make(check->arena, &lead.input);
+        lead.input.survey = judge_survey(check->arena, &lead.input);
         /* New probes that the deadline cuts off would lose what the earlier ones have shown. */
         if (check_probes(check) && (!lead.input.probes || work_left_ms(check) >= REPROBE_MS))
             lead.input.probes = probe_paths(&lead);
@@ -172,12 +173,12 @@ const struct judgement *check_lead(struct check *check)
     return judgement;
 }
 
-const struct card *check_card(const struct check *check, uint32_t rank)
+const struct node_record *check_record(const struct check *check, uint32_t rank)
 {
-    return check->cards[rank];
+    return check->records[rank];
 }
 
 void check_announce(struct check *check, struct bytes verdict)
 {
-    exchange_announce(check->exchange, check->cards, verdict);
+    exchange_announce(check->exchange, check->records, verdict);
 }

@@ -1,6 +1,6 @@
 /* What every node does: it answers the rounds. */
-#include "deadline.h"
-#include "state.h"
+#include "check/state.h"
+#include "util/deadline.h"
 
 static void send_nowhere(void *context, const uint32_t *ranks, uint32_t count, struct bytes message,
                          enum delivery delivery)
@@ -33,27 +33,27 @@ static void look(struct check *check, int64_t deadline, int64_t prober_deadline)
     const struct fingerprint *self = plan->look(plan->context, check->arena, deadline);
     if (!self)
         return;
-    const struct card card = card_of(check->arena, check->mailbox->rank, self);
-    if (bytes_equal(card.shape, check->card.shape))
+    const struct node_record record = node_record_of(check->arena, check->mailbox->rank, self);
+    if (bytes_equal(record.shape, check->record.shape))
         return;
     check_end(check);
     check->self = self;
-    check->card = card;
+    check->record = record;
     if (check_probes(check)) {
         check->prober = prober_start(self, plan->settings, prober_deadline);
-        check->card.extra = bytes_copy(check->arena, prober_endpoints(check->prober));
+        check->record.extra = bytes_copy(check->arena, prober_endpoints(check->prober));
     }
 }
 
-static struct card probe(struct check *check, const struct round *round,
-                         const struct card *const *peers)
+static struct node_record probe(struct check *check, const struct round *round,
+                                const struct node_record *const *peers)
 {
     if (!check->prober)
-        return (struct card){0};
+        return (struct node_record){0};
     struct probe_task *tasks = ARENA_NEW(check->arena, struct probe_task, round->order_count);
     size_t count = 0;
     for (size_t i = 0; i < round->order_count; i++) {
-        const struct fingerprint *peer = card_open(&check->opener, peers[i]);
+        const struct fingerprint *peer = node_record_open(&check->opener, peers[i]);
         if (peer)
             tasks[count++] = (struct probe_task){round->orders[i], peer, peers[i]->extra};
     }
@@ -61,12 +61,13 @@ static struct card probe(struct check *check, const struct round *round,
     prober_run(check->prober, tasks, count,
                deadline_earlier(now_ms() + round->work_ms, check->plan->timetable.announced),
                &answer);
-    const struct card card = {.extra = bytes_copy(check->arena, buffer_bytes(&answer))};
+    const struct node_record record = {.extra = bytes_copy(check->arena, buffer_bytes(&answer))};
     buffer_free(&answer);
-    return card;
+    return record;
 }
 
-static struct card answer(void *context, const struct round *round, const struct card *const *peers)
+static struct node_record answer(void *context, const struct round *round,
+                                 const struct node_record *const *peers)
 {
     struct check *check = context;
     const struct timetable *timetable = &check->plan->timetable;
@@ -76,7 +77,7 @@ static struct card answer(void *context, const struct round *round, const struct
         look(check, timetable->collected, (timetable->collected + timetable->gathered) / 2);
     else if (check->plan->look_again)
         look(check, now_ms() + round->work_ms * 3 / 4, now_ms() + round->work_ms);
-    return check->card;
+    return check->record;
 }
 
 struct check *check_create(struct arena *arena, const struct check_plan *plan)

@@ -1,4 +1,4 @@
-#include "claim.h"
+#include "collect/claim.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -6,9 +6,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "buffer.h"
-#include "deadline.h"
-#include "file.h"
+#include "util/buffer.h"
+#include "util/deadline.h"
+#include "util/file.h"
 
 enum {
     TIME_BITS = 40, /* 34 years of milliseconds since boot */

@@ -1,5 +1,5 @@
 /* Starts the scout, and builds the fingerprint from what it has sent by the deadline. */
-#include "collect.h"
+#include "collect/collect.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -10,11 +10,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "deadline.h"
-#include "fingerprint_pack.h"
-#include "scout.h"
-#include "system.h"
-#include "wire.h"
+#include "collect/scout.h"
+#include "collect/system.h"
+#include "fingerprint/pack.h"
+#include "util/deadline.h"
+#include "util/wire.h"
 
 enum {
     /* A device that had less time than this has not shown that it does not answer. */
@@ -29,8 +29,8 @@ struct gathering {
     struct arena *arena;
     struct fingerprint *node;
     struct inventory inventory;
-    int64_t asked[COLLECT_MOST_HCAS]; /* since when it is awaited; else 0 */
-    int32_t awaited;                  /* devices and the network */
+    int64_t asked[FINGERPRINT_MAX_HCAS]; /* since when it is awaited; else 0 */
+    int32_t awaited;                     /* devices and the network */
     bool name_awaited;
 };
 
@@ -52,7 +52,7 @@ static void take_message(struct gathering *gathering, struct bytes message)
 {
     struct wire in = {.rest = message};
     const enum part part = wire_u32(&in, PART_COUNT - 1);
-    const int32_t index = (int32_t)wire_u32(&in, COLLECT_MOST_HCAS - 1);
+    const int32_t index = (int32_t)wire_u32(&in, FINGERPRINT_MAX_HCAS - 1);
     const struct bytes shape = wire_bytes(&in);
     const struct bytes identity = wire_bytes(&in);
     const struct fingerprint *facts = fingerprint_unpack(gathering->arena, shape, identity, NULL);

@@ -1,9 +1,9 @@
 /* Lists the devices from what sysfs has at hand. Nothing here sends a firmware command. */
 #include <string.h>
 
-#include "collect.h"
-#include "devices.h"
-#include "sysfs.h"
+#include "collect/collect.h"
+#include "collect/devices.h"
+#include "collect/sysfs.h"
 
 enum {
     PCI_MELLANOX = 0x15b3,
@@ -89,7 +89,7 @@ static void add_rdma_devices(struct arena *arena, struct sysfs_names list,
     for (int32_t i = 0; i < list.count; i++)
         virtual[i] = is_virtual(list.names[i]);
     for (int32_t pass = 0; pass < 2; pass++)
-        for (int32_t i = 0; i < list.count && inventory->count < COLLECT_MOST_HCAS; i++)
+        for (int32_t i = 0; i < list.count && inventory->count < FINGERPRINT_MAX_HCAS; i++)
             if (virtual[i] == pass) {
                 struct hca *hca = add(arena, inventory);
                 hca->virtual_function = virtual[i];
@@ -137,7 +137,7 @@ static void add_lost_devices(struct arena *arena, const struct driver *driver,
 {
     const struct sysfs_names list =
         sysfs_list(arena, AT_FDCWD, "/sys/bus/pci/drivers/%s", driver->name);
-    for (int32_t i = 0; i < list.count && inventory->count < COLLECT_MOST_HCAS; i++) {
+    for (int32_t i = 0; i < list.count && inventory->count < FINGERPRINT_MAX_HCAS; i++) {
         const char *pci = list.names[i];
         if (!strchr(pci, ':') || has_device(inventory, pci))
             continue;
@@ -156,7 +156,7 @@ static void add_lost_devices(struct arena *arena, const struct driver *driver,
 static void add_slingshot(struct arena *arena, struct inventory *inventory)
 {
     const struct sysfs_names list = sysfs_list(arena, AT_FDCWD, "/sys/class/cxi");
-    for (int32_t i = 0; i < list.count && inventory->count < COLLECT_MOST_HCAS; i++) {
+    for (int32_t i = 0; i < list.count && inventory->count < FINGERPRINT_MAX_HCAS; i++) {
         const int function = sysfs_open(AT_FDCWD, "/sys/class/cxi/%s/device", list.names[i]);
         if (function < 0)
             continue;

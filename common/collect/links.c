@@ -10,14 +10,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collect.h"
-#include "network.h"
-#include "sysfs.h"
+#include "collect/collect.h"
+#include "collect/network.h"
+#include "collect/sysfs.h"
 
 enum {
-    MOST_OF_A_FAMILY = 16, /* addresses on one interface */
+    MAX_OF_A_FAMILY = 16, /* addresses on one interface */
     /* Containers' interfaces are kept only while all of them fit in this many. */
-    MOST_CLUTTER = 16,
+    MAX_CLUTTER = 16,
 };
 
 static bool is_one_of(const char *kind, const char *const *kinds)
@@ -152,7 +152,7 @@ static void take_address(void *context, struct nlmsghdr *message)
         (link->loopback && (local || header->ifa_scope == RT_SCOPE_HOST)))
         return;
     link->routable |= !local;
-    if (link->per_family[address.family == 6]++ >= MOST_OF_A_FAMILY)
+    if (link->per_family[address.family == 6]++ >= MAX_OF_A_FAMILY)
         link->omitted_addresses++;
     else
         *ARENA_APPEND(network->arena, link->addresses, link->facts.address_count) = address;
@@ -222,9 +222,9 @@ static int32_t how_many(struct link *const *order, int32_t count)
             at_most[level]++;
     int32_t kept = at_most[RANK_ADDRESSED];
     for (enum link_rank level = RANK_CONTAINER; level <= RANK_CLUTTER; level++)
-        if (at_most[level] - at_most[level - 1] <= MOST_CLUTTER && kept == at_most[level - 1])
+        if (at_most[level] - at_most[level - 1] <= MAX_CLUTTER && kept == at_most[level - 1])
             kept = at_most[level];
-    return kept < COLLECT_MOST_INTERFACES ? kept : COLLECT_MOST_INTERFACES;
+    return kept < FINGERPRINT_MAX_INTERFACES ? kept : FINGERPRINT_MAX_INTERFACES;
 }
 
 /* The kernel goes by the greater of an interface's setting and that for all. */
@@ -248,7 +248,7 @@ void links_select(struct network *network, struct fingerprint *node)
     const int32_t wanted = how_many(order, network->link_count);
     struct interface *interfaces = ARENA_NEW(network->arena, struct interface, wanted);
     int32_t count = 0;
-    int32_t room = COLLECT_MOST_ADDRESSES;
+    int32_t room = FINGERPRINT_MAX_ADDRESSES;
     for (int32_t i = 0; i < network->link_count; i++) {
         struct link *link = order[i];
         node->omitted_addresses += link->omitted_addresses;

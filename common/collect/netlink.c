@@ -4,9 +4,9 @@
 #include <netlink/netlink.h>
 #include <stdlib.h>
 
-#include "network.h"
+#include "collect/network.h"
 
-enum { MOST_TRIES = 3, RECEIVE_SIZE = 32768 };
+enum { MAX_TRIES = 3, RECEIVE_SIZE = 32768 };
 enum progress { GOING, DONE, CHANGED, FAILED };
 
 struct nl_sock *netlink_open(void)
@@ -68,7 +68,7 @@ static enum progress receive(struct nl_sock *socket, const struct dump *dump, vo
 bool netlink_dump(struct nl_sock *socket, const struct dump *dump, void *context)
 {
     enum progress progress = CHANGED;
-    for (int32_t try = 0; try < MOST_TRIES && progress == CHANGED; try++) {
+    for (int32_t try = 0; try < MAX_TRIES && progress == CHANGED; try++) {
         dump->start(context);
         progress = ask(socket, dump) ? receive(socket, dump, context) : FAILED;
     }

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "devices.h"
-#include "sysfs.h"
+#include "collect/devices.h"
+#include "collect/sysfs.h"
 
 enum {
     DEEPEST_TREE = 16,

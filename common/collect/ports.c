@@ -3,15 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "devices.h"
-#include "sysfs.h"
+#include "collect/devices.h"
+#include "collect/sysfs.h"
 
-enum { MOST_PKEYS = 128, PKEY_GAP = 3, GID_GAP = 8 };
+enum { MAX_PKEYS = 128, PKEY_GAP = 3, GID_GAP = 8 };
 
 /* No card has more than four. Beyond that, all but the first stand for virtual functions. */
 int32_t ports_to_read(int32_t port_count)
 {
-    return port_count > MOST_PORTS ? 1 : port_count;
+    return port_count > MAX_PORTS ? 1 : port_count;
 }
 
 void ports_set_state(struct port *port, int64_t state, int64_t physical)
@@ -45,10 +45,10 @@ void ports_read_rate(int folder, struct port *port)
  * end the reading, unless the port is active and has no key yet that it could talk with. */
 void ports_read_pkeys(struct arena *arena, int folder, struct port *port)
 {
-    uint16_t keys[MOST_PKEYS];
+    uint16_t keys[MAX_PKEYS];
     int32_t used = 0;
     bool enough = port->state != PORT_ACTIVE;
-    for (int32_t i = 0; i < MOST_PKEYS && !(enough && i >= used + PKEY_GAP); i++) {
+    for (int32_t i = 0; i < MAX_PKEYS && !(enough && i >= used + PKEY_GAP); i++) {
         const int64_t key = sysfs_number(folder, "ports/%d/pkeys/%d", port->number, i);
         /* Part of a table would look like a missing partition. */
         if (key < 0 && (i == 0 || sysfs_exists(folder, "ports/%d/pkeys/%d", port->number, i)))
@@ -119,7 +119,7 @@ static void read_gids(struct arena *arena, int folder, struct port *port)
     static const uint8_t empty[16];
     struct gid *gids = NULL;
     int32_t count = 0;
-    for (int32_t i = 0, last = 0; i <= last + GID_GAP && count < MOST_GIDS; i++) {
+    for (int32_t i = 0, last = 0; i <= last + GID_GAP && count < MAX_GIDS; i++) {
         struct gid gid = {.index = i};
         if (!sysfs_hex_groups(sysfs_line(folder, "ports/%d/gids/%d", port->number, i).text, gid.gid,
                               sizeof gid.gid) ||

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collect.h"
-#include "network.h"
+#include "collect/collect.h"
+#include "collect/network.h"
 
 /* What is kept first. */
 enum route_rank { MAIN_DEFAULT, CONNECTED, OTHER_DEFAULT, OUTWARD, INWARD, TO_CONTAINER };
@@ -60,10 +60,10 @@ static int by_worth(const void *left, const void *right)
 
 static void keep_best(struct shortlist *list)
 {
-    if (list->count <= COLLECT_MOST_ROUTES)
+    if (list->count <= FINGERPRINT_MAX_ROUTES)
         return;
     qsort(list->items, (size_t)list->count, sizeof *list->items, by_worth);
-    list->count = COLLECT_MOST_ROUTES;
+    list->count = FINGERPRINT_MAX_ROUTES;
     list->halved = true;
 }
 
@@ -114,10 +114,10 @@ static void offer(struct shortlist *list, struct route route, int32_t index, str
             link->facts.uplink = TRI_YES;
     }
     list->seen++;
-    if (list->halved && by_worth(&candidate, &list->items[COLLECT_MOST_ROUTES - 1]) > 0)
+    if (list->halved && by_worth(&candidate, &list->items[FINGERPRINT_MAX_ROUTES - 1]) > 0)
         return;
     list->items[list->count++] = candidate;
-    if (list->count == 2 * COLLECT_MOST_ROUTES)
+    if (list->count == 2 * FINGERPRINT_MAX_ROUTES)
         keep_best(list);
 }
 
@@ -187,7 +187,7 @@ struct shortlist *routes_read(struct network *network)
     struct shortlist *list = ARENA_NEW(network->arena, struct shortlist, 1);
     list->network = network;
     /* Not from the arena, which would touch every page for the few routes of a usual node. */
-    list->items = must_have(malloc(2 * COLLECT_MOST_ROUTES * sizeof *list->items));
+    list->items = must_have(malloc(2 * FINGERPRINT_MAX_ROUTES * sizeof *list->items));
     if (!netlink_dump(network->socket, &routes, list)) {
         free(list->items);
         return NULL;

@@ -5,8 +5,8 @@
 #include <netlink/msg.h>
 #include <string.h>
 
-#include "collect.h"
-#include "network.h"
+#include "collect/collect.h"
+#include "collect/network.h"
 
 enum { MAIN_PRIORITY = 32766, DEFAULT_PRIORITY = 32767 };
 
@@ -71,7 +71,7 @@ static void take_rule(void *context, struct nlmsghdr *message)
     /* Or it would stand for both families. */
     if (for_all)
         rule.to.family = family;
-    if (list->count < COLLECT_MOST_RULES)
+    if (list->count < FINGERPRINT_MAX_RULES)
         *ARENA_APPEND(list->arena, list->rules, list->count) = rule;
     else
         list->omitted++;

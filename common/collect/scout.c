@@ -1,4 +1,4 @@
-#include "scout.h"
+#include "collect/scout.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -6,13 +6,13 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "claim.h"
-#include "fingerprint_pack.h"
-#include "network.h"
-#include "process.h"
-#include "sysfs.h"
-#include "system.h"
-#include "wire.h"
+#include "collect/claim.h"
+#include "collect/network.h"
+#include "collect/sysfs.h"
+#include "collect/system.h"
+#include "fingerprint/pack.h"
+#include "util/process.h"
+#include "util/wire.h"
 
 enum { SOCKET_FD = 3, STACK_SIZE = 512 * 1024, DEVICE_FDS = 6, OTHER_FDS = 16 };
 

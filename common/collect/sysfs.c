@@ -1,4 +1,4 @@
-#include "sysfs.h"
+#include "collect/sysfs.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_NAMES = 8192 };
+enum { MAX_NAMES = 8192 };
 
 /* Declares NAME, and formats into it the arguments of the function that it is in. */
 #define FORMAT_PATH(name, format)                     \
@@ -106,8 +106,7 @@ struct sysfs_names sysfs_list(struct arena *arena, int folder, const char *path,
         sysfs_close(fd);
         return list;
     }
-    for (const struct dirent *entry = NULL;
-         list.count < MOST_NAMES && (entry = readdir(directory));)
+    for (const struct dirent *entry = NULL; list.count < MAX_NAMES && (entry = readdir(directory));)
         if (entry->d_name[0] != '.')
             *ARENA_APPEND(arena, list.names, list.count) = arena_strdup(arena, entry->d_name);
     closedir(directory);

@@ -1,4 +1,4 @@
-#include "system.h"
+#include "collect/system.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -10,11 +10,11 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "file.h"
-#include "host.h"
-#include "sysfs.h"
+#include "collect/sysfs.h"
+#include "util/file.h"
+#include "util/host.h"
 
-enum { MOST_RESOLVED = 16, LARGEST_RELEASE_FILE = 65536, LONGEST_RELEASE = 64 };
+enum { MAX_RESOLVED = 16, LARGEST_RELEASE_FILE = 65536, LONGEST_RELEASE = 64 };
 
 const char *system_node_name(struct arena *arena)
 {
@@ -147,7 +147,7 @@ void system_resolve(struct arena *arena, struct fingerprint *node)
     if (count)
         qsort(addresses, count, sizeof *addresses, by_bytes);
     int32_t kept = 0;
-    for (size_t i = 0; i < count && kept < MOST_RESOLVED; i++)
+    for (size_t i = 0; i < count && kept < MAX_RESOLVED; i++)
         if (!kept || !address_equal(&addresses[i], &addresses[kept - 1]))
             addresses[kept++] = addresses[i];
     node->resolves_to = addresses;

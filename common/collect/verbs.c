@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collect.h"
-#include "devices.h"
-#include "sysfs.h"
-#include "system.h"
+#include "collect/collect.h"
+#include "collect/devices.h"
+#include "collect/sysfs.h"
+#include "collect/system.h"
 
 enum { LARGEST_GID_TABLE = 4096 };
 
@@ -109,7 +109,7 @@ static void read_gids(struct arena *arena, struct ibv_context *context, size_t r
     for (int32_t p = 0; used >= 0 && p < port_count; p++) {
         struct gid *gids = NULL;
         int32_t count = 0;
-        for (ssize_t i = 0; i < used && count < MOST_GIDS; i++) {
+        for (ssize_t i = 0; i < used && count < MAX_GIDS; i++) {
             if (table[i].port_num != (uint32_t)ports[p].number)
                 continue;
             struct gid *gid = ARENA_APPEND(arena, gids, count);

@@ -1,10 +1,10 @@
-#include "exchange.h"
+#include "exchange/exchange.h"
 
 #include <stdlib.h>
 
-#include "deadline.h"
-#include "message.h"
-#include "tree.h"
+#include "exchange/message.h"
+#include "exchange/tree.h"
+#include "util/deadline.h"
 
 /* What is left of a round's budget after the work is cut into this many slices. A node waits one
  * slice longer than its children before it passes on what it has and goes round those it has not
@@ -13,7 +13,7 @@ enum { SLICES = 8 };
 
 /* What a node knows about one rank of its subtree, in the current round. */
 struct place {
-    const struct card *answer;
+    const struct node_record *answer;
     bool awaited;   /* it is to answer */
     bool passed_up; /* its answer has gone to the current parent */
     bool asked;     /* it has its orders from us, and answers to us */
@@ -30,7 +30,7 @@ struct exchange {
     uint32_t parent;
     struct place *places;  /* by rank, from own.top on */
     uint32_t missing;      /* awaited answers that have not come */
-    struct message orders; /* the current round, with its cards in order of rank */
+    struct message orders; /* the current round, with its records in order of rank */
     int64_t end, next_slice, slice_ms;
 };
 
@@ -39,17 +39,17 @@ static struct place *place_of(const struct exchange *exchange, uint32_t rank)
     return &exchange->places[rank - exchange->own.top];
 }
 
-static int compare_cards(const void *left, const void *right)
+static int compare_records(const void *left, const void *right)
 {
-    const uint32_t a = (*(const struct card *const *)left)->rank;
-    const uint32_t b = (*(const struct card *const *)right)->rank;
+    const uint32_t a = (*(const struct node_record *const *)left)->rank;
+    const uint32_t b = (*(const struct node_record *const *)right)->rank;
     return (a > b) - (a < b);
 }
 
-static const struct card **find_card(const struct message *orders, uint32_t rank)
+static const struct node_record **find_record(const struct message *orders, uint32_t rank)
 {
-    const struct card *key = &(struct card){.rank = rank};
-    return bsearch(&key, orders->cards, orders->card_count, sizeof key, compare_cards);
+    const struct node_record *key = &(struct node_record){.rank = rank};
+    return bsearch(&key, orders->records, orders->record_count, sizeof key, compare_records);
 }
 
 static void transmit(const struct exchange *exchange, const uint32_t *ranks, uint32_t count,
@@ -69,7 +69,7 @@ static void send_orders(const struct exchange *exchange, const uint32_t *ranks, 
     struct arena scratch = {0};
     struct message part = {.type = MESSAGE_ORDERS, .number = all->number, .round = all->round};
     struct probe_order *orders = NULL;
-    bool *wanted = ARENA_NEW(&scratch, bool, all->card_count);
+    bool *wanted = ARENA_NEW(&scratch, bool, all->record_count);
     part.round.order_count = 0;
     part.round.budget_ms = (uint32_t)deadline_left(exchange->end);
     for (size_t i = 0; i < all->round.order_count; i++) {
@@ -77,14 +77,15 @@ static void send_orders(const struct exchange *exchange, const uint32_t *ranks, 
         if (!subtree_holds(span, order->from) || place_of(exchange, order->from)->answer)
             continue;
         *ARENA_APPEND(&scratch, orders, part.round.order_count) = *order;
-        const struct card **peer = order->to == order->from ? NULL : find_card(all, order->to);
+        const struct node_record **peer =
+            order->to == order->from ? NULL : find_record(all, order->to);
         if (peer)
-            wanted[peer - all->cards] = true;
+            wanted[peer - all->records] = true;
     }
     part.round.orders = orders;
-    for (uint32_t i = 0; i < all->card_count; i++)
+    for (uint32_t i = 0; i < all->record_count; i++)
         if (wanted[i])
-            *ARENA_APPEND(&scratch, part.cards, part.card_count) = all->cards[i];
+            *ARENA_APPEND(&scratch, part.records, part.record_count) = all->records[i];
     for (uint32_t rank = span.top; subtree_holds(span, rank); rank++)
         if (place_of(exchange, rank)->shunned)
             *ARENA_APPEND(&scratch, part.silent, part.silent_count) = rank;
@@ -142,23 +143,23 @@ static void pass_up(struct exchange *exchange)
     for (uint32_t i = 0; i < exchange->own.size; i++) {
         struct place *place = &exchange->places[i];
         if (place->answer && !place->passed_up)
-            *ARENA_APPEND(&scratch, answers.cards, answers.card_count) = place->answer;
+            *ARENA_APPEND(&scratch, answers.records, answers.record_count) = place->answer;
         place->passed_up = place->answer != NULL;
     }
-    if (answers.card_count)
+    if (answers.record_count)
         transmit(exchange, &exchange->parent, 1, &answers,
                  answers.number ? DELIVERY_PROMPT : DELIVERY_PATIENT);
     arena_free(&scratch);
 }
 
-static void take_answer(struct exchange *exchange, const struct card *card)
+static void take_answer(struct exchange *exchange, const struct node_record *record)
 {
-    if (!subtree_holds(exchange->own, card->rank))
+    if (!subtree_holds(exchange->own, record->rank))
         return;
-    struct place *place = place_of(exchange, card->rank);
+    struct place *place = place_of(exchange, record->rank);
     if (!place->awaited || place->answer)
         return;
-    place->answer = card;
+    place->answer = record;
     if (--exchange->missing == 0)
         pass_up(exchange);
 }
@@ -173,15 +174,16 @@ static void answer_own_orders(struct exchange *exchange)
         if (all->round.orders[i].from == exchange->own.top)
             *ARENA_APPEND(exchange->arena, orders, own.order_count) = all->round.orders[i];
     own.orders = orders;
-    const struct card **peers = ARENA_NEW(exchange->arena, const struct card *, own.order_count);
+    const struct node_record **peers =
+        ARENA_NEW(exchange->arena, const struct node_record *, own.order_count);
     for (size_t i = 0; i < own.order_count; i++) {
-        const struct card **peer = find_card(all, orders[i].to);
+        const struct node_record **peer = find_record(all, orders[i].to);
         peers[i] = peer ? *peer : NULL;
     }
-    struct card *card = ARENA_NEW(exchange->arena, struct card, 1);
-    *card = exchange->answer(exchange->context, &own, peers);
-    card->rank = exchange->own.top;
-    take_answer(exchange, card);
+    struct node_record *record = ARENA_NEW(exchange->arena, struct node_record, 1);
+    *record = exchange->answer(exchange->context, &own, peers);
+    record->rank = exchange->own.top;
+    take_answer(exchange, record);
 }
 
 static void mark_places(struct exchange *exchange)
@@ -217,7 +219,7 @@ static void begin_round(struct exchange *exchange, const struct message *orders)
     exchange->next_slice =
         now + round->work_ms +
         exchange->slice_ms * subtree_height(exchange->own, exchange->mailbox->fanout);
-    qsort(orders->cards, orders->card_count, sizeof *orders->cards, compare_cards);
+    qsort(orders->records, orders->record_count, sizeof *orders->records, compare_records);
     mark_places(exchange);
     pass_down(exchange);
     if (exchange->own.size && exchange->places[0].awaited)
@@ -283,8 +285,8 @@ static enum event step(struct exchange *exchange, int64_t deadline, struct bytes
     if (message.type == MESSAGE_ANSWERS && message.number == exchange->orders.number &&
         subtree_holds(exchange->own, from)) {
         place_of(exchange, from)->spoke = true;
-        for (uint32_t i = 0; i < message.card_count; i++)
-            take_answer(exchange, message.cards[i]);
+        for (uint32_t i = 0; i < message.record_count; i++)
+            take_answer(exchange, message.records[i]);
     }
     return EVENT_OTHER;
 }
@@ -301,17 +303,17 @@ struct exchange *exchange_create(struct arena *arena, const struct mailbox *mail
     return exchange;
 }
 
-const struct card **exchange_lead(struct exchange *exchange, const struct round *round,
-                                  const struct card *const *cards)
+const struct node_record **exchange_lead(struct exchange *exchange, const struct round *round,
+                                         const struct node_record *const *records)
 {
     const uint32_t size = exchange->mailbox->size;
-    struct message orders = {.round = *round,
-                             .cards = ARENA_NEW(exchange->arena, const struct card *, size)};
+    struct message orders = {
+        .round = *round, .records = ARENA_NEW(exchange->arena, const struct node_record *, size)};
     if (round->kind != ROUND_FIRST)
         orders.number = exchange->orders.number + 1;
-    for (uint32_t rank = 0; cards && rank < size; rank++) {
-        if (cards[rank])
-            orders.cards[orders.card_count++] = cards[rank];
+    for (uint32_t rank = 0; records && rank < size; rank++) {
+        if (records[rank])
+            orders.records[orders.record_count++] = records[rank];
         else
             *ARENA_APPEND(exchange->arena, orders.silent, orders.silent_count) = rank;
     }
@@ -319,13 +321,14 @@ const struct card **exchange_lead(struct exchange *exchange, const struct round 
     while (exchange->missing && step(exchange, exchange->end, NULL) != EVENT_OVER)
         continue;
 
-    const struct card **answers = ARENA_NEW(exchange->arena, const struct card *, size);
+    const struct node_record **answers =
+        ARENA_NEW(exchange->arena, const struct node_record *, size);
     for (uint32_t rank = 0; rank < size; rank++)
         answers[rank] = exchange->places[rank].answer;
     return answers;
 }
 
-void exchange_announce(struct exchange *exchange, const struct card *const *cards,
+void exchange_announce(struct exchange *exchange, const struct node_record *const *records,
                        struct bytes verdict)
 {
     /* Straight to everybody, so that no parent can lose it. The silent ones get a message of their
@@ -335,7 +338,7 @@ void exchange_announce(struct exchange *exchange, const struct card *const *card
     for (int heard = 0; heard <= 1; heard++) {
         uint32_t count = 0;
         for (uint32_t rank = 1; rank < exchange->mailbox->size; rank++)
-            if ((cards[rank] != NULL) == heard)
+            if ((records[rank] != NULL) == heard)
                 ranks[count++] = rank;
         if (count || heard)
             transmit(exchange, ranks, count, &message, heard ? DELIVERY_FINAL : DELIVERY_COURTESY);
@@ -345,8 +348,8 @@ void exchange_announce(struct exchange *exchange, const struct card *const *card
 bool exchange_follow(struct exchange *exchange, const struct round *first, int64_t deadline,
                      struct bytes *verdict)
 {
-    const struct card *none[1] = {NULL};
-    begin_round(exchange, &(struct message){.round = *first, .cards = none});
+    const struct node_record *none[1] = {NULL};
+    begin_round(exchange, &(struct message){.round = *first, .records = none});
     enum event event = EVENT_OTHER;
     while (event == EVENT_OTHER)
         event = step(exchange, deadline, verdict);

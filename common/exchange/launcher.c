@@ -1,15 +1,15 @@
 /* A launcher's fence involves every process, so all go in step: one fence takes messages up to the
  * lead, the next takes the lead's down, and whoever has nothing to say passes an empty turn. */
-#include "launcher.h"
+#include "exchange/launcher.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "deadline.h"
-#include "number.h"
-#include "pmix_client.h"
-#include "wire.h"
+#include "exchange/pmix_client.h"
+#include "util/deadline.h"
+#include "util/number.h"
+#include "util/wire.h"
 
 enum { PARTING_MS = 5000, GIVING_WAY_MS = 2000 };
 

@@ -1,4 +1,4 @@
-#include "message.h"
+#include "exchange/message.h"
 
 /* Raise it with any change to what travels, packed fingerprints and probes included. Nodes that
  * disagree then count as silent, and never as different. */
@@ -31,7 +31,7 @@ void message_write(struct buffer *out, const struct message *message)
     if (message->type == MESSAGE_VERDICT)
         wire_put_bytes(out, message->verdict);
     else
-        cards_write(out, message->cards, message->card_count);
+        node_records_write(out, message->records, message->record_count);
 }
 
 static void read_orders(struct wire *in, struct arena *arena, uint32_t size,
@@ -69,10 +69,10 @@ bool message_read(struct arena *arena, struct bytes bytes, uint32_t size, struct
         message->verdict = bytes_copy(arena, wire_bytes(&in));
         return wire_finished(&in);
     }
-    struct card *cards = NULL;
-    message->card_count = cards_read(&in, arena, size, &cards);
-    message->cards = ARENA_NEW(arena, const struct card *, message->card_count);
-    for (uint32_t i = 0; i < message->card_count; i++)
-        message->cards[i] = &cards[i];
+    struct node_record *records = NULL;
+    message->record_count = node_records_read(&in, arena, size, &records);
+    message->records = ARENA_NEW(arena, const struct node_record *, message->record_count);
+    for (uint32_t i = 0; i < message->record_count; i++)
+        message->records[i] = &records[i];
     return wire_finished(&in);
 }

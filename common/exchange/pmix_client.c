@@ -1,4 +1,4 @@
-#include "pmix_client.h"
+#include "exchange/pmix_client.h"
 
 #include <pmix.h>
 #include <poll.h>
@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 
-#include "deadline.h"
+#include "util/deadline.h"
 
 /* PMIx itself allows one client in a process. */
 static pmix_proc_t self;

@@ -1,4 +1,4 @@
-#include "tree.h"
+#include "exchange/tree.h"
 
 bool subtree_holds(struct subtree tree, uint32_t rank)
 {

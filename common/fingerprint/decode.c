@@ -1,4 +1,4 @@
-#include "decode.h"
+#include "fingerprint/decode.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -6,8 +6,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "buffer.h"
-#include "fields.h"
+#include "fingerprint/fields.h"
+#include "util/buffer.h"
 
 struct decoder {
     struct arena *arena;

@@ -1,6 +1,6 @@
-#include "fields.h"
+#include "fingerprint/fields.h"
 
-#include "arena.h"
+#include "util/arena.h"
 
 _Static_assert(sizeof(enum port_state) == sizeof(uint32_t), "enums are handled as uint32_t");
 

@@ -1,7 +1,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "fields.h"
+#include "fingerprint/fields.h"
 
 const struct fingerprint unknown_fingerprint = {
     .node = "",

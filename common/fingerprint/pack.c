@@ -2,9 +2,9 @@
 #include <endian.h>
 #include <string.h>
 
-#include "fields.h"
-#include "fingerprint_pack.h"
-#include "wire.h"
+#include "fingerprint/fields.h"
+#include "fingerprint/pack.h"
+#include "util/wire.h"
 
 /* Numbers in the identity have a fixed size, so that like nodes' facts line up. */
 static void put_fixed(struct buffer *out, uint64_t number, size_t size)

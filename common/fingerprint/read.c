@@ -9,9 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "decode.h"
-#include "fingerprint_json.h"
-#include "streams.h"
+#include "fingerprint/decode.h"
+#include "fingerprint/json.h"
+#include "fingerprint/streams.h"
 
 struct origin {
     const char *source;
@@ -176,9 +176,9 @@ static int add_fingerprint(struct reader *reader, struct json_object *object)
         return fail_at_path(reader, &path, &cause);
 
     const uint32_t line = stream_line(reader->stream, reader->start);
-    if (list->count == MOST_NODES)
+    if (list->count == MAX_NODES)
         return error_set(reader->error, "%s:%u: there are more than the limit of %d nodes",
-                         reader->source, line, MOST_NODES);
+                         reader->source, line, MAX_NODES);
     const uint32_t number = intern_add(&list->names, node->node, strlen(node->node));
     if (number < list->count)
         return error_set(reader->error, "%s:%u: node %.100s appears twice, first at %s:%u",

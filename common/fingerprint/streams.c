@@ -1,11 +1,11 @@
-#include "streams.h"
+#include "fingerprint/streams.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "fingerprint_json.h"
-#include "intern.h"
+#include "fingerprint/json.h"
+#include "util/intern.h"
 
 static const char byte_order_mark[] = "\xef\xbb\xbf";
 
@@ -100,7 +100,7 @@ static int take_labelled(struct streams *streams, struct intern *labels, const c
     if (text >= end || is_message(text))
         return 0;
     const uint32_t at = intern_add(labels, line, length);
-    if (at >= MOST_NODES)
+    if (at >= MAX_NODES)
         return -1;
     if (at + 1 == streams->count)
         ARENA_APPEND(&streams->arena, streams->items, streams->count)->label =
@@ -142,7 +142,7 @@ int streams_split(struct streams *streams, struct buffer *input, const char *sou
             const bool labelled = !message && label_length(line);
             if (labelled && take_labelled(streams, &labels, line, end, number) < 0)
                 return error_set(error, "%s:%u: there are more than the limit of %d labels", source,
-                                 number, MOST_NODES);
+                                 number, MAX_NODES);
             if (message || labelled)
                 memset(line, ' ', (size_t)(end - line));
         }

@@ -3,9 +3,9 @@
 #include <endian.h>
 #include <string.h>
 
-#include "fields.h"
-#include "fingerprint_pack.h"
-#include "wire.h"
+#include "fingerprint/fields.h"
+#include "fingerprint/pack.h"
+#include "util/wire.h"
 
 struct reader {
     struct arena *arena;

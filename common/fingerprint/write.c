@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fields.h"
-#include "fingerprint_json.h"
-#include "json_text.h"
+#include "fingerprint/fields.h"
+#include "fingerprint/json.h"
+#include "util/json_text.h"
 
 static bool is_known(const struct field *field, const void *item);
 

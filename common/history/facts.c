@@ -5,12 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collect.h"
-#include "escape.h"
-#include "record.h"
+#include "history/record.h"
+#include "util/escape.h"
 
 /* More routes through gateways than this come from a routing daemon, and change all the time. */
-enum { MOST_STATIC_ROUTES = 64 };
+enum { MAX_STATIC_ROUTES = 64 };
 
 const char *facts_printable(struct arena *arena, const char *text)
 {
@@ -192,9 +191,9 @@ static void add_routes(struct look *look, const struct fingerprint *node, const 
     for (int32_t i = 0; i < node->route_count; i++)
         static_routes +=
             node->routes[i].via.family && is_followed(node, followed, &node->routes[i]);
-    const bool few = static_routes <= MOST_STATIC_ROUTES;
+    const bool few = static_routes <= MAX_STATIC_ROUTES;
     look->whole[GROUP_ROUTE] =
-        few && node->route_count != UNKNOWN && node->route_count < COLLECT_MOST_ROUTES;
+        few && node->route_count != UNKNOWN && node->route_count < FINGERPRINT_MAX_ROUTES;
 
     const int32_t first = look->count;
     for (int32_t i = 0; i < node->route_count; i++) {
@@ -221,7 +220,7 @@ static void add_network(struct look *look, const struct fingerprint *node)
     static const struct fact about = {.group = GROUP_NODE, .subject = "routes", .port = UNKNOWN};
     if (node->interface_count == UNKNOWN)
         return;
-    look->whole[GROUP_INTERFACE] = node->interface_count < COLLECT_MOST_INTERFACES;
+    look->whole[GROUP_INTERFACE] = node->interface_count < FINGERPRINT_MAX_INTERFACES;
     bool *followed = ARENA_NEW(look->arena, bool, node->interface_count);
     for (int32_t i = 0; i < node->interface_count; i++)
         followed[i] = node->interfaces[i].name && add_interface(look, node, &node->interfaces[i]);

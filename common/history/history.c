@@ -1,4 +1,4 @@
-#include "history.h"
+#include "history/history.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -6,13 +6,13 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "record.h"
-#include "turn.h"
+#include "history/record.h"
+#include "util/turn.h"
 
 enum {
     /* Changes travel to the lead from every node, so a fingerprint carries few. */
-    MOST_FRESH = 48,
-    MOST_EARLIER = 12,
+    MAX_FRESH = 48,
+    MAX_EARLIER = 12,
     /* A look may be overtaken by one that began this many seconds after it. */
     LONGEST_LOOK = 30,
 };
@@ -86,19 +86,19 @@ static void fill_changes(struct arena *arena, const struct update *update, struc
     const struct record *record = &update->record;
     struct change *changes = NULL;
     int32_t count = 0;
-    for (int32_t i = 0; i < record->trend_count && count < MOST_FRESH; i++) {
+    for (int32_t i = 0; i < record->trend_count && count < MAX_FRESH; i++) {
         struct change change;
         if (trend_flapping(update->arena, &record->trends[i], update->now, &change))
             *ARENA_APPEND(arena, changes, count) = copy_change(arena, change);
     }
     /* Ports' changes go first: the cut must not fall on a port that was lost. */
     for (int32_t pass = 0; pass < 2; pass++)
-        for (int32_t i = 0; i < record->change_count && count < MOST_FRESH; i++) {
+        for (int32_t i = 0; i < record->change_count && count < MAX_FRESH; i++) {
             const struct change *change = &record->changes[i];
             if (change->fresh && !is_flapping(change) && (change->port == UNKNOWN) == pass)
                 *ARENA_APPEND(arena, changes, count) = copy_change(arena, *change);
         }
-    const int32_t most = count + MOST_EARLIER;
+    const int32_t most = count + MAX_EARLIER;
     for (int32_t i = record->change_count - 1; i >= 0 && count < most; i--) {
         const struct change *change = &record->changes[i];
         if (!change->fresh && !is_flapping(change) && may_explain(record, i))

@@ -9,12 +9,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "file.h"
-#include "host.h"
-#include "record.h"
-#include "turn.h"
+#include "history/record.h"
+#include "util/file.h"
+#include "util/host.h"
+#include "util/turn.h"
 
-enum { KEY_DIGITS = 16, MOST_NAMESAKES = 4, LONGEST_ID = 256 };
+enum { KEY_DIGITS = 16, MAX_NAMESAKES = 4, LONGEST_ID = 256 };
 
 /* The hardware's own come first: they outlast a new installation, which history should explain. */
 static const char *const sources[] = {
@@ -86,7 +86,7 @@ void identity_prune(struct arena *arena, const char *state_dir)
 {
     struct namesake *list = NULL;
     const size_t count = list_namesakes(arena, state_dir, &list);
-    for (size_t i = MOST_NAMESAKES - 1; i < count; i++) {
+    for (size_t i = MAX_NAMESAKES - 1; i < count; i++) {
         unlink(arena_printf(arena, "%s/%s", state_dir, list[i].name));
         unlink(arena_printf(arena, "%s/%s.damaged", state_dir, list[i].name));
         unlink(arena_printf(arena, "%s/.%s.lock", state_dir, list[i].name));

@@ -2,7 +2,7 @@
  * unless the look is whole and its subject has gone. */
 #include <string.h>
 
-#include "record.h"
+#include "history/record.h"
 
 struct merge {
     struct arena *arena;
@@ -58,7 +58,7 @@ static void set(struct merge *merge, struct fact *fact, const char *value)
 static void learn(struct merge *merge, const struct fact *seen, bool was_whole)
 {
     struct record *record = merge->record;
-    if (record->fact_count >= MOST_FACTS)
+    if (record->fact_count >= MAX_FACTS)
         return;
     struct fact *fact = ARENA_APPEND(merge->arena, record->facts, record->fact_count);
     *fact = *seen;
@@ -136,7 +136,7 @@ bool merge_look(struct arena *arena, struct record *record, const struct look *l
     for (int32_t i = 0; i < old_count; i++)
         if (!seen[i] && look->whole[record->facts[i].group])
             lose(&merge, &record->facts[i]);
-    if (merge.differs && record->fact_count > MOST_FACTS / 4)
+    if (merge.differs && record->fact_count > MAX_FACTS / 4)
         forget_what_went(&merge);
     return merge.differs;
 }

@@ -1,22 +1,22 @@
 /* The stored form: lines of tab-separated fields between a heading and "end". It is read before
  * every job, and splitting it costs a fraction of what parsing JSON would. */
-#include "record.h"
+#include "history/record.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "file.h"
-#include "number.h"
+#include "util/file.h"
+#include "util/number.h"
 
-enum { MOST_FIELDS = 12, LARGEST_FILE = 4 << 20 };
+enum { MAX_FIELDS = 12, LARGEST_FILE = 4 << 20 };
 
 static const char heading[] = "fabric-check history";
 static const char *const groups[GROUP_COUNT] = {"hca", "interface", "node", "route"};
 
 struct line {
-    const char *fields[MOST_FIELDS];
+    const char *fields[MAX_FIELDS];
     size_t count, next;
     bool failed;
 };
@@ -29,7 +29,7 @@ static bool split(char **text, struct line *line)
         return false;
     *end = '\0';
     *line = (struct line){0};
-    for (char *rest = *text; rest && line->count < MOST_FIELDS;)
+    for (char *rest = *text; rest && line->count < MAX_FIELDS;)
         line->fields[line->count++] = strsep(&rest, "\t");
     *text = end + 1;
     return true;
@@ -107,8 +107,8 @@ static bool take_line(struct arena *arena, struct line *line, struct record *rec
     } else {
         return false;
     }
-    return !line->failed && line->next == line->count && record->fact_count <= MOST_FACTS &&
-           record->trend_count <= MOST_TRENDS && record->change_count <= MOST_CHANGES;
+    return !line->failed && line->next == line->count && record->fact_count <= MAX_FACTS &&
+           record->trend_count <= MAX_TRENDS && record->change_count <= MAX_CHANGES;
 }
 
 static enum record_state parse(struct arena *arena, const char *path, char *text, size_t size,
@@ -163,7 +163,7 @@ int record_write(const char *path, const struct record *record, struct error *er
     struct buffer out = {0};
     buffer_printf(&out, "%s\t%d\nmachine\t%" PRId64 "\t%s\t%" PRId64 "\n", heading, HISTORY_FORMAT,
                   record->since, record->boot, record->uptime);
-    for (int32_t i = 0; i < record->fact_count && i < MOST_FACTS; i++) {
+    for (int32_t i = 0; i < record->fact_count && i < MAX_FACTS; i++) {
         const struct fact *fact = &record->facts[i];
         buffer_printf(&out, "fact\t%s\t%s\t%" PRId32 "\t%s\t%s\n", groups[fact->group],
                       fact->subject, fact->port, fact->field, fact->value);
@@ -178,7 +178,7 @@ int record_write(const char *path, const struct record *record, struct error *er
             buffer_printf(&out, "\t%" PRId64, numbers[n]);
         buffer_puts(&out, "\n");
     }
-    const int32_t excess = record->change_count - MOST_CHANGES;
+    const int32_t excess = record->change_count - MAX_CHANGES;
     for (int32_t i = excess > 0 ? excess : 0; i < record->change_count; i++) {
         const struct change *change = &record->changes[i];
         buffer_printf(&out, "change\t%" PRId64 "\t%s\t%" PRId32 "\t%s\t%s\t%s\n", change->time,

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "record.h"
+#include "history/record.h"
 
 enum {
     FLAPPING_RISES = 3,
@@ -71,7 +71,7 @@ static bool update_port(struct arena *arena, struct record *record, const char *
         return false;
     struct trend *trend = find(record, device, port->number);
     if (!trend) {
-        if (record->trend_count == MOST_TRENDS)
+        if (record->trend_count == MAX_TRENDS)
             return false;
         trend = ARENA_APPEND(arena, record->trends, record->trend_count);
         *trend = (struct trend){.device = device, .port = port->number};

@@ -2,8 +2,8 @@
  * nodes. So the number of findings follows the kinds of fault, not the size of the job. */
 #include <string.h>
 
-#include "nodelist.h"
-#include "rule.h"
+#include "judge/rule.h"
+#include "util/nodelist.h"
 
 enum { LONGEST_PART = 250, SUBJECTS_WIDTH = 40 };
 

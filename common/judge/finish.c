@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "nodelist.h"
-#include "rule.h"
+#include "judge/rule.h"
+#include "util/nodelist.h"
 
 enum { LONGEST_EXCLUDE = 120 };
 

@@ -1,7 +1,7 @@
-#include "judge.h"
+#include "judge/judge.h"
 
-#include "address_book.h"
-#include "rule.h"
+#include "judge/rule.h"
+#include "survey/address_book.h"
 
 /* When a family runs: before the job, when a step starts, or both (it then reads input->part). */
 enum { BEFORE_JOB = 1, AT_STEP = 2 };
@@ -33,6 +33,12 @@ static const struct family {
     {advise, BEFORE_JOB},
 };
 
+const struct survey *judge_survey(struct arena *arena, const struct judge_input *input)
+{
+    return survey_make(arena,
+                       &(struct survey_input){input->members, input->count, input->settings});
+}
+
 const struct judgement *judge(struct arena *arena, const struct judge_input *input)
 {
     static const unsigned moments[] = {
@@ -46,7 +52,7 @@ const struct judgement *judge(struct arena *arena, const struct judge_input *inp
         .arena = arena,
         .scratch = &scratch,
         .input = input,
-        .survey = input->survey ? input->survey : survey_make(&working, input),
+        .survey = input->survey ? input->survey : judge_survey(&working, input),
         .several = input->count > 1 || input->alone,
         .named = ARENA_NEW(&working, uint64_t, input->count),
         .judgement = judgement,

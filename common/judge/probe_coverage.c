@@ -1,5 +1,5 @@
 /* What the probes did and did not test. */
-#include "probe_words.h"
+#include "judge/probe_words.h"
 
 static const char *counted(struct judging *j, uint32_t count, const char *noun)
 {

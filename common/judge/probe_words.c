@@ -1,6 +1,6 @@
-#include "probe_words.h"
+#include "judge/probe_words.h"
 
-enum { MOST_GROUPS = 3 };
+enum { MAX_GROUPS = 3 };
 
 static const char *name_of(const struct judging *j, uint32_t rank)
 {
@@ -34,10 +34,10 @@ static const char *list_groups(struct judging *j, const struct probe_fault *faul
                                                        const struct probe_group *))
 {
     struct buffer text = {0};
-    for (uint32_t g = 0; g < fault->group_count && g < MOST_GROUPS; g++)
+    for (uint32_t g = 0; g < fault->group_count && g < MAX_GROUPS; g++)
         buffer_printf(&text, "%s%s", g ? "; " : "", describe(j, &fault->groups[g]));
-    if (fault->group_count > MOST_GROUPS)
-        buffer_printf(&text, "; and %u more", fault->group_count - MOST_GROUPS);
+    if (fault->group_count > MAX_GROUPS)
+        buffer_printf(&text, "; and %u more", fault->group_count - MAX_GROUPS);
     return buffer_finish(&text, j->scratch);
 }
 

@@ -1,12 +1,12 @@
-#include "rule.h"
+#include "judge/rule.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "escape.h"
-#include "nodelist.h"
+#include "util/escape.h"
+#include "util/nodelist.h"
 
 enum { HOSTLIST_WIDTH = 48, LONGEST_TEXT = 1000 };
 

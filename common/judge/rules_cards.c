@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "makers.h"
-#include "rule.h"
+#include "judge/rule.h"
+#include "survey/makers.h"
 
-enum { MOST_MODELS = 8 };
+enum { MAX_MODELS = 8 };
 
 /* A port that is broken still shows what kind of node this is. A spare card does not. */
 static bool is_meant(const struct judging *j, const struct node_view *node,
@@ -39,13 +39,13 @@ static const struct hca **find_examples(struct judging *j)
 static bool describe_cards(const struct judging *j, const struct node_view *node,
                            const struct hca **models, struct buffer *out)
 {
-    struct card_text texts[MOST_MODELS];
+    struct card_text texts[MAX_MODELS];
     size_t count = 0;
     const struct port_view *last = NULL;
     FOR_EACH_PORT (view, node) {
         if (!is_meant(j, node, view))
             continue;
-        if (count == MOST_MODELS || (last && last->model == view->model))
+        if (count == MAX_MODELS || (last && last->model == view->model))
             continue;
         texts[count] = models ? card_model(models[view->model]) : card_maker(view->hca);
         if (models ? view->hca->part_id <= 0 : !texts[count].text[0])

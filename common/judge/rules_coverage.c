@@ -1,5 +1,5 @@
 /* Who was heard, what the job's fabric is, and what could not be looked at. */
-#include "rule.h"
+#include "judge/rule.h"
 
 static void node_silent(struct judging *j)
 {

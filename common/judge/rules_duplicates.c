@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "address_book.h"
-#include "rule.h"
+#include "judge/rule.h"
+#include "survey/address_book.h"
 
 /* The addresses that the same nodes share make one finding, as on a cloned image. */
 struct clash {

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <time.h>
 
-#include "rule.h"
+#include "judge/rule.h"
 
-enum { MOST_CHANGES_SHOWN = 3 };
+enum { MAX_CHANGES_SHOWN = 3 };
 
 static bool is(const char *text, const char *word)
 {
@@ -94,14 +94,14 @@ static bool list_changes(const struct judging *j, const struct node_view *node, 
             if (!is_news(j, change) || is_loss(j, node, change) != losses)
                 continue;
             loss |= losses;
-            if (count++ >= MOST_CHANGES_SHOWN)
+            if (count++ >= MAX_CHANGES_SHOWN)
                 continue;
             buffer_puts(out, out->size ? "; " : "");
             write_change(out, change);
         }
     }
-    if (count > MOST_CHANGES_SHOWN)
-        buffer_printf(out, "; and %u more (fabric-check history)", count - MOST_CHANGES_SHOWN);
+    if (count > MAX_CHANGES_SHOWN)
+        buffer_printf(out, "; and %u more (fabric-check history)", count - MAX_CHANGES_SHOWN);
     return loss;
 }
 

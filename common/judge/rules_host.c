@@ -4,11 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "address_book.h"
-#include "job_environment.h"
-#include "job_selector.h"
-#include "route.h"
-#include "rule.h"
+#include "judge/rule.h"
+#include "library/selector.h"
+#include "site/job_environment.h"
+#include "survey/address_book.h"
+#include "survey/route.h"
 
 enum { PEERS_ASKED = 4 };
 

@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "address_book.h"
-#include "rule.h"
+#include "judge/rule.h"
+#include "survey/address_book.h"
 
 /* The interfaces of one name. */
 struct usage {

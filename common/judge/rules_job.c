@@ -1,11 +1,11 @@
 /* job-setting: a variable of the job selects nothing usable on a node. */
 #include <string.h>
 
-#include "job_environment.h"
-#include "job_selector.h"
-#include "rule.h"
+#include "judge/rule.h"
+#include "library/selector.h"
+#include "site/job_environment.h"
 
-enum { LONGEST_VALUE = 80, MOST_LISTED = 8 };
+enum { LONGEST_VALUE = 80, MAX_LISTED = 8 };
 
 /* Fingerprints leave it out, and every node has it. */
 static const struct address loopback_address = {4, 8, {127, 0, 0, 1}};
@@ -24,7 +24,7 @@ struct setting {
 
 static void list_add(struct setting *setting, const char *name)
 {
-    if (++setting->listed <= MOST_LISTED) {
+    if (++setting->listed <= MAX_LISTED) {
         buffer_puts(&setting->text, setting->listed > 1 ? ", " : "");
         buffer_puts(&setting->text, name);
     }
@@ -35,7 +35,7 @@ static void list_rails(struct setting *setting, const struct node_view *node)
     FOR_EACH_PORT (view, node) {
         if (port_is_rail(view) && view->hca->name) {
             list_add(setting, view->hca->name);
-            if (setting->listed <= MOST_LISTED)
+            if (setting->listed <= MAX_LISTED)
                 buffer_printf(&setting->text, ":%d", view->port->number);
         }
     }
@@ -60,7 +60,7 @@ static void list_interfaces(struct setting *setting, const struct node_view *nod
             continue;
         list_add(setting, view->interface->name);
         const struct address subnet = address_network(view->address);
-        if (subnets && setting->listed <= MOST_LISTED)
+        if (subnets && setting->listed <= MAX_LISTED)
             buffer_printf(&setting->text, " (%s)", address_prefix_text(&subnet).text);
     }
 }
@@ -68,8 +68,8 @@ static void list_interfaces(struct setting *setting, const struct node_view *nod
 /* Files NODE under the text that was written for it. */
 static void add_fault(struct setting *setting, const struct node_view *node)
 {
-    if (setting->listed > MOST_LISTED)
-        buffer_printf(&setting->text, " and %u more", setting->listed - MOST_LISTED);
+    if (setting->listed > MAX_LISTED)
+        buffer_printf(&setting->text, " and %u more", setting->listed - MAX_LISTED);
     groups_add(setting->j, &setting->faults, node->rank,
                setting->text.size ? buffer_text(&setting->text) : "none");
     buffer_clear(&setting->text);

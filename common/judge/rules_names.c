@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "nodelist.h"
-#include "rule.h"
+#include "judge/rule.h"
+#include "util/nodelist.h"
 
 /* A card that is gone renumbers the others, and has its own finding. */
 static bool takes_part(const struct judging *j, const struct node_view *node)

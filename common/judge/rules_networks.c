@@ -2,8 +2,8 @@
  * interfaces' MTU, and routed-subnets. */
 #include <stdio.h>
 
-#include "address_book.h"
-#include "rule.h"
+#include "judge/rule.h"
+#include "survey/address_book.h"
 
 /* A run of overlapping subnets in the address book. */
 struct network {

@@ -1,7 +1,7 @@
 /* pkey-mismatch: whether one partition joins all the nodes, on each rail. */
 #include <stdio.h>
 
-#include "rule.h"
+#include "judge/rule.h"
 
 /* The ports that must talk to each other, grouped by their tables of P_Keys. */
 struct rail {

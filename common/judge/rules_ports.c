@@ -2,15 +2,15 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "rule.h"
+#include "judge/rule.h"
 
 /* Listing a port's sound peers takes a pass over the job, so a rule does it this often at most. */
-enum { MOST_PEER_LISTS = 64 };
+enum { MAX_PEER_LISTS = 64 };
 
 struct peer_lists {
     bool (*sound)(const struct judging *j, const struct port_view *view);
-    uint32_t slots[MOST_PEER_LISTS];
-    const char *lists[MOST_PEER_LISTS];
+    uint32_t slots[MAX_PEER_LISTS];
+    const char *lists[MAX_PEER_LISTS];
     uint32_t count;
 };
 
@@ -43,7 +43,7 @@ static const char *sound_peers(struct judging *j, struct peer_lists *known,
     for (uint32_t i = 0; i < known->count; i++)
         if (known->slots[i] == slot)
             return known->lists[i];
-    if (known->count == MOST_PEER_LISTS)
+    if (known->count == MAX_PEER_LISTS)
         return j->survey->slots[slot].active ? "other nodes" : NULL;
     struct rank_set peers = {0};
     FOR_EACH_NODE (node, j->survey)

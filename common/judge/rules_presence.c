@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "makers.h"
-#include "rule.h"
+#include "judge/rule.h"
+#include "survey/makers.h"
 
 enum { AS_FABRIC = 1, AS_SIDE = 2, AS_RAIL = 4 };
 

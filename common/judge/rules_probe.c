@@ -1,9 +1,9 @@
 /* Findings from the probes: peer-unreachable, path-mtu, rdma-unreachable and link-slow. */
 #include <string.h>
 
-#include "probe_words.h"
+#include "judge/probe_words.h"
 
-enum { MOST_DEVICES = 4 };
+enum { MAX_DEVICES = 4 };
 
 /* Faults of one kind that name the same nodes, as one firewall gives on every network. */
 struct trouble {
@@ -168,14 +168,14 @@ static void confirm(struct judging *j, struct finding *cause, const struct troub
 static const char *devices_text(struct judging *j, const struct intern *devices)
 {
     struct buffer text = {0};
-    for (uint32_t i = 0; i < devices->count && i < MOST_DEVICES; i++)
+    for (uint32_t i = 0; i < devices->count && i < MAX_DEVICES; i++)
         buffer_printf(&text, "%s%s",
                       !i                       ? ""
                       : i + 1 < devices->count ? ", "
                                                : " and ",
                       (const char *)devices->keys[i].data);
-    if (devices->count > MOST_DEVICES)
-        buffer_printf(&text, " and %u more", devices->count - MOST_DEVICES);
+    if (devices->count > MAX_DEVICES)
+        buffer_printf(&text, " and %u more", devices->count - MAX_DEVICES);
     return buffer_finish(&text, j->scratch);
 }
 

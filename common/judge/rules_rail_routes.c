@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "address_book.h"
-#include "route.h"
-#include "rule.h"
+#include "judge/rule.h"
+#include "survey/address_book.h"
+#include "survey/route.h"
 
 /* How many look-ups may go into finding peers with a route back: every pair in a small job, and a
  * few of the likeliest for each interface in a large one. */

@@ -1,7 +1,7 @@
 /* What RoCE ports must agree on: gid-unusable, gid-index-skew, and the active MTU. */
 #include <stdio.h>
 
-#include "rule.h"
+#include "judge/rule.h"
 
 /* What a set of peers has: the same port on like nodes, or each node's best port. */
 struct peers {

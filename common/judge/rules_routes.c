@@ -2,9 +2,9 @@
  * with one answer each, so the work does not grow with the number of pairs. */
 #include <string.h>
 
-#include "address_book.h"
-#include "route.h"
-#include "rule.h"
+#include "judge/rule.h"
+#include "survey/address_book.h"
+#include "survey/route.h"
 
 /* Above this many routes, it pays to look for an earlier node with the same ones. */
 enum { MANY_ROUTES = 32 };

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "rule.h"
+#include "judge/rule.h"
 
 static const struct fact {
     const char *label;

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "rule.h"
+#include "judge/rule.h"
 
-enum { MOST_RAILS = 64, MOST_SHOWN = 4 };
+enum { MAX_RAILS = 64, MAX_SHOWN = 4 };
 
 /* Something that tells one rail's network from another's. */
 struct trait {
@@ -59,9 +59,9 @@ static const struct trait subnets = {"subnet", read_subnet, write_subnet};
 
 /* A node's rails in the order of their slots, and a trait of each. */
 struct rails {
-    const struct port_view *views[MOST_RAILS];
-    uint64_t values[MOST_RAILS];
-    uint64_t sorted[MOST_RAILS + 1]; /* followed by the node's `rails` */
+    const struct port_view *views[MAX_RAILS];
+    uint64_t values[MAX_RAILS];
+    uint64_t sorted[MAX_RAILS + 1]; /* followed by the node's `rails` */
     size_t count;
 };
 
@@ -73,7 +73,7 @@ static bool read_rails(const struct node_view *node, const struct trait *trait, 
         if (!port_is_rail(view) || (trait != &subnets && !is_switched(view)))
             continue;
         const uint64_t value = trait->read(view);
-        if (!value || rails->count == MOST_RAILS)
+        if (!value || rails->count == MAX_RAILS)
             return false;
         size_t at = rails->count;
         for (; at && rails->views[at - 1]->slot > view->slot; at--) {
@@ -104,13 +104,13 @@ static const char *describe(struct judging *j, const struct trait *trait, const 
 {
     struct buffer text = {0};
     size_t shown = 0;
-    for (size_t i = 0; i < rails->count && shown <= MOST_SHOWN; i++) {
+    for (size_t i = 0; i < rails->count && shown <= MAX_SHOWN; i++) {
         const struct port_view *view = rails->views[i];
         if (other ? i < other->count && other->values[i] == rails->values[i]
                   : holds(rails, i, rails->values[i]))
             continue;
         buffer_puts(&text, shown ? ", " : "");
-        if (shown++ == MOST_SHOWN) {
+        if (shown++ == MAX_SHOWN) {
             buffer_puts(&text, "...");
             continue;
         }

@@ -1,4 +1,4 @@
-#include "policy.h"
+#include "policy/policy.h"
 
 bool policy_hinges_on_user(const struct settings *settings, const struct flag *flag)
 {

@@ -1,4 +1,4 @@
-#include "background.h"
+#include "probe/background.h"
 
 #include <signal.h>
 

@@ -1,4 +1,4 @@
-#include "codec.h"
+#include "probe/codec.h"
 
 #include <string.h>
 
@@ -56,7 +56,7 @@ static bool read_port(struct wire *in, struct port_endpoint *port)
     if (port->needs_grh)
         wire_raw(in, port->gid, sizeof port->gid);
     port->queue_count = (uint8_t)get_fixed(in, 1);
-    if (port->queue_count > MOST_QUEUES)
+    if (port->queue_count > MAX_QUEUES)
         return false;
     for (size_t q = 0; q < port->queue_count; q++) {
         port->queues[q].pkey = (uint16_t)get_fixed(in, 2);
@@ -73,7 +73,7 @@ bool endpoints_read(struct bytes bytes, struct endpoints *endpoints)
     wire_raw(&in, &endpoints->token, sizeof endpoints->token);
     endpoints->tcp_port = (uint16_t)get_fixed(&in, 2);
     endpoints->port_count = (uint8_t)get_fixed(&in, 1);
-    if (endpoints->port_count > MOST_PORTS)
+    if (endpoints->port_count > MAX_PORTS)
         return false;
     for (size_t p = 0; p < endpoints->port_count; p++) {
         if (!read_port(&in, &endpoints->ports[p]))

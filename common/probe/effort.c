@@ -1,8 +1,8 @@
-#include "effort.h"
+#include "probe/effort.h"
 
 #include <time.h>
 
-#include "median.h"
+#include "util/median.h"
 
 /* The kernel repeats a lost ARP request or SYN after one second, and nothing that we send moves
  * before a lost ARP request is repeated. */

@@ -1,4 +1,4 @@
-#include "kernel_route.h"
+#include "probe/kernel_route.h"
 
 #include <linux/rtnetlink.h>
 #include <netlink/attr.h>

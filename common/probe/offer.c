@@ -1,6 +1,6 @@
-#include "offer.h"
+#include "probe/offer.h"
 
-#include "survey.h"
+#include "survey/survey.h"
 
 bool port_can_be_probed(const struct hca *hca, const struct port *port)
 {
@@ -45,7 +45,7 @@ void offer_ports(const struct fingerprint *self, const struct settings *settings
             /* Slower Ethernet is a fabric only by `devices`, and opening a card takes time. */
             const bool likely = port->link_layer == LINK_INFINIBAND ||
                                 (port->gbps >= LEAST_ETHERNET_GBPS && port->gbps > infiniband);
-            if (endpoints->port_count < MOST_PORTS && is_usable(settings, hca, port) &&
+            if (endpoints->port_count < MAX_PORTS && is_usable(settings, hca, port) &&
                 (settings->devices ? settings_match_port(settings->devices, hca->name, port->number)
                                    : likely))
                 endpoints->ports[endpoints->port_count++] =

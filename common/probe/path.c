@@ -1,10 +1,10 @@
-#include "path.h"
+#include "probe/path.h"
 
 #include <string.h>
 
-#include "offer.h"
-#include "route.h"
-#include "survey.h"
+#include "probe/offer.h"
+#include "survey/route.h"
+#include "survey/survey.h"
 
 enum { SMALLEST_MTU = 256, LARGEST_MTU = 4096 };
 

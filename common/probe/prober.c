@@ -3,10 +3,10 @@
 #include <string.h>
 #include <sys/random.h>
 
-#include "deadline.h"
-#include "offer.h"
-#include "path.h"
-#include "probe.h"
+#include "probe/offer.h"
+#include "probe/path.h"
+#include "probe/probe.h"
+#include "util/deadline.h"
 
 /* A card that takes more of the timeout to open is left untested, so that the others have time. */
 enum { OPEN_PERCENT = 20 };
@@ -116,7 +116,7 @@ static void begin_task(struct batch *batch, const struct probe_task *task)
     const struct party peer = {task->peer, &endpoints};
     const bool known = task->peer && endpoints_read(task->endpoints, &endpoints);
     const struct bytes detail = task->order.detail;
-    for (size_t i = 0; i < detail.size / sizeof(struct test) && batch->count < MOST_TESTS; i++) {
+    for (size_t i = 0; i < detail.size / sizeof(struct test) && batch->count < MAX_TESTS; i++) {
         struct test test;
         memcpy(&test, detail.data + i * sizeof test, sizeof test);
         const size_t index = batch->count++;
@@ -135,7 +135,7 @@ void prober_run(struct prober *prober, const struct probe_task *tasks, size_t co
     size_t room = 0;
     for (size_t t = 0; t < count; t++)
         room += tasks[t].order.detail.size / sizeof(struct test);
-    room = room < MOST_TESTS ? room : MOST_TESTS;
+    room = room < MAX_TESTS ? room : MAX_TESTS;
 
     struct arena arena = {0};
     struct batch batch = {.prober = prober,

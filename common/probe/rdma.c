@@ -5,10 +5,10 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "background.h"
-#include "collect.h"
-#include "deadline.h"
-#include "rdma_port.h"
+#include "collect/collect.h"
+#include "probe/background.h"
+#include "probe/rdma_port.h"
+#include "util/deadline.h"
 
 void rdma_release(struct rdma *rdma)
 {
@@ -69,7 +69,7 @@ static void describe_port(struct rdma_port *out, const struct hca *hca, const st
     out->number = (uint8_t)port->number;
     uint8_t count = 0;
     if (port->link_layer == LINK_INFINIBAND) {
-        for (int32_t i = 0; i < port->pkey_count && count < MOST_QUEUES; i++) {
+        for (int32_t i = 0; i < port->pkey_count && count < MAX_QUEUES; i++) {
             if (port->pkeys[i] & PKEY_PARTITION_MASK)
                 out->pkey_indices[count++] = (uint16_t)i;
         }

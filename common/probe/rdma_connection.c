@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "deadline.h"
-#include "rdma_port.h"
+#include "probe/rdma_port.h"
+#include "util/deadline.h"
 
 enum {
     WRITES_IN_FLIGHT = 32,

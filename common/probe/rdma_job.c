@@ -3,15 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "deadline.h"
-#include "rdma_port.h"
+#include "probe/rdma_port.h"
+#include "util/deadline.h"
 
 /* An address handle that took this long to fail has waited for a peer that did not answer. */
 enum { RESOLUTION_MS = 500 };
 
 struct sender {
     struct rdma_job *job;
-    struct ibv_ah *handles[MOST_PORTS];
+    struct ibv_ah *handles[MAX_PORTS];
     bool held; /* the card may still read a handle */
 };
 

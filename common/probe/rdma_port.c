@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "deadline.h"
-#include "rdma_port.h"
+#include "probe/rdma_port.h"
+#include "util/deadline.h"
 
 enum { SEND_WAIT_MS = 50, SEND_SPINS = 200, SEND_PAUSE_US = 100 };
 
@@ -112,7 +112,7 @@ void port_close(struct rdma_port *port)
     if (!port->context)
         return;
     connection_close(&port->target);
-    for (size_t q = 0; q < MOST_QUEUES && port->queues[q]; q++)
+    for (size_t q = 0; q < MAX_QUEUES && port->queues[q]; q++)
         ibv_destroy_qp(port->queues[q]);
     if (port->region)
         ibv_dereg_mr(port->region);

@@ -4,7 +4,7 @@
 #include <poll.h>
 #include <string.h>
 
-#include "rdma_port.h"
+#include "probe/rdma_port.h"
 
 static void take_answer(struct rdma *rdma, const struct message *answer, uint32_t size)
 {

@@ -7,9 +7,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "deadline.h"
-#include "effort.h"
-#include "tcp.h"
+#include "probe/effort.h"
+#include "probe/tcp.h"
+#include "util/deadline.h"
 
 enum { ATTEMPTS_AT_ONCE = 2 };
 

@@ -10,11 +10,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "background.h"
-#include "deadline.h"
-#include "tcp.h"
+#include "probe/background.h"
+#include "probe/tcp.h"
+#include "util/deadline.h"
 
-enum { MOST_CALLS = 192, BACKLOG = 512, CALL_MS = 2000, OUT_OF_FILES_MS = 10 };
+enum { MAX_CALLS = 192, BACKLOG = 512, CALL_MS = 2000, OUT_OF_FILES_MS = 10 };
 
 struct call {
     int socket;
@@ -30,7 +30,7 @@ struct tcp_server {
     pthread_t thread;
     int listener, stop;
     size_t call_count;
-    struct call calls[MOST_CALLS];
+    struct call calls[MAX_CALLS];
 };
 
 static bool is_known(const struct call *call)
@@ -108,7 +108,7 @@ static void take_call(struct tcp_server *server)
         close(fd);
         return;
     }
-    if (server->call_count == MOST_CALLS)
+    if (server->call_count == MAX_CALLS)
         make_room(server);
     server->calls[server->call_count++] = call;
 }
@@ -116,7 +116,7 @@ static void take_call(struct tcp_server *server)
 static void *run(void *argument)
 {
     struct tcp_server *server = argument;
-    struct pollfd watches[MOST_CALLS + 2];
+    struct pollfd watches[MAX_CALLS + 2];
     for (;;) {
         const size_t count = server->call_count;
         int64_t wake = INT64_MAX;

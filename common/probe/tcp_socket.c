@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "tcp.h"
+#include "probe/tcp.h"
 
 uint8_t tcp_filler[256 * 1024];
 

@@ -4,10 +4,10 @@
 #include <json.h>
 #include <string.h>
 
-#include "json_text.h"
-#include "measured.h"
-#include "nodelist.h"
-#include "parts.h"
+#include "report/measured.h"
+#include "report/parts.h"
+#include "util/json_text.h"
+#include "util/nodelist.h"
 
 enum {
     BRIEF_BOUND = 24 * 1024,

@@ -1,6 +1,6 @@
-#include "json_text.h"
-#include "measured.h"
-#include "probe_results.h"
+#include "plan/results.h"
+#include "report/measured.h"
+#include "util/json_text.h"
 
 /* The measurements' share of a brief report. */
 enum { BRIEF_SIZE = 2500 };

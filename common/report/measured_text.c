@@ -1,10 +1,10 @@
-#include "escape.h"
-#include "measured.h"
-#include "probe_results.h"
+#include "plan/results.h"
+#include "report/measured.h"
+#include "util/escape.h"
 
 #define PREFIX "fabric-check: "
 
-enum { MATRIX_NODES = 16, MOST_NETWORKS = 12, MOST_TABLES = 3, SLOWEST = 3, NAME_WIDTH = 16 };
+enum { MATRIX_NODES = 16, MAX_NETWORKS = 12, MAX_TABLES = 3, SLOWEST = 3, NAME_WIDTH = 16 };
 
 /* Which networks a table shows: one, or all the fabric's rails at once. */
 struct table {
@@ -160,19 +160,19 @@ void report_measured_text(struct buffer *out, const struct judgement *judgement)
     const struct probe_network *rail = NULL;
     for (uint32_t n = 0; n < results->network_count; n++) {
         const struct probe_network *network = &results->networks[n];
-        if (network->measurement_count && ++measured <= MOST_NETWORKS)
+        if (network->measurement_count && ++measured <= MAX_NETWORKS)
             write_summary(out, network);
         if (network->measurement_count && network->fabric)
             rail = rails++ ? NULL : network;
     }
-    if (measured > MOST_NETWORKS)
-        buffer_printf(out, PREFIX "measured: %u more networks\n", measured - MOST_NETWORKS);
+    if (measured > MAX_NETWORKS)
+        buffer_printf(out, PREFIX "measured: %u more networks\n", measured - MAX_NETWORKS);
 
     /* The fabric, or without one the first network; the others only if something is slow there. */
     uint32_t tables = rails > 0;
     if (rails)
         write_table(out, judgement, rail);
-    for (uint32_t n = 0; n < results->network_count && tables < MOST_TABLES; n++) {
+    for (uint32_t n = 0; n < results->network_count && tables < MAX_TABLES; n++) {
         const struct probe_network *network = &results->networks[n];
         if (network->measurement_count && !network->fabric && (!tables || has_slow(network))) {
             write_table(out, judgement, network);

@@ -1,8 +1,8 @@
-#include "parts.h"
+#include "report/parts.h"
 
 #include <stdlib.h>
 
-#include "nodelist.h"
+#include "util/nodelist.h"
 
 void report_hostlist(struct buffer *out, const struct judgement *judgement, const uint32_t *ranks,
                      uint32_t count, size_t most)

@@ -3,12 +3,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "measured.h"
-#include "parts.h"
+#include "report/measured.h"
+#include "report/parts.h"
 
 #define PREFIX "fabric-check: "
 
-enum { SCREEN_LINES = 24, MOST_LIKE = 3, MOST_NODE_ADVICE = 3, HOSTLIST_WIDTH = 48, WIDTH = 100 };
+enum { SCREEN_LINES = 24, MAX_LIKE = 3, MAX_NODE_ADVICE = 3, HOSTLIST_WIDTH = 48, WIDTH = 100 };
 
 struct page {
     struct buffer *out;
@@ -70,7 +70,7 @@ static void write_rest(const struct page *page, uint32_t first, uint32_t end)
 static void write_run(const struct page *page, uint32_t first, uint32_t end)
 {
     const struct finding *findings = page->judgement->findings;
-    const uint32_t shown = end - first > MOST_LIKE ? first + MOST_LIKE - 1 : end;
+    const uint32_t shown = end - first > MAX_LIKE ? first + MAX_LIKE - 1 : end;
     write_heading(page, &findings[first]);
     buffer_puts(page->out, "\n");
     for (uint32_t i = first + 1; i < shown; i++)
@@ -90,7 +90,7 @@ static void write_run(const struct page *page, uint32_t first, uint32_t end)
 
 static uint32_t run_lines(const struct finding *finding, uint32_t count)
 {
-    return (count < MOST_LIKE ? count : MOST_LIKE) + (finding->effect != NULL) +
+    return (count < MAX_LIKE ? count : MAX_LIKE) + (finding->effect != NULL) +
            (finding->you || finding->workaround) + (finding->admin != NULL);
 }
 
@@ -185,7 +185,7 @@ static void write_advice(const struct page *page)
     uint32_t count = 0;
     for (uint32_t i = 0; i < judgement->advice_count; i++) {
         const struct advice *advice = &judgement->advice[i];
-        if (!advice->ranks || ++count > MOST_NODE_ADVICE)
+        if (!advice->ranks || ++count > MAX_NODE_ADVICE)
             continue;
         buffer_puts(page->out, PREFIX "  export");
         write_assignment(page->out, advice);
@@ -193,9 +193,9 @@ static void write_advice(const struct page *page)
         report_hostlist(page->out, judgement, advice->ranks, advice->rank_count, HOSTLIST_WIDTH);
         buffer_puts(page->out, "\n");
     }
-    if (count > MOST_NODE_ADVICE)
+    if (count > MAX_NODE_ADVICE)
         buffer_printf(page->out, PREFIX "  and %u more for some of the nodes (see %s)\n",
-                      count - MOST_NODE_ADVICE, page->more);
+                      count - MAX_NODE_ADVICE, page->more);
 }
 
 static bool advice_helps(const struct judgement *judgement)

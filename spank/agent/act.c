@@ -1,18 +1,18 @@
-#include "act.h"
+#include "spank/agent/act.h"
 
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "components.h"
-#include "deadline.h"
-#include "drain.h"
-#include "file.h"
-#include "job_record.h"
-#include "requeue.h"
-#include "system_log.h"
-#include "tell.h"
-#include "watchdog.h"
+#include "spank/agent/components.h"
+#include "spank/agent/drain.h"
+#include "spank/agent/job_record.h"
+#include "spank/agent/requeue.h"
+#include "spank/agent/tell.h"
+#include "spank/agent/watchdog.h"
+#include "util/deadline.h"
+#include "util/file.h"
+#include "util/system_log.h"
 
 /* The controller answers a cancel before slurmd has heard of it. */
 enum { CANCEL_TRAVEL_MS = 500 };
@@ -21,7 +21,7 @@ struct decision {
     const struct job *job;
     struct verdict_file file;
     struct job_record record;
-    struct charge charge;
+    struct grounds grounds;
     bool notifies; /* the text is to go to salloc or srun through the controller */
     bool barred;   /* the verdict file that is on disk refuses the job */
 };
@@ -59,13 +59,13 @@ static void take_outcome(struct decision *decision, const struct outcome *outcom
     struct verdict_file *file = &decision->file;
     file->verdict = outcome->verdict;
     file->refuse = outcome->refuse;
-    file->stops = outcome->charge.stops;
+    file->stops = outcome->grounds.stops;
     file->fabric = outcome->fabric;
     file->findings = outcome->findings;
     file->advice = outcome->advice;
     file->full = tell_outcome(job, outcome, true);
     file->say = file->quiet && !file->refuse ? "" : tell_outcome(job, outcome, job->policy.asked);
-    decision->charge = outcome->charge;
+    decision->grounds = outcome->grounds;
     decision->record.nodes = outcome->named;
     save(job, JOB_REPORT, outcome->report, strlen(outcome->report));
     save(job, JOB_FINGERPRINT, outcome->fingerprint, strlen(outcome->fingerprint));
@@ -79,7 +79,7 @@ static void take_failure(struct decision *decision, const char *cause)
     file->findings = "";
     file->full = arena_strdup(job->arena, prolog_env_unknown_line(&job->env, file, cause).text);
     file->say = file->quiet ? "" : file->full;
-    decision->charge.stops = job->settings.refuse_unknown;
+    decision->grounds.stops = job->settings.refuse_unknown;
     decision->record.cause = cause;
 }
 
@@ -105,7 +105,7 @@ static void note_record(struct decision *decision)
     record->findings = decision->file.findings;
     record->rehearsal = job->policy.rehearses;
     if (record->sanction == SANCTION_ALLOW &&
-        (decision->file.refuse || (record->rehearsal && decision->charge.stops)))
+        (decision->file.refuse || (record->rehearsal && decision->grounds.stops)))
         record->sanction = SANCTION_REFUSE;
     watchdog_set_record(record->verdict == VERDICT_PASS
                             ? NULL
@@ -161,12 +161,12 @@ static void sanction_job(struct decision *decision, const struct job_state *stat
     const struct job *job = decision->job;
     struct job_record *record = &decision->record;
     struct error error;
-    if (decision->charge.stops && (job->policy.may_drain || job->policy.rehearses))
-        record->drained = drain_broken(job, &decision->charge, job->policy.rehearses);
+    if (decision->grounds.stops && (job->policy.may_drain || job->policy.rehearses))
+        record->drained = drain_broken(job, &decision->grounds, job->policy.rehearses);
     note_record(decision);
 
     const char *why_not = NULL;
-    const bool requeued = requeue_job(job, &decision->charge, state, earlier, record, &why_not);
+    const bool requeued = requeue_job(job, &decision->grounds, state, earlier, record, &why_not);
     if (why_not) {
         record->cause = why_not;
         add_lines(decision,

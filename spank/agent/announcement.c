@@ -1,8 +1,8 @@
-#include "announcement.h"
+#include "spank/agent/announcement.h"
 
-#include "classes.h"
-#include "nodelist.h"
-#include "report.h"
+#include "report/report.h"
+#include "spank/agent/classes.h"
+#include "util/nodelist.h"
 
 enum { NAMED_LENGTH = 120 };
 
@@ -78,7 +78,7 @@ void announcement_write(struct buffer *out, const struct check *check,
         .in_job = true, .refused = policy->enforces && stops, .worked_around = policy->workaround};
     struct outcome outcome = shared_outcome(&scratch, check, judgement, style);
     outcome.refuse = style.refused;
-    outcome.charge.stops = stops;
+    outcome.grounds.stops = stops;
     outcome_write(out, &outcome);
     arena_free(&scratch);
 

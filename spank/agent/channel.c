@@ -1,9 +1,9 @@
-#include "channel.h"
+#include "spank/agent/channel.h"
 
 #include <errno.h>
 
-#include "deadline.h"
-#include "mailbox.h"
+#include "exchange/mailbox.h"
+#include "util/deadline.h"
 
 struct header {
     uint32_t note, size;

@@ -1,11 +1,11 @@
-#include "child.h"
+#include "spank/agent/child.h"
 
 #include <grp.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "process.h"
+#include "util/process.h"
 
 /* By number, since asking the name service can hang. */
 enum { NOBODY = 65534 };

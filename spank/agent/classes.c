@@ -1,14 +1,14 @@
-#include "classes.h"
+#include "spank/agent/classes.h"
 
 #include <string.h>
 
-#include "nodelist.h"
+#include "util/nodelist.h"
 
-enum { CLASSES_LIMIT = 24 << 10, MOST_NODES = 1 << 20 };
+enum { CLASSES_LIMIT = 24 << 10, MAX_NODES = 1 << 20 };
 
 struct class
 {
-    const struct card *card;
+    const struct node_record *record;
     const char **names;
     size_t count;
 };
@@ -34,17 +34,17 @@ static uint32_t sort_into_classes(struct arena *arena, const struct check *check
     struct buffer key = {0};
     uint32_t shape = 0;
     for (uint32_t rank = 0; rank < judgement->member_count; rank++) {
-        const struct card *card = check_card(check, rank);
-        if (!card)
+        const struct node_record *record = check_record(check, rank);
+        if (!record)
             continue;
-        if (!shapes.count || !bytes_equal(shapes.keys[shape], card->shape))
-            shape = intern_add(&shapes, card->shape.data, card->shape.size);
+        if (!shapes.count || !bytes_equal(shapes.keys[shape], record->shape))
+            shape = intern_add(&shapes, record->shape.data, record->shape.size);
         buffer_clear(&key);
         wire_put_number(&key, shape);
         append_subnets(&key, judgement->members[rank].fingerprint);
         struct class *class = &classes[intern_add(&keys, key.data, key.size)];
-        if (!class->card)
-            class->card = card;
+        if (!class->record)
+            class->record = record;
         *ARENA_APPEND(arena, class->names, class->count) = judgement->members[rank].name;
     }
     buffer_free(&key);
@@ -54,18 +54,18 @@ static uint32_t sort_into_classes(struct arena *arena, const struct check *check
 static void write_some(struct buffer *out, struct arena *arena, const struct class *classes,
                        uint32_t count)
 {
-    struct card *bare = ARENA_NEW(arena, struct card, count);
-    const struct card **cards = ARENA_NEW(arena, const struct card *, count);
+    struct node_record *bare = ARENA_NEW(arena, struct node_record, count);
+    const struct node_record **records = ARENA_NEW(arena, const struct node_record *, count);
     for (uint32_t i = 0; i < count; i++) {
         struct buffer names = {0};
         nodelist_write(&names, classes[i].names, classes[i].count, 0);
-        bare[i] = *classes[i].card;
+        bare[i] = *classes[i].record;
         bare[i].extra = bytes_copy(arena, buffer_bytes(&names));
-        cards[i] = &bare[i];
+        records[i] = &bare[i];
         buffer_free(&names);
     }
     buffer_clear(out);
-    cards_write(out, cards, count);
+    node_records_write(out, records, count);
 }
 
 void classes_write(struct buffer *out, const struct check *check, const struct judgement *judgement)
@@ -89,14 +89,14 @@ uint32_t classes_read(struct arena *arena, struct bytes classes, const char *nod
         intern_add(&wanted, names[left], strlen(names[left]));
 
     struct wire in = {.rest = classes};
-    struct card *cards = NULL;
-    struct card_opener opener = {.shapes.arena = arena};
-    const uint32_t class_count = cards_read(&in, arena, MOST_NODES, &cards);
+    struct node_record *records = NULL;
+    struct node_record_opener opener = {.shapes.arena = arena};
+    const uint32_t class_count = node_records_read(&in, arena, MAX_NODES, &records);
     uint32_t count = 0;
     *members = NULL;
     for (uint32_t i = 0; i < class_count; i++) {
-        const struct fingerprint *node = card_open(&opener, &cards[i]);
-        const char *list = arena_copy(arena, cards[i].extra.data, cards[i].extra.size);
+        const struct fingerprint *node = node_record_open(&opener, &records[i]);
+        const char *list = arena_copy(arena, records[i].extra.data, records[i].extra.size);
         const int32_t size = node ? nodelist_expand(arena, list, &names) : 0;
         for (int32_t j = 0; j < size; j++)
             if (!wanted.count || intern_find(&wanted, names[j], strlen(names[j])) != INTERN_NONE)

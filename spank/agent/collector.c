@@ -1,17 +1,17 @@
-#include "collector.h"
+#include "spank/agent/collector.h"
 
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "cards.h"
-#include "channel.h"
-#include "child.h"
-#include "collect.h"
-#include "deadline.h"
-#include "fingerprint_pack.h"
-#include "history.h"
-#include "metrics.h"
-#include "system_log.h"
+#include "collect/collect.h"
+#include "exchange/node_record.h"
+#include "fingerprint/pack.h"
+#include "history/history.h"
+#include "metrics/metrics.h"
+#include "spank/agent/channel.h"
+#include "spank/agent/child.h"
+#include "util/deadline.h"
+#include "util/system_log.h"
 
 /* For what follows the devices' deadline: the history, and the answer itself. */
 enum { GRACE_MS = 500, HISTORY_MS = 200 };
@@ -27,13 +27,13 @@ static const struct fingerprint *look(const struct job *job, int64_t deadline)
     return node;
 }
 
-static int send_card(const struct job *job, int channel, const struct fingerprint *node)
+static int send_record(const struct job *job, int channel, const struct fingerprint *node)
 {
-    const struct card card = card_of(job->arena, 0, node);
+    const struct node_record record = node_record_of(job->arena, 0, node);
     struct buffer out = {0};
-    wire_put_bytes(&out, card.shape);
-    wire_put_bytes(&out, card.identity);
-    const int status = channel_send(channel, NOTE_CARD, buffer_bytes(&out), job->timetable.end);
+    wire_put_bytes(&out, record.shape);
+    wire_put_bytes(&out, record.identity);
+    const int status = channel_send(channel, NOTE_RECORD, buffer_bytes(&out), job->timetable.end);
     buffer_free(&out);
     return status;
 }
@@ -68,7 +68,7 @@ static _Noreturn void serve(const struct job *job, int channel)
         if (!unread)
             node = look(job, (int64_t)wire_number(&in, (uint64_t)job->timetable.end));
         unread = false;
-        if (send_card(job, channel, node) < 0)
+        if (send_record(job, channel, node) < 0)
             break;
     }
     _exit(0);
@@ -92,7 +92,7 @@ const struct fingerprint *collector_look(int channel, struct arena *arena, int64
     struct buffer answer = {0};
     const struct fingerprint *node = NULL;
     wire_put_number(&request, (uint64_t)deadline);
-    if (channel_ask(channel, NOTE_LOOK, buffer_bytes(&request), NOTE_CARD, &answer,
+    if (channel_ask(channel, NOTE_LOOK, buffer_bytes(&request), NOTE_RECORD, &answer,
                     deadline + GRACE_MS) == 0) {
         struct wire in = {.rest = buffer_bytes(&answer)};
         const struct bytes shape = wire_bytes(&in);

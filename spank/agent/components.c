@@ -1,10 +1,10 @@
-#include "components.h"
+#include "spank/agent/components.h"
 
 #include <inttypes.h>
 
-#include "nodelist.h"
-#include "transport.h"
-#include "words.h"
+#include "spank/agent/transport.h"
+#include "util/nodelist.h"
+#include "util/words.h"
 
 void components_report(const struct job *job, const struct job_state *whole,
                        const struct verdict_file *file)
@@ -21,7 +21,7 @@ void components_report(const struct job *job, const struct job_state *whole,
                                    .refuse = file->refuse,
                                    .findings = file->findings,
                                    .body = file->say,
-                                   .charge.stops = file->stops};
+                                   .grounds.stops = file->stops};
     outcome_write(&payload, &result);
     const struct frame frame = {.to = {job->env.het_job_id, job->env.restarts},
                                 .kind = FRAME_COMPONENT,
@@ -51,7 +51,7 @@ static struct outcome silence(const struct job *job, const struct verdict_file *
     return (struct outcome){
         .verdict = VERDICT_UNKNOWN,
         .refuse = job->policy.enforces && job->settings.refuse_unknown,
-        .charge.stops = file->checked && job->settings.refuse_unknown,
+        .grounds.stops = file->checked && job->settings.refuse_unknown,
         .findings = "",
         .body = file->quiet || !file->checked
                     ? ""
@@ -80,7 +80,7 @@ static void add_result(const struct job *job, struct verdict_file *file,
                                  "another of its components\n%s",
                                  job->env.job_id, file->say);
     file->refuse |= result->refuse;
-    file->stops |= result->charge.stops;
+    file->stops |= result->grounds.stops;
 
     char id[64];
     for (const char *rest = result->findings; words_next(&rest, id, sizeof id);)

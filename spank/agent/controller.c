@@ -1,7 +1,7 @@
 /* From Slurm 26.05 the calls take step ids; this keeps their older forms. */
 #define SLURM_BACKWARD_COMPAT
 
-#include "controller.h"
+#include "spank/agent/controller.h"
 
 #include <errno.h>
 #include <inttypes.h>

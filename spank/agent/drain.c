@@ -1,11 +1,11 @@
-#include "drain.h"
+#include "spank/agent/drain.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "controller.h"
-#include "nodelist.h"
-#include "system_log.h"
+#include "spank/agent/controller.h"
+#include "util/nodelist.h"
+#include "util/system_log.h"
 
 #define REASON_PREFIX "fabric-check: "
 
@@ -57,15 +57,15 @@ static int drain_one(const struct job *job, const struct blame *blame, struct ce
     return controller_drain(name, NULL, error);
 }
 
-const char *drain_broken(const struct job *job, const struct charge *charge, bool rehearse)
+const char *drain_broken(const struct job *job, const struct grounds *grounds, bool rehearse)
 {
     struct census census = {0};
     struct error error;
     const char **drained = NULL;
     size_t count = 0;
     int status = 0;
-    for (uint32_t i = 0; i < charge->blame_count && status >= 0; i++) {
-        const struct blame *blame = &charge->blames[i];
+    for (uint32_t i = 0; i < grounds->blame_count && status >= 0; i++) {
+        const struct blame *blame = &grounds->blames[i];
         if (!blame->broken || census.ours >= job->settings.max_drain)
             continue;
         if (!census.nodes)

@@ -1,10 +1,10 @@
-#include "frame.h"
+#include "spank/agent/frame.h"
 
 #include <arpa/inet.h>
 #include <string.h>
 
-#include "mailbox.h"
-#include "wire.h"
+#include "exchange/mailbox.h"
+#include "util/wire.h"
 
 enum { MAGIC = 0x46434b31 }; /* "FCK1" */
 

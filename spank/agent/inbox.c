@@ -1,4 +1,4 @@
-#include "inbox.h"
+#include "spank/agent/inbox.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -8,9 +8,9 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "deadline.h"
+#include "util/deadline.h"
 
-enum { CHUNK = 64 << 10, MOST_BYTES = 256 << 20 };
+enum { CHUNK = 64 << 10, MAX_BYTES = 256 << 20 };
 
 int inbox_open(struct inbox *inbox, struct arena *arena, const char *path, struct attempt ours,
                struct error *error)
@@ -67,7 +67,7 @@ static bool keep(struct inbox *inbox, struct frame *frame)
 {
     const uint64_t key[] = {frame->kind, frame->from, bytes_hash(frame->payload)};
     const uint32_t count = inbox->seen.count;
-    if (count == INBOX_FRAMES || inbox->accepted_bytes + frame->payload.size > MOST_BYTES ||
+    if (count == INBOX_FRAMES || inbox->accepted_bytes + frame->payload.size > MAX_BYTES ||
         intern_add(&inbox->seen, key, sizeof key) < count)
         return false;
     inbox->accepted_bytes += frame->payload.size;

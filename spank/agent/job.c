@@ -1,17 +1,17 @@
-#include "job.h"
+#include "spank/agent/job.h"
 
 #include <grp.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "controller.h"
-#include "job_environment.h"
-#include "nodelist.h"
-#include "prolog_limit.h"
-#include "words.h"
+#include "site/job_environment.h"
+#include "spank/agent/controller.h"
+#include "spank/shared/prolog_limit.h"
+#include "util/nodelist.h"
+#include "util/words.h"
 
-enum { MOST_GROUPS = 4096 };
+enum { MAX_GROUPS = 4096 };
 
 static bool in_group(const struct passwd *user, const char *name)
 {
@@ -19,10 +19,10 @@ static bool in_group(const struct passwd *user, const char *name)
     if (!group)
         return false;
     const gid_t wanted = group->gr_gid;
-    gid_t groups[MOST_GROUPS];
-    int count = MOST_GROUPS;
+    gid_t groups[MAX_GROUPS];
+    int count = MAX_GROUPS;
     getgrouplist(user->pw_name, user->pw_gid, groups, &count);
-    for (int i = 0; i < count && i < MOST_GROUPS; i++)
+    for (int i = 0; i < count && i < MAX_GROUPS; i++)
         if (groups[i] == wanted)
             return true;
     return false;

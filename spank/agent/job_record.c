@@ -1,9 +1,9 @@
-#include "job_record.h"
+#include "spank/agent/job_record.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#include "number.h"
+#include "util/number.h"
 
 #define PREFIX "fabric-check: "
 

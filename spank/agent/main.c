@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "catalog.h"
 #include "config.h"
-#include "modes.h"
+#include "site/catalog.h"
+#include "spank/agent/modes.h"
 
 int main(int argc, char **argv)
 {

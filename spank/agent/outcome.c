@@ -1,4 +1,4 @@
-#include "outcome.h"
+#include "spank/agent/outcome.h"
 
 #include <string.h>
 
@@ -16,14 +16,14 @@ void outcome_list_findings(struct buffer *out, const struct judgement *judgement
     }
 }
 
-static void write_charge(struct buffer *out, const struct charge *charge)
+static void write_grounds(struct buffer *out, const struct grounds *grounds)
 {
-    wire_put_number(out, charge->stops);
-    wire_put_number(out, charge->outage);
-    wire_put_number(out, charge->hopeless);
-    wire_put_number(out, charge->blame_count);
-    for (uint32_t i = 0; i < charge->blame_count; i++) {
-        const struct blame *blame = &charge->blames[i];
+    wire_put_number(out, grounds->stops);
+    wire_put_number(out, grounds->outage);
+    wire_put_number(out, grounds->job_at_fault);
+    wire_put_number(out, grounds->blame_count);
+    for (uint32_t i = 0; i < grounds->blame_count; i++) {
+        const struct blame *blame = &grounds->blames[i];
         wire_put_number(out, blame->rank);
         wire_put_number(out, blame->id);
         wire_put_number(out, blame->broken);
@@ -47,7 +47,7 @@ void outcome_write(struct buffer *out, const struct outcome *outcome)
     wire_put_text(out, outcome->fingerprint);
     for (size_t id = 0; id < FINDING_COUNT; id++)
         wire_put_number(out, outcome->own_findings[id]);
-    write_charge(out, &outcome->charge);
+    write_grounds(out, &outcome->grounds);
 }
 
 static const char *read_text(struct wire *in, struct arena *arena)
@@ -77,15 +77,16 @@ static const char *read_lines(struct wire *in, struct arena *arena, const char *
     return buffer_finish(&safe, arena);
 }
 
-static void read_charge(struct wire *in, struct arena *arena, uint32_t size, struct charge *charge)
+static void read_grounds(struct wire *in, struct arena *arena, uint32_t size,
+                         struct grounds *grounds)
 {
-    charge->stops = wire_u32(in, 1);
-    charge->outage = wire_u32(in, 1);
-    charge->hopeless = wire_u32(in, 1);
-    charge->blame_count = wire_u32(in, size);
-    charge->blames = ARENA_NEW(arena, struct blame, charge->blame_count);
-    for (uint32_t i = 0; i < charge->blame_count; i++) {
-        struct blame *blame = &charge->blames[i];
+    grounds->stops = wire_u32(in, 1);
+    grounds->outage = wire_u32(in, 1);
+    grounds->job_at_fault = wire_u32(in, 1);
+    grounds->blame_count = wire_u32(in, size);
+    grounds->blames = ARENA_NEW(arena, struct blame, grounds->blame_count);
+    for (uint32_t i = 0; i < grounds->blame_count; i++) {
+        struct blame *blame = &grounds->blames[i];
         blame->rank = wire_u32(in, size - 1);
         blame->id = wire_u32(in, FINDING_COUNT - 1);
         blame->broken = wire_u32(in, 1);
@@ -109,5 +110,5 @@ void outcome_read(struct wire *in, struct arena *arena, uint32_t size, struct ou
     outcome->fingerprint = read_text(in, arena);
     for (size_t id = 0; id < FINDING_COUNT; id++)
         outcome->own_findings[id] = (uint8_t)wire_u32(in, SEVERITY_ERROR);
-    read_charge(in, arena, size, &outcome->charge);
+    read_grounds(in, arena, size, &outcome->grounds);
 }

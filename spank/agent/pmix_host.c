@@ -1,4 +1,4 @@
-#include "pmix_host.h"
+#include "spank/agent/pmix_host.h"
 
 #include <fcntl.h>
 #include <net/if.h>
@@ -12,9 +12,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "deadline.h"
-#include "inbox.h"
-#include "pmix_client.h"
+#include "exchange/pmix_client.h"
+#include "spank/agent/inbox.h"
+#include "util/deadline.h"
 
 static const pmix_proc_t client = {.nspace = "fabric-check", .rank = 0};
 

@@ -3,15 +3,15 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "act.h"
-#include "collect.h"
-#include "collector.h"
-#include "controller.h"
-#include "file.h"
-#include "modes.h"
-#include "number.h"
-#include "transport.h"
-#include "watchdog.h"
+#include "collect/collect.h"
+#include "spank/agent/act.h"
+#include "spank/agent/collector.h"
+#include "spank/agent/controller.h"
+#include "spank/agent/modes.h"
+#include "spank/agent/transport.h"
+#include "spank/agent/watchdog.h"
+#include "util/file.h"
+#include "util/number.h"
 
 static int64_t last_call(const struct job *job)
 {

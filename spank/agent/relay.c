@@ -1,4 +1,4 @@
-#include "relay.h"
+#include "spank/agent/relay.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -6,13 +6,13 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "channel.h"
-#include "child.h"
-#include "nodelist.h"
-#include "pmix_host.h"
-#include "tell.h"
-#include "transport.h"
-#include "worker.h"
+#include "spank/agent/channel.h"
+#include "spank/agent/child.h"
+#include "spank/agent/pmix_host.h"
+#include "spank/agent/tell.h"
+#include "spank/agent/transport.h"
+#include "spank/agent/worker.h"
+#include "util/nodelist.h"
 
 int relay_listen(struct relay *relay, const struct job *job, struct error *error)
 {

@@ -4,15 +4,15 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "child.h"
-#include "classes.h"
-#include "file.h"
-#include "job_directory.h"
-#include "modes.h"
-#include "number.h"
-#include "outcome.h"
-#include "report.h"
-#include "verdict_file.h"
+#include "report/report.h"
+#include "spank/agent/child.h"
+#include "spank/agent/classes.h"
+#include "spank/agent/modes.h"
+#include "spank/agent/outcome.h"
+#include "spank/shared/job_directory.h"
+#include "spank/shared/verdict_file.h"
+#include "util/file.h"
+#include "util/number.h"
 
 enum { JOB_ID, PARTITION, KIND, NODELIST, STANCE, FIRST_VARIABLE };
 
@@ -21,7 +21,7 @@ static void print_verdict(struct arena *arena, const char *const *arguments,
 {
     struct verdict_file file = {.verdict = judgement->verdict};
     file.refuse = strcmp(arguments[STANCE], "enforce") == 0 &&
-                  sanction_charge(arena, judgement, settings).stops;
+                  sanction_grounds(arena, judgement, settings).stops;
     struct buffer text = {0};
     outcome_list_findings(&text, judgement);
     file.findings = buffer_finish(&text, arena);

@@ -1,12 +1,12 @@
-#include "tell.h"
+#include "spank/agent/tell.h"
 
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "controller.h"
-#include "deadline.h"
+#include "spank/agent/controller.h"
+#include "util/deadline.h"
 
 enum { PROGRESS_EVERY_MS = 3000 };
 

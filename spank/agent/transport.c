@@ -1,12 +1,12 @@
-#include "transport.h"
+#include "spank/agent/transport.h"
 
 #include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 
-#include "deadline.h"
-#include "job_directory.h"
+#include "spank/shared/job_directory.h"
+#include "util/deadline.h"
 
 /* libslurmfull exports these, and no installed header declares them. */
 int slurm_forward_data(char **nodelist, char *address, uint32_t length, const char *data);

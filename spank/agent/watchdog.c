@@ -1,11 +1,11 @@
-#include "watchdog.h"
+#include "spank/agent/watchdog.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
-#include "deadline.h"
-#include "system_log.h"
+#include "util/deadline.h"
+#include "util/system_log.h"
 
 static const char *_Atomic record;
 

@@ -1,19 +1,19 @@
-#include "worker.h"
+#include "spank/agent/worker.h"
 
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "announcement.h"
-#include "channel.h"
-#include "child.h"
-#include "collector.h"
-#include "deadline.h"
-#include "exchange.h"
-#include "fingerprint_json.h"
-#include "pmix_client.h"
-#include "pmix_host.h"
+#include "exchange/exchange.h"
+#include "exchange/pmix_client.h"
+#include "fingerprint/json.h"
+#include "spank/agent/announcement.h"
+#include "spank/agent/channel.h"
+#include "spank/agent/child.h"
+#include "spank/agent/collector.h"
+#include "spank/agent/pmix_host.h"
+#include "util/deadline.h"
 
 struct worker {
     const struct job *job;
@@ -98,12 +98,12 @@ static int connect_to_server(const struct worker *worker, struct error *error)
     return close(worker->links.home);
 }
 
-static struct bytes lead(const struct job *job, struct check *check, struct charge *charge)
+static struct bytes lead(const struct job *job, struct check *check, struct grounds *grounds)
 {
     static struct buffer announcement;
     const struct judgement *judgement = check_lead(check);
-    *charge = sanction_charge(job->arena, judgement, &job->settings);
-    announcement_write(&announcement, check, judgement, &job->policy, charge->stops);
+    *grounds = sanction_grounds(job->arena, judgement, &job->settings);
+    announcement_write(&announcement, check, judgement, &job->policy, grounds->stops);
     check_announce(check, buffer_bytes(&announcement));
     return buffer_bytes(&announcement);
 }
@@ -111,16 +111,16 @@ static struct bytes lead(const struct job *job, struct check *check, struct char
 static int conclude(const struct job *job, struct check *check, struct outcome *outcome,
                     struct error *error)
 {
-    struct charge charge = {0};
+    struct grounds grounds = {0};
     struct bytes announcement;
     if (job->rank == 0)
-        announcement = lead(job, check, &charge);
+        announcement = lead(job, check, &grounds);
     else if (!check_follow(check, &announcement))
         return error_set(error, "no verdict came from %s in time", job->names[0]);
     if (!announcement_read(job->arena, announcement, job->size, job->rank, outcome))
         return error_set(error, "the verdict from %s cannot be read", job->names[0]);
     if (job->rank == 0)
-        outcome->charge = charge;
+        outcome->grounds = grounds;
 
     struct buffer fingerprint = {0};
     if (check_fingerprint(check))

@@ -7,10 +7,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "collect.h"
-#include "deadline.h"
-#include "fingerprint_pack.h"
-#include "history.h"
+#include "collect/collect.h"
+#include "fingerprint/pack.h"
+#include "history/history.h"
+#include "util/deadline.h"
 
 enum { RUNS = 21, PATIENCE_MS = 60000 };
 enum figure { COLLECT_US, COLLECT_CPU_US, HISTORY_US, PEAK_KIB, PACKED_BYTES, FIGURES };

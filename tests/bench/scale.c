@@ -4,11 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "exchange.h"
-#include "fingerprint_json.h"
-#include "nodelist.h"
+#include "exchange/exchange.h"
+#include "exchange/tree.h"
+#include "fingerprint/json.h"
 #include "simulation.h"
-#include "tree.h"
+#include "util/nodelist.h"
 
 /* The agent's inbox, its PMIx server and the client each keep what has been received. */
 enum { COPIES_OF_A_MESSAGE = 3 };

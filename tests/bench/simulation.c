@@ -9,10 +9,10 @@
 #include <string.h>
 
 #include "../unit/probe_sim.h"
-#include "announcement.h"
-#include "deadline.h"
-#include "exchange.h"
-#include "nodelist.h"
+#include "exchange/exchange.h"
+#include "spank/agent/announcement.h"
+#include "util/deadline.h"
+#include "util/nodelist.h"
 
 enum {
     RECEIVE_US = 1800,

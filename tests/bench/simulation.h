@@ -7,7 +7,7 @@
 #ifndef FABRIC_CHECK_SIMULATION_H
 #define FABRIC_CHECK_SIMULATION_H
 
-#include "judge.h"
+#include "judge/judge.h"
 
 struct simulated_node {
     const struct fingerprint *fingerprint;

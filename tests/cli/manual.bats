@@ -9,7 +9,7 @@ commands() {
 
 setting_keys() {
     sed -n '/^static const struct key keys/,/^}/s/^ *{"\([a-z_]*\)".*/\1/p' \
-        "$SOURCE/common/settings/settings.c"
+        "$SOURCE/common/site/settings.c"
 }
 
 # offers WORD...: what the completion offers for the last word.
@@ -72,7 +72,7 @@ offers() {
 }
 
 @test "the manual and fabric_check(8) have every word of the flag" {
-    words=$(sed -n '/^} known/,/^}/s/^ *{"\([a-z]*\)".*/\1/p' "$SOURCE/common/policy/flag.c")
+    words=$(sed -n '/^} known/,/^}/s/^ *{"\([a-z]*\)".*/\1/p' "$SOURCE/common/site/flag.c")
     assert_contains "$words" workaround
     for word in $words; do
         grep -qE "^\| [^|]*\`$word\`" "$SOURCE/docs/using.md" || fail "using.md lacks $word"

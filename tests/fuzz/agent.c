@@ -6,13 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../../common/exchange/message.h"
-#include "announcement.h"
-#include "classes.h"
-#include "deadline.h"
-#include "fingerprint_json.h"
-#include "frame.h"
-#include "judge.h"
+#include "exchange/message.h"
+#include "fingerprint/json.h"
+#include "judge/judge.h"
+#include "spank/agent/announcement.h"
+#include "spank/agent/classes.h"
+#include "spank/agent/frame.h"
+#include "util/deadline.h"
 
 enum reader { FRAME, MESSAGE, OUTCOME, ANNOUNCEMENT, CLASSES, READERS };
 enum { SIZE = 8 };
@@ -41,16 +41,16 @@ static void read_frame(struct bytes input)
 static void read_message(struct arena *arena, struct bytes input)
 {
     struct message message;
-    struct card_opener opener = {.shapes.arena = arena};
+    struct node_record_opener opener = {.shapes.arena = arena};
     if (!message_read(arena, input, SIZE, &message))
         return;
     for (size_t i = 0; i < message.round.order_count; i++)
         require(message.round.orders[i].from < SIZE && message.round.orders[i].to < SIZE);
     for (uint32_t i = 0; i < message.silent_count; i++)
         require(message.silent[i] < SIZE);
-    for (uint32_t i = 0; i < message.card_count; i++) {
-        require(message.cards[i]->rank < SIZE);
-        card_open(&opener, message.cards[i]);
+    for (uint32_t i = 0; i < message.record_count; i++) {
+        require(message.records[i]->rank < SIZE);
+        node_record_open(&opener, message.records[i]);
     }
 }
 
@@ -69,8 +69,8 @@ static void require_safe(const struct outcome *outcome)
     require_plain(outcome->body, true);
     require_plain(outcome->full, true);
     require(outcome->verdict <= VERDICT_UNKNOWN && outcome->report && outcome->fingerprint);
-    for (uint32_t i = 0; i < outcome->charge.blame_count; i++) {
-        const struct blame *blame = &outcome->charge.blames[i];
+    for (uint32_t i = 0; i < outcome->grounds.blame_count; i++) {
+        const struct blame *blame = &outcome->grounds.blames[i];
         require(blame->rank < SIZE && blame->id < FINDING_COUNT);
         require_plain(blame->message, false);
     }
@@ -114,17 +114,17 @@ static void write_frame(struct buffer *out, struct bytes payload)
     buffer_free(&frame);
 }
 
-static void write_message(struct buffer *out, const struct card *card)
+static void write_message(struct buffer *out, const struct node_record *record)
 {
-    const struct card *cards[] = {card, card};
-    const struct probe_order order = {0, 1, card->identity};
+    const struct node_record *records[] = {record, record};
+    const struct probe_order order = {0, 1, record->identity};
     message_write(out, &(struct message){MESSAGE_ORDERS,
                                          1,
                                          {ROUND_PROBE, 10, 20, &order, 1},
                                          &(uint32_t){2},
                                          1,
-                                         cards,
-                                         COUNT_OF(cards),
+                                         records,
+                                         COUNT_OF(records),
                                          {0}});
 }
 
@@ -147,13 +147,13 @@ static void write_sound(struct buffer *out, struct arena *arena, enum reader rea
     struct check *check = check_create(arena, &plan);
     const struct judgement *judgement = check_lead(check);
     if (reader == FRAME)
-        write_frame(out, check_card(check, 0)->identity);
+        write_frame(out, check_record(check, 0)->identity);
     if (reader == MESSAGE)
-        write_message(out, check_card(check, 0));
+        write_message(out, check_record(check, 0));
     if (reader == OUTCOME)
         outcome_write(
             out, &(struct outcome){.body = "fabric-check: a\n",
-                                   .charge = sanction_charge(arena, judgement, plan.settings)});
+                                   .grounds = sanction_grounds(arena, judgement, plan.settings)});
     if (reader == ANNOUNCEMENT)
         announcement_write(out, check, judgement, &(struct policy){.enforces = true}, true);
     if (reader == CLASSES)

@@ -10,13 +10,15 @@
 #include <string.h>
 
 #include "../unit/probe_sim.h"
-#include "escape.h"
-#include "fingerprint_json.h"
-#include "fingerprint_pack.h"
-#include "report.h"
-#include "wire.h"
+#include "fingerprint/json.h"
+#include "fingerprint/pack.h"
+#include "plan/plan.h"
+#include "report/report.h"
+#include "site/timetable.h"
+#include "util/escape.h"
+#include "util/wire.h"
 
-enum { PACKED = 1, MOST_MEMBERS = 32, MOST_ROUNDS = 16 };
+enum { PACKED = 1, MAX_MEMBERS = 32, MAX_ROUNDS = 16 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);
@@ -144,9 +146,9 @@ static const struct probe_log *probe(struct arena *arena, const struct judge_inp
         endpoints[rank] = bytes_copy(arena, buffer_bytes(&published));
         buffer_free(&published);
     }
-    struct probe_log *log = probe_log_create(arena, input, endpoints, deep);
+    struct probe_log *log = probe_log_create(arena, judge_survey(arena, input), endpoints, deep);
     struct probe_round round;
-    for (int left = MOST_ROUNDS; left && probe_plan(log, PROBE_DEEP_MS, &round); left--)
+    for (int left = MAX_ROUNDS; left && probe_plan(log, PROBE_DEEP_MS, &round); left--)
         for (uint32_t rank = 0; rank < input->count; rank++)
             answer_round(arena, log, &round, rank, damage[rank]);
     return log;
@@ -155,8 +157,8 @@ static const struct probe_log *probe(struct arena *arena, const struct judge_inp
 static void try_packed(struct arena *arena, struct wire *in)
 {
     struct settings settings = default_settings;
-    struct member members[MOST_MEMBERS];
-    struct bytes damage[MOST_MEMBERS];
+    struct member members[MAX_MEMBERS];
+    struct bytes damage[MAX_MEMBERS];
     const uint32_t word_count = wire_count(in);
     const char **environment = ARENA_NEW(arena, const char *, word_count + 1);
     for (uint32_t i = 0, used = 0; i < word_count; i++) {
@@ -169,7 +171,7 @@ static void try_packed(struct arena *arena, struct wire *in)
     input.part = (enum judge_part)wire_u32(in, JUDGE_STEP);
     const enum probes probes = (enum probes)wire_u32(in, PROBES_ALL);
     /* A node whose bytes are not a fingerprint is a silent one. */
-    for (; in->rest.size && input.count < MOST_MEMBERS; input.count++) {
+    for (; in->rest.size && input.count < MAX_MEMBERS; input.count++) {
         const struct fingerprint *node = take_packed(arena, in);
         damage[input.count] = wire_bytes(in);
         members[input.count] =

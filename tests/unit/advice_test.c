@@ -4,9 +4,9 @@
 #include <glob.h>
 #include <stdlib.h>
 
-#include "fingerprint_json.h"
-#include "job_environment.h"
-#include "judge.h"
+#include "fingerprint/json.h"
+#include "judge/judge.h"
+#include "site/job_environment.h"
 
 typedef void advice_check(struct arena *arena, const struct judge_input *job,
                           const struct advice *advice);

@@ -2,16 +2,16 @@
 #include <arpa/inet.h>
 #include <pmix.h>
 
-#include "file.h"
-#include "frame.h"
-#include "job_directory.h"
-#include "mailbox.h"
-#include "outcome.h"
-#include "pmix_abi.h"
-#include "probe.h"
-#include "prolog_limit.h"
+#include "exchange/mailbox.h"
+#include "probe/probe.h"
 #include "scratch.h"
-#include "verdict_file.h"
+#include "spank/agent/frame.h"
+#include "spank/agent/outcome.h"
+#include "spank/plugin/pmix_abi.h"
+#include "spank/shared/job_directory.h"
+#include "spank/shared/prolog_limit.h"
+#include "spank/shared/verdict_file.h"
+#include "util/file.h"
 
 #define MEMBER_SIZE(type, member) sizeof(((type *)NULL)->member)
 

@@ -1,10 +1,10 @@
 /* The locks that keep stuck readers of a device from piling up. */
-#include "../../common/collect/claim.h"
+#include "collect/claim.h"
 
 #include <unistd.h>
 
-#include "deadline.h"
 #include "scratch.h"
+#include "util/deadline.h"
 
 enum { FAR_MS = 600000 };
 

@@ -1,8 +1,8 @@
 /* Draining, against a controller that another job uses at the same moment, or that goes away. */
 #include "unit.h"
 
-#include "controller.h"
-#include "drain.h"
+#include "spank/agent/controller.h"
+#include "spank/agent/drain.h"
 
 enum { NODES = 4, RIVAL = NODES - 1 };
 
@@ -45,10 +45,10 @@ static const char *drain(uint32_t max_drain)
     struct blame blames[RIVAL];
     for (uint32_t rank = 0; rank < RIVAL; rank++)
         blames[rank] = (struct blame){rank, FINDING_PORT_DOWN, "is down", true};
-    const struct charge charge = {.stops = true, .blames = blames, .blame_count = RIVAL};
+    const struct grounds grounds = {.stops = true, .blames = blames, .blame_count = RIVAL};
     const struct job job = {
         .arena = &memory, .env.job_id = 7, .settings.max_drain = max_drain, .names = names};
-    return drain_broken(&job, &charge, false);
+    return drain_broken(&job, &grounds, false);
 }
 
 static int reset(void **state)

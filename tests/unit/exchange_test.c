@@ -1,10 +1,10 @@
 #include "unit.h"
 
 #include "../bench/simulation.h"
-#include "cards.h"
-#include "exchange.h"
-#include "fingerprint_json.h"
-#include "tree.h"
+#include "exchange/exchange.h"
+#include "exchange/node_record.h"
+#include "exchange/tree.h"
+#include "fingerprint/json.h"
 
 static struct arena arena;
 static struct simulation job;
@@ -73,17 +73,17 @@ TEST(the_tree_reaches_every_rank_and_no_parent_has_too_many_children)
 TEST(a_shape_travels_once_and_cards_come_back_whole)
 {
     make_job(100);
-    const struct card *cards[100];
+    const struct node_record *cards[100];
     for (uint32_t rank = 0; rank < 100; rank++) {
-        const struct card card = card_of(&arena, rank, job.nodes[rank].fingerprint);
+        const struct node_record card = node_record_of(&arena, rank, job.nodes[rank].fingerprint);
         cards[rank] = arena_copy(&arena, &card, sizeof card);
     }
     struct buffer out = {0};
-    cards_write(&out, cards, 100);
+    node_records_write(&out, cards, 100);
     assert_true(out.size < cards[0]->shape.size + cards[0]->identity.size + 100 * 32);
     struct wire in = {.rest = buffer_bytes(&out)};
-    struct card *back = NULL;
-    assert_int_equal(cards_read(&in, &arena, 100, &back), 100);
+    struct node_record *back = NULL;
+    assert_int_equal(node_records_read(&in, &arena, 100, &back), 100);
     for (uint32_t rank = 0; rank < 100; rank++) {
         assert_true(bytes_equal(back[rank].shape, cards[rank]->shape));
         assert_true(bytes_equal(back[rank].identity, cards[rank]->identity));

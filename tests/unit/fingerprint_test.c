@@ -3,11 +3,11 @@
 #include <json.h>
 #include <stdlib.h>
 
-#include "../../common/fingerprint/fields.h"
-#include "fingerprint_json.h"
-#include "fingerprint_pack.h"
-#include "json_text.h"
+#include "fingerprint/fields.h"
+#include "fingerprint/json.h"
+#include "fingerprint/pack.h"
 #include "unit.h"
+#include "util/json_text.h"
 
 enum { RANDOM_NODES = 500 };
 

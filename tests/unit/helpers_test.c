@@ -1,11 +1,11 @@
 #include "unit.h"
 
-#include "address.h"
-#include "escape.h"
-#include "intern.h"
-#include "nodelist.h"
-#include "number.h"
-#include "wire.h"
+#include "util/address.h"
+#include "util/escape.h"
+#include "util/intern.h"
+#include "util/nodelist.h"
+#include "util/number.h"
+#include "util/wire.h"
 
 TEST(control_characters_and_broken_utf8_are_escaped)
 {

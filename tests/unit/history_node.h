@@ -4,10 +4,10 @@
 
 #include <sys/stat.h>
 
-#include "buffer.h"
-#include "deadline.h"
-#include "history.h"
+#include "history/history.h"
 #include "scratch.h"
+#include "util/buffer.h"
+#include "util/deadline.h"
 
 enum { START = 1700000000, MINUTE = 60, HOUR = 3600, DAY = 24 * HOUR, PATIENCE_MS = 120000 };
 

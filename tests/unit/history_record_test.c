@@ -6,8 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "file.h"
 #include "history_node.h"
+#include "util/file.h"
 
 enum { WRITERS = 30, NOBODY = 65534 };
 

@@ -1,9 +1,9 @@
 /* The libraries' selectors, what the plugin may export, and job-setting when a step starts. */
 #include "unit.h"
 
-#include "job_environment.h"
-#include "job_selector.h"
-#include "judge.h"
+#include "judge/judge.h"
+#include "library/selector.h"
+#include "site/job_environment.h"
 
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define INCLUDE "OMPI_MCA_btl_tcp_if_include"

@@ -1,6 +1,6 @@
 #include "judge_cluster.h"
 
-#include "nodelist.h"
+#include "util/nodelist.h"
 
 enum { SPARE = 4 };
 

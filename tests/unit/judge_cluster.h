@@ -3,7 +3,7 @@
 #ifndef FABRIC_CHECK_JUDGE_CLUSTER_H
 #define FABRIC_CHECK_JUDGE_CLUSTER_H
 
-#include "judge.h"
+#include "judge/judge.h"
 #include "unit.h"
 
 /* Every node has eth0 in its rack's /24 of 10.0.0.0/8, with the default route. Rail I is mlx5_I. */

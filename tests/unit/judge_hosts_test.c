@@ -1,6 +1,6 @@
 /* IP networks, routes, and how each host is set up. */
 #include "judge_cluster.h"
-#include "route.h"
+#include "survey/route.h"
 
 static void add_second_network(int count)
 {

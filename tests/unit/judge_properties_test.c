@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "fingerprint_json.h"
+#include "fingerprint/json.h"
 #include "judge_cluster.h"
 
-enum { ROUNDS = 25, MOST_SUBSET_NODES = 10 };
+enum { ROUNDS = 25, MAX_SUBSET_NODES = 10 };
 
 struct sample {
     const char *name;
@@ -148,9 +148,9 @@ TEST(the_findings_do_not_depend_on_the_order_of_nodes_devices_or_routes)
 
 static void check_subsets(const struct sample *sample)
 {
-    assert_true(sample->count <= MOST_SUBSET_NODES);
+    assert_true(sample->count <= MAX_SUBSET_NODES);
     for (uint32_t subset = 1; sample->healthy && subset < 1U << sample->count; subset++) {
-        struct member members[MOST_SUBSET_NODES];
+        struct member members[MAX_SUBSET_NODES];
         uint32_t count = 0;
         for (uint32_t i = 0; i < sample->count; i++)
             if (subset >> i & 1)
@@ -227,14 +227,14 @@ static struct member like_node(const struct fingerprint *original, uint32_t copy
 /* A one-node job is healthy with settings that a larger one is not. */
 static void check_growth(const struct sample *sample)
 {
-    enum { MOST_COPIES = 15 };
+    enum { MAX_COPIES = 15 };
     for (int round = 0; sample->healthy && sample->count > 1 && round < ROUNDS; round++) {
         struct member *members =
-            ARENA_NEW(&cluster_arena, struct member, sample->count * (MOST_COPIES + 1));
+            ARENA_NEW(&cluster_arena, struct member, sample->count * (MAX_COPIES + 1));
         uint32_t count = 0;
         for (uint32_t i = 0; i < sample->count; i++) {
             members[count++] = sample->members[i];
-            for (uint32_t copy = 1; copy <= MOST_COPIES; copy++)
+            for (uint32_t copy = 1; copy <= MAX_COPIES; copy++)
                 if (pick(2))
                     members[count++] = like_node(sample->members[i].fingerprint, copy);
         }

@@ -2,7 +2,7 @@
 #include <json.h>
 
 #include "judge_cluster.h"
-#include "report.h"
+#include "report/report.h"
 
 static const char *body(struct report_style style)
 {

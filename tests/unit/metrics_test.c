@@ -1,11 +1,11 @@
-#include "metrics.h"
+#include "metrics/metrics.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "deadline.h"
-#include "file.h"
 #include "scratch.h"
+#include "util/deadline.h"
+#include "util/file.h"
 
 enum { WRITERS = 30, PATIENCE_MS = 120000 };
 

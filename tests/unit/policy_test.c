@@ -1,7 +1,7 @@
 #include "unit.h"
 
-#include "job_record.h"
-#include "sanction.h"
+#include "policy/sanction.h"
+#include "spank/agent/job_record.h"
 
 /* FLAG is NULL for none. */
 static struct policy resolve(const char *site, const char *flag, bool may_override, uint32_t nodes)
@@ -69,14 +69,15 @@ static struct finding on_rank(uint32_t rank, enum finding_id id, enum scope scop
 }
 
 /* Of three nodes, the last of which is silent. */
-static struct charge charge_for(const struct finding *findings, uint32_t count, const char *setting)
+static struct grounds grounds_for(const struct finding *findings, uint32_t count,
+                                  const char *setting)
 {
     const struct member members[] = {
         {"n1", &unknown_fingerprint}, {"n2", &unknown_fingerprint}, {"n3", NULL}};
     const struct judgement judgement = {members, 3, .findings = findings, .finding_count = count};
     struct settings settings = default_settings;
     assert_int_equal(settings_apply(&settings, setting, NULL, NULL), 0);
-    return sanction_charge(&arena, &judgement, &settings);
+    return sanction_grounds(&arena, &judgement, &settings);
 }
 
 TEST(scope_decides_who_is_blamed)
@@ -84,47 +85,47 @@ TEST(scope_decides_who_is_blamed)
     const struct finding findings[] = {on_rank(1, FINDING_HCA_MISMATCH, SCOPE_PLACEMENT),
                                        on_rank(0, FINDING_PORT_DOWN, SCOPE_NODE),
                                        on_rank(1, FINDING_PORT_NO_SM, SCOPE_FABRIC)};
-    struct charge charge = charge_for(findings, 2, "mode=fail");
-    assert_int_equal(charge.blame_count, 2);
-    assert_true(charge.blames[0].broken && !charge.blames[1].broken);
-    charge = charge_for(findings, 3, "mode=fail");
-    assert_true(charge.stops && charge.outage);
-    assert_int_equal(charge.blame_count, 0);
+    struct grounds grounds = grounds_for(findings, 2, "mode=fail");
+    assert_int_equal(grounds.blame_count, 2);
+    assert_true(grounds.blames[0].broken && !grounds.blames[1].broken);
+    grounds = grounds_for(findings, 3, "mode=fail");
+    assert_true(grounds.stops && grounds.outage);
+    assert_int_equal(grounds.blame_count, 0);
 
     const struct finding typo = on_rank(0, FINDING_JOB_SETTING, SCOPE_JOB);
-    assert_false(charge_for(&typo, 1, "fail_on=error").stops);
-    charge = charge_for(&typo, 1, "fail_on=warning");
-    assert_true(charge.stops && charge.hopeless && !charge.blame_count);
+    assert_false(grounds_for(&typo, 1, "fail_on=error").stops);
+    grounds = grounds_for(&typo, 1, "fail_on=warning");
+    assert_true(grounds.stops && grounds.job_at_fault && !grounds.blame_count);
     arena_free(&arena);
 }
 
 TEST(silence_stops_a_job_only_by_on_unknown_and_blames_nobody)
 {
     const struct finding silent = on_rank(2, FINDING_NODE_SILENT, SCOPE_NODE);
-    assert_false(charge_for(&silent, 1, "fail_on=warning").stops);
-    const struct charge charge = charge_for(&silent, 1, "on_unknown=refuse");
-    assert_true(charge.stops && !charge.blame_count);
+    assert_false(grounds_for(&silent, 1, "fail_on=warning").stops);
+    const struct grounds grounds = grounds_for(&silent, 1, "on_unknown=refuse");
+    assert_true(grounds.stops && !grounds.blame_count);
     arena_free(&arena);
 }
 
 TEST(waiting_for_the_fabric_uses_no_try_and_is_bounded)
 {
     const struct policy policy = resolve("mode=requeue", NULL, false, 4);
-    struct charge charge = {.stops = true, .outage = true};
+    struct grounds grounds = {.stops = true, .outage = true};
     struct job_facts facts = {
         .batch = true, .requeueable = true, .enough_nodes_left = true, .tries = 2};
     const char *why = NULL;
-    assert_int_equal(sanction_choose(&policy, &default_settings, &charge, &facts, &why),
+    assert_int_equal(sanction_choose(&policy, &default_settings, &grounds, &facts, &why),
                      SANCTION_WAIT);
-    facts.waits = SANCTION_MOST_WAITS;
-    assert_int_equal(sanction_choose(&policy, &default_settings, &charge, &facts, &why),
+    facts.waits = SANCTION_MAX_WAITS;
+    assert_int_equal(sanction_choose(&policy, &default_settings, &grounds, &facts, &why),
                      SANCTION_REFUSE);
-    charge.outage = false;
-    assert_int_equal(sanction_choose(&policy, &default_settings, &charge, &facts, &why),
+    grounds.outage = false;
+    assert_int_equal(sanction_choose(&policy, &default_settings, &grounds, &facts, &why),
                      SANCTION_REFUSE);
     assert_contains(why, "max_requeue");
     facts.tries = 1;
-    assert_int_equal(sanction_choose(&policy, &default_settings, &charge, &facts, &why),
+    assert_int_equal(sanction_choose(&policy, &default_settings, &grounds, &facts, &why),
                      SANCTION_REQUEUE);
 }
 

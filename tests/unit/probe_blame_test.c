@@ -1,5 +1,5 @@
 /* Who is named when light probes fail. */
-#include "probe_results.h"
+#include "plan/results.h"
 #include "probe_world.h"
 #include "unit.h"
 

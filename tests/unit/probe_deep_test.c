@@ -2,7 +2,7 @@
 #include <json.h>
 
 #include "probe_world.h"
-#include "report.h"
+#include "report/report.h"
 #include "unit.h"
 
 static struct world *deep_world(uint32_t count, uint32_t rails,

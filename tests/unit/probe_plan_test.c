@@ -1,5 +1,5 @@
 /* Which paths the light probes try. */
-#include "probe_results.h"
+#include "plan/results.h"
 #include "probe_world.h"
 #include "unit.h"
 

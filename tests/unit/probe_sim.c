@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "../../common/probe/offer.h"
+#include "probe/offer.h"
 
 static uint64_t next_random(uint64_t *state)
 {
@@ -30,12 +30,12 @@ void probe_sim_endpoints(struct buffer *out, const struct fingerprint *node,
 
 void probe_sim_answer(struct buffer *out, const struct probe_task *tasks, size_t count)
 {
-    struct result results[MOST_TESTS];
+    struct result results[MAX_TESTS];
     size_t used = 0;
     for (size_t t = 0; t < count; t++) {
         const struct bytes detail = tasks[t].order.detail;
         const struct test *tests = (const struct test *)detail.data;
-        for (size_t i = 0; i < detail.size / sizeof *tests && used < MOST_TESTS; i++)
+        for (size_t i = 0; i < detail.size / sizeof *tests && used < MAX_TESTS; i++)
             results[used++] = tests[i].flags & TEST_MEASURE
                                   ? (struct result){OUTCOME_MEASURED, 2500, 390000}
                                   : (struct result){.outcome = OUTCOME_PASSED};

@@ -2,7 +2,7 @@
 #ifndef FABRIC_CHECK_PROBE_SIM_H
 #define FABRIC_CHECK_PROBE_SIM_H
 
-#include "probe.h"
+#include "probe/probe.h"
 
 /* Appends what NODE's prober would publish if every port opened. Nodes' SEEDs should differ. */
 void probe_sim_endpoints(struct buffer *out, const struct fingerprint *node,

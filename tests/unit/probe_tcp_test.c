@@ -5,11 +5,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "../../common/probe/effort.h"
-#include "../../common/probe/tcp.h"
-#include "deadline.h"
-#include "probe.h"
+#include "probe/effort.h"
+#include "probe/probe.h"
+#include "probe/tcp.h"
 #include "unit.h"
+#include "util/deadline.h"
 
 enum { PATIENCE_MS = 30000 };
 

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "nodelist.h"
 #include "probe_sim.h"
-#include "report.h"
+#include "report/report.h"
 #include "unit.h"
+#include "util/nodelist.h"
 
 struct world *world_create(void)
 {
@@ -174,7 +174,7 @@ static void carry_out(struct world *world, const struct bytes *endpoints,
             world->rounds,
             rdma,
             tests[i].flags & TEST_MEASURE};
-        assert_true(*count < MOST_TESTS);
+        assert_true(*count < MAX_TESTS);
         results[(*count)++] = world->network ? world->network(attempt)
                                              : result_unless(attempt, false, OUTCOME_UNKNOWN);
     }
@@ -185,7 +185,7 @@ static void run_round(struct world *world, const struct bytes *endpoints,
 {
     for (size_t next = 0; next < round->count;) {
         const uint32_t rank = round->orders[next].from;
-        struct result results[MOST_TESTS];
+        struct result results[MAX_TESTS];
         uint32_t count = 0;
         for (; next < round->count && round->orders[next].from == rank; next++)
             carry_out(world, endpoints, &round->orders[next], results, &count);
@@ -214,7 +214,8 @@ void world_run(struct world *world)
         buffer_free(&published);
     }
     struct judge_input input = {.members = members, .count = count, .settings = &world->settings};
-    world->log = probe_log_create(&world->arena, &input, endpoints, world->deep);
+    world->log = probe_log_create(&world->arena, judge_survey(&world->arena, &input), endpoints,
+                                  world->deep);
     struct probe_round round;
     for (; probe_plan(world->log, world->ms_left, &round); world->rounds++) {
         assert_true(round.work_ms <= world->ms_left && world->rounds < 200);

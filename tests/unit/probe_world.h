@@ -2,9 +2,12 @@
 #ifndef FABRIC_CHECK_PROBE_WORLD_H
 #define FABRIC_CHECK_PROBE_WORLD_H
 
-#include "../../common/probe/codec.h"
-#include "fingerprint_json.h"
-#include "probe.h"
+#include "fingerprint/json.h"
+#include "judge/judge.h"
+#include "plan/plan.h"
+#include "probe/codec.h"
+#include "probe/probe.h"
+#include "site/timetable.h"
 
 enum rail_kind { RAILS_INFINIBAND, RAILS_ROCE, RAILS_ROUTED_ROCE };
 

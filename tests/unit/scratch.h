@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "arena.h"
 #include "unit.h"
+#include "util/arena.h"
 
 /* Both last for one test. */
 static struct arena scratch_arena;

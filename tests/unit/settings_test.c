@@ -1,7 +1,7 @@
 #include "unit.h"
 
-#include "arena.h"
-#include "settings.h"
+#include "site/settings.h"
+#include "util/arena.h"
 
 TEST(a_partition_setting_wins_wherever_it_stands)
 {

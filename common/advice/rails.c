@@ -1,0 +1,322 @@
+/* Chooses the fabric ports that a job can rely on. A rail that fails on one node is dropped on all,
+ * since libraries pair a port with the same port on each peer. */
+#include <string.h>
+
+#include "advice/advice.h"
+#include "plan/results.h"
+#include "survey/route.h"
+
+struct choice {
+    struct judging *j;
+    struct rails *rails;
+    const struct port_view **first; /* by slot: the first node's rail there, or NULL */
+    const struct port_view **last;  /* likewise the last node's */
+    uint32_t *working;              /* by slot: how many nodes have it as a rail */
+    struct rank_set *owners;        /* by model: the nodes that have a rail on such a card */
+    struct intern identities;
+};
+
+/* Whether the fault at hand lies on this fabric port. */
+typedef bool port_test(struct choice *choice, const struct node_view *node,
+                       const struct port_view *view);
+
+static bool is_idle(struct choice *choice, const struct node_view *node,
+                    const struct port_view *view)
+{
+    (void)choice, (void)node;
+    return !view->working;
+}
+
+/* A card that is gone or unusable leaves no port behind to mark. */
+static bool is_not_everywhere(struct choice *choice, const struct node_view *node,
+                              const struct port_view *view)
+{
+    (void)node;
+    return choice->working[view->slot] < choice->owners[view->model].count;
+}
+
+static bool has_other_mtu(struct choice *choice, const struct node_view *node,
+                          const struct port_view *view)
+{
+    (void)node;
+    const struct port_view *first = choice->first[view->slot];
+    return view->working && port_is_roce(view) && view->port->mtu > 0 && first->port->mtu > 0 &&
+           view->port->mtu != first->port->mtu;
+}
+
+static bool is_on_other_subnet(struct choice *choice, const struct node_view *node,
+                               const struct port_view *view)
+{
+    if (!view->working ||
+        probe_rdma_status(choice->j->input->probes, node->rank, view->port) == PROBE_PASSED)
+        return false;
+    const struct port *own = view->port, *first = choice->first[view->slot]->port;
+    return (own->subnet_prefix && first->subnet_prefix &&
+            own->subnet_prefix != first->subnet_prefix) ||
+           (lid_is_valid(own->sm_lid) && lid_is_valid(first->sm_lid) &&
+            own->sm_lid != first->sm_lid);
+}
+
+static bool has_other_gid(struct choice *choice, const struct node_view *node,
+                          const struct port_view *view)
+{
+    (void)node;
+    if (!view->working || !port_is_roce(view) || view->port->gid_count == UNKNOWN)
+        return false;
+    const struct gid *own = port_best_gid(view->port, 0);
+    const struct gid *first = port_best_gid(choice->first[view->slot]->port, 0);
+    return !own || (first && (own->type != first->type || address_from_gid(own->gid).family !=
+                                                              address_from_gid(first->gid).family));
+}
+
+static const struct address *roce_address(const struct port_view *view)
+{
+    return view->working && port_is_roce(view) && view->interface ? view->interface->address : NULL;
+}
+
+static bool has_no_route(struct choice *choice, const struct node_view *node,
+                         const struct port_view *view)
+{
+    if (!roce_address(view) || !is_named(choice->j, node->rank, FINDING_ROUTE_MISSING))
+        return false;
+    const struct port_view *first = choice->first[view->slot];
+    const struct port_view *peer = view == first ? choice->last[view->slot] : first;
+    const struct route_query query = {roce_address(peer), roce_address(view),
+                                      view->interface->interface->name};
+    return peer != view && query.to && route_lookup(node->fingerprint, query).answer == ROUTE_NONE;
+}
+
+static bool was_seen(struct choice *choice, char sort, const void *value, size_t size)
+{
+    char key[24] = {sort};
+    memcpy(key + 1, value, size);
+    const uint32_t known = choice->identities.count;
+    return intern_add(&choice->identities, key, sizeof key) < known;
+}
+
+static bool is_duplicate(struct choice *choice, const struct node_view *node,
+                         const struct port_view *view)
+{
+    if (!view->working || !is_named(choice->j, node->rank, FINDING_DUPLICATE_ADDRESS))
+        return false;
+    const struct port *port = view->port;
+    const struct address *address = roce_address(view);
+    const uint64_t guid[] = {view->hca->guid, (uint64_t)port->number};
+    const int64_t lid[] = {port->lid, view->slot};
+    return (address && was_seen(choice, 'a', address->bytes, sizeof address->bytes)) ||
+           (view->hca->guid && was_seen(choice, 'g', guid, sizeof guid)) ||
+           (lid_is_valid(port->lid) && was_seen(choice, 'l', lid, sizeof lid));
+}
+
+static bool failed_rdma(struct choice *choice, const struct node_view *node,
+                        const struct port_view *view)
+{
+    return probe_rdma_status(choice->j->input->probes, node->rank, view->port) == PROBE_FAILED;
+}
+
+/* RoCE shares its wire with TCP, so without an RDMA probe of its own that is the best evidence. */
+static bool failed_tcp(struct choice *choice, const struct node_view *node,
+                       const struct port_view *view)
+{
+    const struct probe_log *log = choice->j->input->probes;
+    return roce_address(view) &&
+           probe_tcp_status(log, node->rank, view->interface->interface, NULL) == PROBE_FAILED &&
+           probe_rdma_status(log, node->rank, view->port) != PROBE_PASSED;
+}
+
+/* Where a fault that is on no port in particular lies. */
+enum otherwise { EVERYWHERE, OFF_THE_FABRIC };
+
+static const struct fabric_fault {
+    enum finding_id id;
+    enum severity least;
+    port_test *test;
+    enum otherwise otherwise;
+} fabric_faults[] = {
+    {FINDING_PORT_DOWN, SEVERITY_WARNING, is_idle, EVERYWHERE},
+    {FINDING_PORT_NO_SM, SEVERITY_WARNING, is_idle, EVERYWHERE},
+    {FINDING_HCA_MISSING, SEVERITY_WARNING, is_not_everywhere, EVERYWHERE},
+    {FINDING_HCA_UNUSABLE, SEVERITY_WARNING, is_not_everywhere, OFF_THE_FABRIC},
+    {FINDING_RAIL_COUNT_SKEW, SEVERITY_WARNING, is_not_everywhere, OFF_THE_FABRIC},
+    {FINDING_LINK_LAYER_MISMATCH, SEVERITY_WARNING, is_not_everywhere, EVERYWHERE},
+    {FINDING_HCA_MISMATCH, SEVERITY_WARNING, NULL, EVERYWHERE},
+    {FINDING_MEMLOCK_LOW, SEVERITY_WARNING, NULL, EVERYWHERE},
+    {FINDING_MTU_MISMATCH, SEVERITY_ERROR, has_other_mtu, OFF_THE_FABRIC},
+    {FINDING_IB_SUBNET_MISMATCH, SEVERITY_ERROR, is_on_other_subnet, EVERYWHERE},
+    {FINDING_IB_SUBNET_MISMATCH, SEVERITY_WARNING, is_on_other_subnet, OFF_THE_FABRIC},
+    {FINDING_GID_UNUSABLE, SEVERITY_WARNING, has_other_gid, EVERYWHERE},
+    {FINDING_ROUTE_MISSING, SEVERITY_WARNING, has_no_route, OFF_THE_FABRIC},
+    {FINDING_DUPLICATE_ADDRESS, SEVERITY_WARNING, is_duplicate, OFF_THE_FABRIC},
+    {FINDING_RDMA_UNREACHABLE, SEVERITY_WARNING, failed_rdma, EVERYWHERE},
+    {FINDING_PEER_UNREACHABLE, SEVERITY_ERROR, failed_tcp, OFF_THE_FABRIC},
+    {FINDING_PATH_MTU, SEVERITY_ERROR, failed_tcp, OFF_THE_FABRIC},
+};
+
+static void avoid(struct choice *choice, const struct fabric_fault *fault)
+{
+    struct rails *rails = choice->rails;
+    bool placed = false;
+    FOR_EACH_NODE (node, choice->j->survey) {
+        FOR_EACH_PORT (view, node)
+            if (view->role == ROLE_FABRIC && fault->test && fault->test(choice, node, view))
+                placed = rails->dropped[view->slot] = true;
+    }
+    /* An unusable card that was a node's only one is in no slot at all. */
+    const bool everywhere =
+        fault->otherwise == EVERYWHERE || (fault->id == FINDING_HCA_UNUSABLE && rails->lost);
+    rails->lost |= !placed && everywhere;
+    rails->cures[fault->id] |= placed || everywhere;
+}
+
+/* The network that a rail is on: an InfiniBand subnet prefix, or a RoCE interface's subnet. */
+static struct address network_of(const struct port_view *view)
+{
+    struct address network = {0};
+    if (roce_address(view))
+        return address_network(roce_address(view));
+    memcpy(network.bytes, &view->port->subnet_prefix, sizeof view->port->subnet_prefix);
+    return network;
+}
+
+/* No variable changes the order of the devices, but one device has no order. */
+static void keep_one_network(struct choice *choice)
+{
+    FOR_EACH_PORT (view, choice->j->survey->nodes) {
+        if (advice_keeps(choice->rails, view)) {
+            choice->rails->only_like = view;
+            choice->rails->cures[FINDING_RAIL_ORDER_SKEW] = true;
+            return;
+        }
+    }
+}
+
+bool advice_keeps(const struct rails *rails, const struct port_view *view)
+{
+    if (!port_is_rail(view) || rails->dropped[view->slot])
+        return false;
+    if (!rails->only_like)
+        return true;
+    const struct address own = network_of(view), wanted = network_of(rails->only_like);
+    return address_equal(&own, &wanted);
+}
+
+/* Marks in APART, by slot, the rails on which PARTITION does not join every pair of nodes, and
+ * counts the others. */
+static uint32_t try_partition(const struct choice *choice, uint16_t partition, bool *apart)
+{
+    const struct survey *survey = choice->j->survey;
+    uint32_t *limited = ARENA_NEW(choice->j->scratch, uint32_t, survey->slot_count);
+    FOR_EACH_NODE (node, survey) {
+        FOR_EACH_PORT (view, node) {
+            if (!advice_keeps(choice->rails, view) || view->port->pkey_count == UNKNOWN)
+                continue;
+            const int32_t index = pkey_find(view->port->pkeys, view->port->pkey_count, partition);
+            if (index == UNKNOWN ||
+                (!(view->port->pkeys[index] & PKEY_FULL_MEMBER) && ++limited[view->slot] > 1))
+                apart[view->slot] = true;
+        }
+    }
+    uint32_t joined = 0;
+    for (uint32_t slot = 0; slot < survey->slot_count; slot++)
+        joined += choice->first[slot] && !choice->rails->dropped[slot] && !apart[slot];
+    return joined;
+}
+
+/* A library takes one partition for all its ports: the one that joins the most rails. */
+static void choose_partition(struct choice *choice, enum severity severity)
+{
+    enum { MAX_TRIED = 16 };
+    struct rails *rails = choice->rails;
+    const uint32_t slots = choice->j->survey->slot_count;
+    const bool *best_apart = NULL;
+    uint32_t best = 0, tried = 0;
+    for (uint32_t slot = 0; slot < slots; slot++) {
+        const struct port *port = choice->first[slot] ? choice->first[slot]->port : NULL;
+        for (int32_t i = 0; port && i < port->pkey_count && tried < MAX_TRIED; i++) {
+            const uint16_t partition = port->pkeys[i] & PKEY_PARTITION_MASK;
+            if (!partition || was_seen(choice, 'p', &partition, sizeof partition))
+                continue;
+            tried++;
+            bool *apart = ARENA_NEW(choice->j->scratch, bool, slots);
+            const uint32_t joined = try_partition(choice, partition, apart);
+            if (joined > best) {
+                best = joined;
+                best_apart = apart;
+                rails->partition = partition;
+            }
+        }
+    }
+    if (severity < SEVERITY_ERROR && !best_apart)
+        return;
+    bool narrowed = false;
+    for (uint32_t slot = 0; best_apart && slot < slots; slot++) {
+        rails->dropped[slot] |= best_apart[slot];
+        narrowed |= best_apart[slot];
+    }
+    rails->lost |= !best_apart;
+    rails->cures[FINDING_PKEY_MISMATCH] = narrowed || !best_apart;
+}
+
+static bool every_node_keeps_a_rail(const struct survey *survey, const struct rails *rails)
+{
+    FOR_EACH_NODE (node, survey) {
+        bool keeps = false;
+        FOR_EACH_PORT (view, node) {
+            if (!advice_keeps(rails, view))
+                continue;
+            if (!advice_is_harmless(view->hca->name) || view->port->number < 1)
+                return false;
+            keeps = true;
+        }
+        if (!keeps)
+            return false;
+    }
+    return true;
+}
+
+static struct choice start_choice(struct judging *j, struct rails *rails)
+{
+    const uint32_t slots = j->survey->slot_count;
+    struct choice choice = {j,
+                            rails,
+                            ARENA_NEW(j->scratch, const struct port_view *, slots),
+                            ARENA_NEW(j->scratch, const struct port_view *, slots),
+                            ARENA_NEW(j->scratch, uint32_t, slots),
+                            ARENA_NEW(j->scratch, struct rank_set, j->survey->model_count),
+                            {.arena = j->scratch}};
+    FOR_EACH_NODE (node, j->survey) {
+        FOR_EACH_PORT (view, node) {
+            if (!port_is_rail(view))
+                continue;
+            if (choice.working[view->slot]++ == 0)
+                choice.first[view->slot] = view;
+            choice.last[view->slot] = view;
+            rank_set_add(j, &choice.owners[view->model], node->rank);
+        }
+    }
+    return choice;
+}
+
+struct rails advice_choose_rails(struct judging *j, const struct causes *causes)
+{
+    const enum port_kind fabric = j->survey->fabric;
+    struct rails rails = {
+        .dropped = ARENA_NEW(j->scratch, bool, j->survey->slot_count),
+        /* EFA's and Omni-Path's libraries do not pick their ports by these variables. */
+        .lost = fabric != KIND_INFINIBAND && fabric != KIND_ETHERNET,
+    };
+    rails.lost = rails.lost || !every_node_keeps_a_rail(j->survey, &rails);
+    struct choice choice = start_choice(j, &rails);
+    for (size_t i = 0; i < COUNT_OF(fabric_faults); i++)
+        if (causes->severity[fabric_faults[i].id] >= fabric_faults[i].least)
+            avoid(&choice, &fabric_faults[i]);
+    if (is_fault(causes, FINDING_RAIL_ORDER_SKEW))
+        keep_one_network(&choice);
+    if (causes->severity[FINDING_PKEY_MISMATCH])
+        choose_partition(&choice, causes->severity[FINDING_PKEY_MISMATCH]);
+
+    for (enum finding_id id = 0; id < FINDING_COUNT; id++)
+        rails.narrowed |= rails.cures[id];
+    rails.lost = rails.lost || !every_node_keeps_a_rail(j->survey, &rails);
+    return rails;
+}

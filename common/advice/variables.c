@@ -1,0 +1,225 @@
+/* Puts a chosen network and rails into each library's variables. job_environment.c lists them too,
+ * with the user's settings that each must give way to. */
+#include <string.h>
+
+#include "advice/advice.h"
+
+enum { LONGEST_NAME = 63 };
+
+static bool is_letter(char c)
+{
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+bool advice_is_harmless(const char *name)
+{
+    /* Open MPI takes anything that does not start with a letter for a subnet. */
+    if (!name || !is_letter(*name))
+        return false;
+    for (const char *at = name; *at; at++)
+        if (at - name >= LONGEST_NAME ||
+            !(is_letter(*at) || (*at >= '0' && *at <= '9') || strchr("_.-", *at)))
+            return false;
+    return true;
+}
+
+/* NODES is NULL for all. */
+static void add(struct judging *j, const char *variable, const char *value,
+                const struct rank_set *nodes)
+{
+    struct judgement *judgement = j->judgement;
+    struct advice *all = (struct advice *)judgement->advice;
+    struct advice *advice = ARENA_APPEND(j->arena, all, judgement->advice_count);
+    judgement->advice = all;
+    advice->variable = variable;
+    advice->value = arena_strdup(j->arena, value);
+    if (nodes) {
+        advice->ranks = arena_copy(j->arena, nodes->ranks, nodes->count * sizeof *nodes->ranks);
+        advice->rank_count = nodes->count;
+    }
+}
+
+/* Writes NODE's value; false if it has none. CHOICE is the network or the rails. */
+typedef bool value_writer(struct buffer *out, const struct node_view *node, const void *choice);
+
+/* The nodes by their value. Empty unless all have one: a node without would inherit the first
+ * node's from the batch script. */
+static struct groups values_of(struct judging *j, value_writer *write, const void *choice)
+{
+    struct groups values = {0};
+    struct buffer value = {0};
+    FOR_EACH_NODE (node, j->survey) {
+        buffer_clear(&value);
+        if (!write(&value, node, choice)) {
+            values = (struct groups){0};
+            break;
+        }
+        groups_add(j, &values, node->rank, buffer_text(&value));
+    }
+    buffer_free(&value);
+    return values;
+}
+
+static void add_each(struct judging *j, const char *variable, const char *prefix,
+                     const struct groups *values)
+{
+    FOR_EACH_GROUP (group, values)
+        add(j, variable, TEXT(j, "%s%s", prefix, group->key),
+            values->count > 1 ? &group->nodes : NULL);
+}
+
+/* mpirun hands its own node's OMPI_ variables to all, so they cannot differ between nodes. */
+static void add_if_common(struct judging *j, const char *variable, const struct groups *values)
+{
+    if (values->count == 1)
+        add(j, variable, values->groups[0].key, NULL);
+}
+
+static bool write_interface(struct buffer *out, const struct node_view *node, const void *choice)
+{
+    const struct network *network = choice;
+    buffer_puts(out, network->interfaces[node->rank]->interface->name);
+    return true;
+}
+
+/* NCCL takes a name for a prefix, so eth1 would select eth10 and eth1.5 as well. */
+static bool begins_other_name(const struct survey *survey, const struct network *network)
+{
+    FOR_EACH_NODE (node, survey) {
+        /* They are sorted by name. */
+        const struct interface_view *view = network->interfaces[node->rank];
+        const char *name = view->interface->name;
+        if (view + 1 < node->interfaces + node->interface_count &&
+            strncmp(view[1].interface->name, name, strlen(name)) == 0)
+            return true;
+    }
+    return false;
+}
+
+void advise_tcp_transport(struct judging *j, const struct network *network)
+{
+    /* ob1 uses btls alone, so no mtl needs to be turned off. Open MPI 5 calls vader sm, and takes
+     * either name. hcoll opens RDMA devices by itself. */
+    add(j, "OMPI_MCA_pml", "ob1", NULL);
+    add(j, "OMPI_MCA_btl", "self,vader,tcp", NULL);
+    add(j, "OMPI_MCA_coll_hcoll_enable", "0", NULL);
+    add(j, "FI_PROVIDER", "tcp", NULL); /* Intel MPI's too */
+    /* The first is for NCCL's own verbs code, and the second for network plugins. */
+    add(j, "NCCL_IB_DISABLE", "1", NULL);
+    add(j, "NCCL_NET", "Socket", NULL);
+    /* Unlike UCX_TLS this leaves the shared-memory and GPU transports alone. It also covers Open
+     * MPI's one-sided traffic through UCX. */
+    const struct groups names = values_of(j, write_interface, network);
+    add_each(j, "UCX_NET_DEVICES", "", &names);
+}
+
+void advise_interfaces(struct judging *j, const struct network *network)
+{
+    const char *subnets = advice_network_subnets(j, network);
+    if (subnets)
+        add(j, "OMPI_MCA_btl_tcp_if_include", subnets, NULL);
+    const struct groups names = values_of(j, write_interface, network);
+    add_each(j, "NCCL_SOCKET_IFNAME", begins_other_name(j->survey, network) ? "=" : "", &names);
+    add_each(j, "GLOO_SOCKET_IFNAME", "", &names);
+    add_each(j, "FI_TCP_IFACE", "", &names);
+}
+
+static bool write_ports(struct buffer *out, const struct node_view *node, const void *rails)
+{
+    FOR_EACH_PORT (view, node) {
+        if (!advice_keeps(rails, view))
+            continue;
+        buffer_puts(out, out->size ? "," : "");
+        buffer_puts(out, view->hca->name);
+        /* printf would be most of the advice's time in a large job. */
+        if (view->port->number < 10)
+            buffer_append(out, (char[]){':', (char)('0' + view->port->number)}, 2);
+        else
+            buffer_printf(out, ":%d", view->port->number);
+    }
+    return true;
+}
+
+/* Older libfabric takes one name, as a prefix, and no port. */
+static bool write_one_device(struct buffer *out, const struct node_view *node, const void *rails)
+{
+    FOR_EACH_PORT (view, node) {
+        bool fits = advice_keeps(rails, view) && view->hca->name;
+        FOR_EACH_PORT (other, node)
+            fits =
+                fits && (!other->working || !other->hca->name || advice_keeps(rails, other) ||
+                         strncmp(other->hca->name, view->hca->name, strlen(view->hca->name)) != 0);
+        if (fits) {
+            buffer_puts(out, view->hca->name);
+            return true;
+        }
+    }
+    return false;
+}
+
+void advise_devices(struct judging *j, const struct rails *rails)
+{
+    const struct groups ports = values_of(j, write_ports, rails);
+    add_each(j, "UCX_NET_DEVICES", "", &ports);
+    add_each(j, "NCCL_IB_HCA", "=", &ports);
+    add_if_common(j, "OMPI_MCA_btl_openib_if_include", &ports);
+    /* One device of several is a loss, and worth it only to get round a fault. */
+    if (rails->narrowed) {
+        const struct groups devices = values_of(j, write_one_device, rails);
+        add_each(j, "FI_VERBS_DEVICE_NAME", "", &devices);
+    }
+}
+
+/* An index into one of a port's tables: that of a GID of FAMILY, or without one that of the rails'
+ * partition. */
+struct index_query {
+    const struct rails *rails;
+    uint8_t family;
+};
+
+static int32_t index_on(const struct port *port, const struct index_query *query)
+{
+    if (!query->family)
+        return pkey_find(port->pkeys, port->pkey_count, query->rails->partition);
+    const struct gid *gid = port_best_gid(port, query->family);
+    return gid ? gid->index : UNKNOWN;
+}
+
+/* The libraries take one index for all of a node's ports, so those must agree. */
+static bool write_index(struct buffer *out, const struct node_view *node, const void *choice)
+{
+    const struct index_query *query = choice;
+    int32_t common = UNKNOWN;
+    FOR_EACH_PORT (view, node) {
+        if (!advice_keeps(query->rails, view))
+            continue;
+        const int32_t index = index_on(view->port, query);
+        if (index == UNKNOWN || (common != UNKNOWN && index != common))
+            return false;
+        common = index;
+    }
+    buffer_printf(out, "%d", common);
+    return true;
+}
+
+void advise_gid_index(struct judging *j, const struct rails *rails)
+{
+    struct groups indices = values_of(j, write_index, &(struct index_query){rails, 4});
+    if (!indices.count)
+        indices = values_of(j, write_index, &(struct index_query){rails, 6});
+    add_each(j, "NCCL_IB_GID_INDEX", "", &indices);
+    add_each(j, "UCX_IB_GID_INDEX", "", &indices);
+    add_each(j, "FI_VERBS_GID_IDX", "", &indices);
+}
+
+void advise_partition(struct judging *j, const struct rails *rails)
+{
+    const struct groups indices = values_of(j, write_index, &(struct index_query){rails, 0});
+    if (indices.count == 1 && strcmp(indices.groups[0].key, "0") == 0)
+        return;
+    /* UCX and Open MPI take the key, and NCCL its index. */
+    const char *key = TEXT(j, "0x%04x", rails->partition);
+    add(j, "UCX_IB_PKEY", key, NULL);
+    add(j, "OMPI_MCA_btl_openib_pkey", key, NULL);
+    add_each(j, "NCCL_IB_PKEY", "", &indices);
+}

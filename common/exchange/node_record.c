@@ -1,0 +1,140 @@
+#include "exchange/node_record.h"
+
+#include <string.h>
+
+#include "fingerprint/pack.h"
+
+enum {
+    PART_LIMIT = 1 << 20,
+    TOTAL_LIMIT = 1 << 27, /* differences are small, so a message must not be able to swell */
+    SHORTEST_GAP = 3,      /* a shorter run of equal bytes costs more to skip than to send */
+};
+
+struct node_record node_record_of(struct arena *arena, uint32_t rank,
+                                  const struct fingerprint *node)
+{
+    struct buffer shape = {0};
+    struct buffer identity = {0};
+    fingerprint_pack(node, &shape, &identity);
+    const struct node_record record = {.rank = rank,
+                                       .shape = bytes_copy(arena, buffer_bytes(&shape)),
+                                       .identity = bytes_copy(arena, buffer_bytes(&identity))};
+    buffer_free(&shape);
+    buffer_free(&identity);
+    return record;
+}
+
+static bool same_at(struct bytes now, struct bytes before, size_t at)
+{
+    return at < before.size && now.data[at] == before.data[at];
+}
+
+/* The size, then pairs of a length to keep and bytes to replace, until the size is reached. */
+static void write_difference(struct buffer *out, struct bytes now, struct bytes before)
+{
+    wire_put_number(out, now.size);
+    for (size_t done = 0; done < now.size;) {
+        size_t start = done;
+        while (start < now.size && same_at(now, before, start))
+            start++;
+        size_t end = start;
+        for (size_t at = start; at < now.size && at - end < SHORTEST_GAP; at++)
+            if (!same_at(now, before, at))
+                end = at + 1;
+        wire_put_number(out, start - done);
+        wire_put_bytes(out, (struct bytes){now.data + start, end - start});
+        done = end;
+    }
+}
+
+static struct bytes read_difference(struct wire *in, struct arena *arena, struct bytes before)
+{
+    const size_t size = wire_u32(in, PART_LIMIT);
+    uint8_t *data = arena_alloc(arena, size, 1);
+    if (before.size)
+        memcpy(data, before.data, before.size < size ? before.size : size);
+    for (size_t done = 0; done < size && !in->failed;) {
+        done += wire_number(in, size - done);
+        const size_t length = wire_number(in, size - done);
+        wire_raw(in, data + done, length);
+        done += length;
+    }
+    return (struct bytes){data, size};
+}
+
+void node_records_write(struct buffer *out, const struct node_record *const *records,
+                        uint32_t count)
+{
+    static const struct node_record blank;
+    struct arena arena = {0};
+    struct intern shapes = {.arena = &arena};
+    const struct node_record **latest = ARENA_NEW(&arena, const struct node_record *, count);
+    uint32_t shape = 0;
+    wire_put_number(out, count);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct node_record *record = records[i];
+        if (i == 0 || !bytes_equal(record->shape, records[i - 1]->shape))
+            shape = intern_add(&shapes, record->shape.data, record->shape.size);
+        wire_put_number(out, record->rank);
+        wire_put_number(out, shape);
+        if (!latest[shape]) {
+            wire_put_bytes(out, record->shape);
+            latest[shape] = &blank;
+        }
+        write_difference(out, record->identity, latest[shape]->identity);
+        write_difference(out, record->extra, latest[shape]->extra);
+        latest[shape] = record;
+    }
+    arena_free(&arena);
+}
+
+uint32_t node_records_read(struct wire *in, struct arena *arena, uint32_t size,
+                           struct node_record **records)
+{
+    const uint32_t count = wire_count(in);
+    in->failed |= count > size;
+    if (in->failed)
+        return 0;
+    *records = ARENA_NEW(arena, struct node_record, count);
+    const struct node_record **latest = ARENA_NEW(arena, const struct node_record *, count);
+    uint32_t shape_count = 0;
+    size_t total = 0;
+    for (uint32_t i = 0; i < count && !in->failed; i++) {
+        struct node_record *record = &(*records)[i];
+        const uint32_t rank = wire_u32(in, size - 1);
+        const uint32_t shape = wire_u32(in, shape_count);
+        if (shape < shape_count) {
+            *record = *latest[shape];
+        } else {
+            record->shape = bytes_copy(arena, wire_bytes(in));
+            shape_count++;
+        }
+        record->rank = rank;
+        record->identity = read_difference(in, arena, record->identity);
+        record->extra = read_difference(in, arena, record->extra);
+        latest[shape] = record;
+        total += record->identity.size + record->extra.size;
+        in->failed |= total > TOTAL_LIMIT;
+    }
+    return in->failed ? 0 : count;
+}
+
+const struct fingerprint *node_record_open(struct node_record_opener *opener,
+                                           const struct node_record *record)
+{
+    if (!record || !record->shape.size)
+        return NULL;
+    struct intern *shapes = &opener->shapes;
+    uint32_t known = shapes->count;
+    /* Most jobs have one shape, and comparing is much cheaper than hashing. */
+    const uint32_t shape = known && bytes_equal(shapes->keys[known - 1], record->shape)
+                               ? known - 1
+                               : intern_add(shapes, record->shape.data, record->shape.size);
+    if (shape == known)
+        *ARENA_APPEND(shapes->arena, opener->first, known) = NULL;
+    const struct fingerprint *node =
+        fingerprint_unpack(shapes->arena, record->shape, record->identity, opener->first[shape]);
+    if (!opener->first[shape])
+        opener->first[shape] = node;
+    return node;
+}

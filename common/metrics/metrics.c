@@ -1,0 +1,166 @@
+#include "metrics/metrics.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "util/buffer.h"
+#include "util/file.h"
+#include "util/turn.h"
+
+enum { VERDICTS = VERDICT_UNKNOWN + 1, LARGEST_FILE = 1 << 20 };
+
+struct page {
+    struct arena arena;
+    struct buffer text;
+    const char *node;   /* its label */
+    const char *family; /* of the samples that follow */
+};
+
+/* Prometheus knows three escapes and wants UTF-8, so the rest is first made printable. */
+static const char *label(struct page *page, const char *name, const char *value)
+{
+    struct buffer printable = {0};
+    struct buffer out = {0};
+    buffer_escape(&printable, value);
+    buffer_printf(&out, "%s=\"", name);
+    for (const char *letter = buffer_text(&printable); *letter; letter++) {
+        if (*letter == '\\' || *letter == '"')
+            buffer_puts(&out, "\\");
+        buffer_append(&out, letter, 1);
+    }
+    buffer_puts(&out, "\"");
+    buffer_free(&printable);
+    return buffer_finish(&out, &page->arena);
+}
+
+static void family(struct page *page, const char *name, const char *type, const char *help)
+{
+    page->family = name;
+    buffer_printf(&page->text, "# HELP fabric_check_%s %s\n# TYPE fabric_check_%s %s\n", name, help,
+                  name, type);
+}
+
+static void sample(struct page *page, const char *labels, double value)
+{
+    buffer_printf(&page->text, "fabric_check_%s{%s%s%s} %.15g\n", page->family, page->node,
+                  *labels ? "," : "", labels, value);
+}
+
+/* The counts live in the file itself. If it is lost they restart, as counters may. */
+static double earlier_count(struct page *page, const char *old, const char *verdict)
+{
+    const char *start =
+        arena_printf(&page->arena, "\nfabric_check_checks_total{%s,%s} ", page->node, verdict);
+    const char *line = old ? strstr(old, start) : NULL;
+    const double count = line ? strtod(line + strlen(start), NULL) : 0;
+    return count >= 0 && count < 1e15 ? count : 0;
+}
+
+static void write_checks(struct page *page, const struct metrics_check *check, const char *old)
+{
+    family(page, "checks_total", "counter", "Checks that this node took part in, by verdict.");
+    for (uint32_t verdict = 0; verdict < VERDICTS; verdict++) {
+        const char *labels = label(page, "verdict", verdict_name(verdict));
+        sample(page, labels, earlier_count(page, old, labels) + (verdict == check->verdict));
+    }
+    family(page, "last_verdict", "gauge", "The last verdict: 0 pass, 1 warn, 2 fail, 3 unknown.");
+    sample(page, "", check->verdict);
+    family(page, "last_duration_seconds", "gauge", "How long the last check took.");
+    sample(page, "", (double)check->duration_us / 1e6);
+    family(page, "last_timestamp_seconds", "gauge", "When the last check ended.");
+    sample(page, "", (double)time(NULL));
+
+    family(page, "finding", "gauge", "1 for each finding of the last check that names this node.");
+    for (size_t id = 0; id < FINDING_COUNT; id++)
+        if (check->findings[id] != SEVERITY_NONE)
+            sample(page,
+                   arena_printf(&page->arena, "id=\"%s\",severity=\"%s\"", catalog[id].id,
+                                severity_name(check->findings[id])),
+                   1);
+}
+
+/* Each gives a negative number for unknown. */
+static double port_state(const struct port *port)
+{
+    return port->state == PORT_UNKNOWN ? UNKNOWN : (double)port->state;
+}
+
+static double port_rate(const struct port *port)
+{
+    if (port->state == PORT_DOWN)
+        return 0;
+    return port->gbps > 0 ? port->gbps * 1e9 / 8 : UNKNOWN;
+}
+
+static double port_downs(const struct port *port)
+{
+    return (double)port->link_downs;
+}
+
+static double port_errors(const struct port *port)
+{
+    return (double)port->link_errors;
+}
+
+static const struct {
+    const char *name, *type, *help;
+    double (*value)(const struct port *port);
+} port_families[] = {
+    {"port_state", "gauge", "The port's state: 1 down, 2 init, 3 armed, 4 active.", port_state},
+    {"port_rate_bytes_per_second", "gauge", "The link's rate; 0 while it is down.", port_rate},
+    {"port_link_downs_total", "counter", "How often the link went down.", port_downs},
+    {"port_link_errors_total", "counter", "Symbol, receive and link errors.", port_errors},
+};
+
+static void write_devices(struct page *page, const struct fingerprint *node)
+{
+    const char **devices = ARENA_NEW(&page->arena, const char *, node->hca_count + 1);
+    family(page, "device_ok", "gauge", "Whether verbs could open and query the device.");
+    for (int32_t i = 0; i < node->hca_count; i++) {
+        const struct hca *hca = &node->hcas[i];
+        devices[i] = hca->name ? label(page, "device", hca->name) : NULL;
+        if (devices[i] && hca->status != HCA_UNKNOWN)
+            sample(page, devices[i], hca->status == HCA_OK);
+    }
+    for (size_t f = 0; f < COUNT_OF(port_families); f++) {
+        family(page, port_families[f].name, port_families[f].type, port_families[f].help);
+        for (int32_t i = 0; i < node->hca_count; i++)
+            for (int32_t p = 0; devices[i] && p < node->hcas[i].port_count; p++) {
+                const struct port *port = &node->hcas[i].ports[p];
+                const double value = port_families[f].value(port);
+                if (value >= 0)
+                    sample(page,
+                           arena_printf(&page->arena, "%s,port=\"%" PRId32 "\"", devices[i],
+                                        port->number),
+                           value);
+            }
+    }
+}
+
+int metrics_record(const char *directory, const struct metrics_check *check, int64_t deadline,
+                   struct error *error)
+{
+    struct page page = {0};
+    page.node = label(&page, "node", check->node);
+    const char *name =
+        arena_printf(&page.arena, "fabric-check-%s.prom", turn_file_word(&page.arena, check->node));
+    const char *path = arena_printf(&page.arena, "%s/%s", directory, name);
+
+    int status = -1;
+    const int turn = turn_take(directory, name, deadline, error);
+    if (turn >= 0) {
+        char *old = file_read(path, LARGEST_FILE, NULL, NULL);
+        write_checks(&page, check, old);
+        free(old);
+        if (check->fingerprint)
+            write_devices(&page, check->fingerprint);
+        status = file_replace(path, page.text.data, page.text.size, 0644, false, error);
+        close(turn);
+    }
+    buffer_free(&page.text);
+    arena_free(&page.arena);
+    return status;
+}

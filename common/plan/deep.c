@@ -1,0 +1,272 @@
+/* The schedule of the deep probes. */
+#include "plan/deep.h"
+#include "site/timetable.h"
+
+enum {
+    ALL_PAIRS_UP_TO = 16, /* nodes */
+    LARGE_JOB = 1000,
+    SAMPLE_PAIRINGS = 6, /* peers for each node, between those two sizes */
+    LEAST_PAIRINGS = 3,
+    SWEEP_MS = PROBE_DEEP_MS * 2 / 3,
+    USUAL_MEASURE_MS = MEASURE_MS + 30,
+    MAX_RECHECKS = 36,
+    RECHECKS_FOR_A_CONTROL = 3,
+    NODES_FOR_A_RECHECK = 32, /* pairs that are measured again at once must not share an uplink */
+};
+
+static uint32_t least(uint32_t a, uint32_t b)
+{
+    return a < b ? a : b;
+}
+
+/* The pairings of a round-robin tournament. */
+static uint32_t all_pairings(const struct deep *deep)
+{
+    return deep->player_count < 2 ? 0 : (deep->player_count - 1) | 1;
+}
+
+/* RANK's peer in a pairing, or NONE. A sample's pairings are spread over the tournament, which
+ * mixes near peers with far ones. */
+static uint32_t partner(const struct deep *deep, uint32_t pairing, uint32_t rank)
+{
+    const uint32_t circle = all_pairings(deep), seat = deep->seats[rank];
+    const uint32_t turn = (uint32_t)((uint64_t)pairing * circle / deep->pairings);
+    uint32_t other = turn;
+    if (seat != circle)
+        other = seat == turn ? circle : (2 * turn + circle - seat) % circle;
+    return other < deep->player_count ? deep->players[other] : NONE;
+}
+
+/* How many measurements a pair is likely to take: a fabric port's interface needs none. */
+static uint32_t likely_rails(const struct probe_log *log, const struct probe_node *node)
+{
+    uint32_t rdma = 0, fabric = 0, other = 0;
+    for (uint32_t i = 0; i < node->lane_count; i++) {
+        const struct network *network = lane_network(log, log->lanes_by_node[node->first_lane + i]);
+        *(network->rdma ? &rdma : network->fabric ? &fabric : &other) += network->count > 1;
+    }
+    return other + (rdma ? rdma : fabric);
+}
+
+struct deep *deep_create(const struct probe_log *log)
+{
+    struct deep *deep = ARENA_NEW(log->arena, struct deep, 1);
+    deep->players = ARENA_NEW(log->arena, uint32_t, log->node_count);
+    deep->seats = ARENA_NEW(log->arena, uint32_t, log->node_count);
+    deep->gauges = ARENA_NEW(log->arena, struct gauge, log->network_count);
+    uint32_t rails = 1;
+    for (uint32_t rank = 0; rank < log->node_count; rank++) {
+        const uint32_t own = likely_rails(log, &log->nodes[rank]);
+        if (!own)
+            continue;
+        rails = own > rails ? own : rails;
+        deep->seats[rank] = deep->player_count;
+        deep->players[deep->player_count++] = rank;
+    }
+    deep->pairings = least(all_pairings(deep), SWEEP_MS / (2 * rails * USUAL_MEASURE_MS));
+    if (deep->player_count > ALL_PAIRS_UP_TO)
+        deep->pairings = least(deep->pairings,
+                               deep->player_count > LARGE_JOB ? LEAST_PAIRINGS : SAMPLE_PAIRINGS);
+    deep->sampled = deep->pairings < all_pairings(deep);
+    return deep;
+}
+
+/* The lane that is paired with LANE, or NONE. */
+static uint32_t partner_lane(const struct probe_log *log, uint32_t pairing, uint32_t lane)
+{
+    const uint32_t rank = partner(log->deep, pairing, log->lanes[lane].rank);
+    for (uint32_t i = 0; rank != NONE && i < log->nodes[rank].lane_count; i++) {
+        const uint32_t other = log->lanes_by_node[log->nodes[rank].first_lane + i];
+        if (lane_network(log, other) == lane_network(log, lane))
+            return other;
+    }
+    return NONE;
+}
+
+void deep_link(struct probe_log *log)
+{
+    for (uint32_t lane = 0; lane < log->lane_count; lane++) {
+        for (uint32_t p = 0; p < log->deep->pairings && lane_network(log, lane)->count > 1; p++) {
+            const uint32_t other = partner_lane(log, p, lane);
+            if (other != NONE && lane < other && way_between(log, lane, other) == NONE)
+                link_add(log, lane, other);
+        }
+    }
+}
+
+static void list_network(const struct probe_log *log, const struct network *network,
+                         struct buffer *list)
+{
+    for (uint32_t lane = network->first; lane < network->first + network->count; lane++) {
+        for (uint32_t p = 0; p < log->deep->pairings; p++) {
+            const uint32_t other = partner_lane(log, p, lane);
+            const uint32_t way = other == NONE ? NONE : way_between(log, lane, other);
+            if (way == NONE || link_state(log, way / 2) != LINK_PASSED ||
+                !link_at(log, way / 2)->wanted[way % 2])
+                continue;
+            const bool back = log->lanes[lane].rank > log->lanes[other].rank;
+            const struct measurement measurement = {.way = way, .round = (uint8_t)(p * 2 + back)};
+            buffer_append(list, &measurement, sizeof measurement);
+        }
+    }
+}
+
+/* Lists the pairs that the light probes found working. Where RDMA works, TCP over the same rails
+ * would only measure the processors. */
+static void list_measurements(const struct probe_log *log)
+{
+    struct deep *deep = log->deep;
+    bool rdma_works = false;
+    for (uint32_t lane = 0; lane < log->lane_count && !rdma_works; lane++)
+        rdma_works = lane_network(log, lane)->rdma && lane_has(log, lane, LINK_PASSED);
+    struct buffer list = {0};
+    for (uint32_t n = 0; n < log->network_count; n++) {
+        const struct network *network = &log->networks[n];
+        if (network->count > 1 && (network->rdma || !network->fabric || !rdma_works))
+            list_network(log, network, &list);
+        const uint32_t count = (uint32_t)(list.size / sizeof *deep->measurements);
+        deep->gauges[n] = (struct gauge){.first = deep->measurement_count,
+                                         .count = count - deep->measurement_count};
+        deep->measurement_count = count;
+    }
+    deep->measurements = (void *)buffer_finish(&list, log->arena);
+}
+
+static void request(struct deep *deep, struct buffer *requests, uint32_t number)
+{
+    deep->measurements[number].asked++;
+    orders_request(requests, number, deep->measurements[number].way);
+}
+
+static void request_sweep(struct deep *deep, struct buffer *requests)
+{
+    while (!requests->size && deep->rounds < deep->pairings * 2) {
+        for (uint32_t i = 0; i < deep->measurement_count; i++) {
+            if (deep->measurements[i].round == deep->rounds)
+                request(deep, requests, i);
+        }
+        deep->rounds++;
+    }
+}
+
+/* The pairs of one round. */
+struct bookings {
+    uint32_t *peers; /* by rank: the peer's rank plus one */
+    bool *sending;
+    uint32_t pairs_left;
+};
+
+static bool book(const struct probe_log *log, struct bookings *bookings, uint32_t way)
+{
+    const uint32_t from = log->lanes[way_from(log, way)].rank;
+    const uint32_t to = log->lanes[way_to(log, way)].rank;
+    if (bookings->peers[from] || bookings->peers[to])
+        return bookings->peers[from] == to + 1 && bookings->sending[from];
+    if (!bookings->pairs_left)
+        return false;
+    bookings->pairs_left--;
+    bookings->peers[from] = to + 1;
+    bookings->peers[to] = from + 1;
+    bookings->sending[from] = true;
+    return true;
+}
+
+static void request_rechecks(const struct probe_log *log, struct arena *scratch,
+                             struct bookings *bookings, struct buffer *requests)
+{
+    struct deep *deep = log->deep;
+    for (uint32_t n = 0; n < log->network_count; n++) {
+        struct gauge *gauge = &deep->gauges[n];
+        const bool *named = gauge->count ? slow_lanes(scratch, log, n) : NULL;
+        for (uint32_t i = gauge->first; named && i < gauge->first + gauge->count; i++) {
+            const struct measurement *measurement = &deep->measurements[i];
+            if (measurement->asked < TAKES_TO_CONFIRM && seems_slow(gauge, measurement) &&
+                !named[way_from(log, measurement->way) - log->networks[n].first] &&
+                !named[way_to(log, measurement->way) - log->networks[n].first] &&
+                book(log, bookings, measurement->way)) {
+                request(deep, requests, i);
+                gauge->control_due = true;
+            }
+        }
+    }
+}
+
+static void request_controls(const struct probe_log *log, struct bookings *bookings,
+                             struct buffer *requests)
+{
+    bookings->pairs_left = log->network_count;
+    for (uint32_t n = 0; n < log->network_count; n++) {
+        struct gauge *gauge = &log->deep->gauges[n];
+        if (!gauge->control_due)
+            continue;
+        const uint32_t way = log->deep->measurements[gauge->typical].way;
+        if (book(log, bookings, way)) {
+            orders_request(requests, n, way);
+            gauge->control_due = false;
+        }
+    }
+}
+
+static void request_second_look(const struct probe_log *log, struct buffer *requests)
+{
+    struct deep *deep = log->deep;
+    struct arena scratch = {0};
+    struct bookings bookings = {ARENA_NEW(&scratch, uint32_t, log->node_count),
+                                ARENA_NEW(&scratch, bool, log->node_count),
+                                deep->player_count / NODES_FOR_A_RECHECK + 1};
+    const bool controls_turn =
+        deep->stage == DEEP_RECHECK && deep->rechecks % RECHECKS_FOR_A_CONTROL == 0;
+    if (!controls_turn && deep->rechecks < MAX_RECHECKS)
+        request_rechecks(log, &scratch, &bookings, requests);
+    deep->stage = requests->size ? DEEP_RECHECK : DEEP_CONTROL;
+    if (requests->size)
+        deep->rechecks++;
+    else
+        request_controls(log, &bookings, requests);
+    deep->rounds++;
+    arena_free(&scratch);
+}
+
+bool deep_plan(struct probe_log *log, uint32_t ms_left, struct probe_round *round)
+{
+    struct deep *deep = log->deep;
+    struct buffer requests = {0};
+    if (deep->stage == DEEP_START) {
+        list_measurements(log);
+        deep->stage = DEEP_SWEEP;
+    }
+    if (deep->stage == DEEP_SWEEP)
+        request_sweep(deep, &requests);
+    for (uint32_t n = 0; deep->stage == DEEP_SWEEP && !requests.size && n < log->network_count; n++)
+        gauge_settle(deep, &log->networks[n], &deep->gauges[n]);
+    if (!requests.size)
+        request_second_look(log, &requests);
+
+    const bool sweep = deep->stage == DEEP_SWEEP;
+    orders_make(log, &requests, sweep ? TEST_MEASURE : TEST_MEASURE | TEST_RECHECK, round);
+    uint32_t most = 0;
+    for (uint32_t rank = 0; rank < log->node_count; rank++)
+        most = log->nodes[rank].entry_count > most ? log->nodes[rank].entry_count : most;
+    round->work_ms = most * (uint32_t)((sweep ? MEASURE_MS : RECHECK_MS) + MEASURE_SLACK_MS);
+    round->done = deep->rounds - 1;
+    round->planned = sweep ? deep->pairings * 2 : deep->rounds;
+    deep->cut = round->work_ms > ms_left;
+    return round->count && !deep->cut;
+}
+
+void deep_add(struct probe_log *log, uint32_t entry, const struct result *result)
+{
+    struct deep *deep = log->deep;
+    if (result->outcome != OUTCOME_MEASURED)
+        return;
+    if (deep->stage == DEEP_CONTROL) {
+        deep->gauges[entry].control_sum += result->mbps;
+        deep->gauges[entry].control_count++;
+        return;
+    }
+    struct measurement *measurement = &deep->measurements[entry];
+    if (result->mbps > measurement->mbps)
+        measurement->mbps = result->mbps;
+    if (!measurement->taken++ || result->round_trip_ns < measurement->round_trip_ns)
+        measurement->round_trip_ns = result->round_trip_ns;
+}

@@ -1,0 +1,268 @@
+/* Finds each node's lanes, and says what each is for, so that it can be matched with its peers'. */
+#include <string.h>
+
+#include "plan/draft.h"
+#include "probe/offer.h"
+#include "survey/survey.h"
+
+enum { MAX_IP_LANES = 32, LEAST_HOST_BITS = 3 };
+
+struct finder {
+    struct probe_log *log;
+    struct draft draft;
+    const struct node_view *model; /* the first node with the most fabric ports */
+    uint32_t *rail_of_name;        /* by interface name: its rail on that node, plus one */
+    struct intern layouts;
+
+    /* The node at hand. */
+    const struct node_view *node;
+    struct endpoints endpoints;
+    struct address subnets[MAX_IP_LANES];
+    uint32_t subnet_count;
+    bool named_like_model;
+};
+
+static uint64_t hash_of(const void *bytes, size_t size)
+{
+    return bytes_hash((struct bytes){bytes, size});
+}
+
+/* The port's position among the node's endpoints, or NONE if it does not listen. */
+static uint32_t open_position(const struct finder *finder, const struct port_view *view)
+{
+    const ptrdiff_t hca = view->hca - finder->node->fingerprint->hcas;
+    const ptrdiff_t port = view->port - view->hca->ports;
+    for (uint32_t p = 0; p < finder->endpoints.port_count; p++) {
+        const struct port_endpoint *offered = &finder->endpoints.ports[p];
+        if (offered->hca == hca && offered->port == port)
+            return offered->queue_count ? p : NONE;
+    }
+    return NONE;
+}
+
+static uint32_t rail_by_position(const struct node_view *node, const struct port_view *port)
+{
+    uint32_t rail = 0;
+    for (const struct port_view *view = node->ports; view != port; view++)
+        rail += view->role == ROLE_FABRIC;
+    return rail;
+}
+
+/* Rails in different subnets are matched by their interfaces' names, and where those differ, by
+ * their order on the PCI bus. With other names and another number of ports, they are not. */
+static struct role_key role_of(const struct finder *finder, const struct interface_view *view)
+{
+    if (view == finder->node->main)
+        return (struct role_key){.role = MATCH_MAIN};
+    if (!view->fabric || view->port->interface != view)
+        return (struct role_key){.role = MATCH_BY_NAME, .number = view->name};
+    if (finder->named_like_model)
+        return (struct role_key){.role = MATCH_BY_RAIL,
+                                 .number = finder->rail_of_name[view->name] - 1};
+    if (finder->node->fabric_ports == finder->model->fabric_ports)
+        return (struct role_key){.role = MATCH_BY_RAIL,
+                                 .number = rail_by_position(finder->node, view->port)};
+    return (struct role_key){.role = MATCH_NONE};
+}
+
+/* The position of the GID of the highest RoCE version for ADDRESS, or NONE. */
+static uint32_t gid_for(const struct port *port, const struct address *address)
+{
+    uint32_t best = NONE;
+    for (int32_t i = 0; i < port->gid_count && i <= UINT8_MAX; i++) {
+        const struct address held = address_from_gid(port->gids[i].gid);
+        if (address_equal(&held, address) &&
+            (best == NONE || port->gids[i].type > port->gids[best].type))
+            best = (uint32_t)i;
+    }
+    return best;
+}
+
+/* Whether the interface's ADDRESS is on a RoCE port that listens, and at which PLACE. */
+static bool find_roce(const struct finder *finder, const struct interface_view *view,
+                      const struct address *address, struct place *place)
+{
+    const struct port_view *port = view->port;
+    if (!view->fabric || port->interface != view || !port_is_rail(port) || !port_is_roce(port))
+        return false;
+    const uint32_t position = open_position(finder, port), gid = gid_for(port->port, address);
+    *place = (struct place){(uint8_t)position, (uint8_t)gid};
+    return position != NONE && gid != NONE;
+}
+
+/* Only an interface's PRIMARY address is tried across subnets. */
+static void add_address(struct finder *finder, const struct interface_view *view,
+                        const struct address *address, bool primary)
+{
+    const ptrdiff_t item = view->interface - finder->node->fingerprint->interfaces;
+    const ptrdiff_t part = address - view->interface->addresses;
+    if (finder->subnet_count == MAX_IP_LANES || item > UINT8_MAX || part > UINT8_MAX) {
+        finder->log->interfaces_cut = true;
+        return;
+    }
+    const int bits = address->family == 4 ? 32 : 128;
+    struct found_lane lane = {
+        .segment = {.subnet = address_network(address)},
+        .role = primary ? role_of(finder, view) : (struct role_key){.role = MATCH_NONE},
+        .identity = hash_of(address->bytes, (size_t)bits / 8),
+        .rank = finder->node->rank,
+        .place = {(uint8_t)item, (uint8_t)part},
+        .fabric = view->fabric,
+        .pointwise = bits - address->length < LEAST_HOST_BITS,
+    };
+    lane.role.scope = address->family;
+    lane.role.medium = MEDIUM_TCP;
+    for (uint32_t i = 0; i < finder->subnet_count; i++) {
+        if (memcmp(&finder->subnets[i], &lane.segment.subnet, sizeof *address) == 0)
+            lane.segment.ordinal++;
+    }
+    finder->subnets[finder->subnet_count++] = lane.segment.subnet;
+    struct place roce;
+    draft_add(&finder->draft, &lane,
+              primary && find_roce(finder, view, address, &roce) ? &roce : NULL);
+}
+
+static bool is_further_subnet(const struct interface *interface, int32_t index,
+                              const struct address *primary)
+{
+    const struct address *address = &interface->addresses[index];
+    if (address->family != 4 || address_is_host(address) || !address_is_routable(address) ||
+        address_within(address, primary))
+        return false;
+    for (int32_t i = 0; i < index; i++) {
+        if (interface->addresses[i].length == address->length &&
+            address_within(address, &interface->addresses[i]))
+            return false;
+    }
+    return true;
+}
+
+/* IPv6 beside IPv4 is left alone: jobs do not use it, so sites need not let it through. */
+static void add_interface(struct finder *finder, const struct interface_view *view)
+{
+    const bool port_down = view->fabric && view->port->port->state != PORT_ACTIVE &&
+                           view->port->port->state != PORT_UNKNOWN;
+    if (!view->examined || !view->running || !view->address || (port_down && !view->own))
+        return;
+    const struct address *primary = view->own ? finder->node->own : view->address;
+    add_address(finder, view, primary, true);
+    for (int32_t i = 0; i < view->interface->address_count; i++) {
+        if (is_further_subnet(view->interface, i, primary))
+            add_address(finder, view, &view->interface->addresses[i], false);
+    }
+}
+
+/* Nodes whose working ports have the same names and managers are taken to be cabled alike. */
+static uint32_t layout_of(struct finder *finder, const struct port_view *const *ports,
+                          uint32_t count)
+{
+    uint64_t facts[MAX_PORTS][2];
+    for (uint32_t i = 0; i < count; i++) {
+        const char *name = ports[i]->hca->name ? ports[i]->hca->name : "";
+        facts[i][0] = hash_of(name, strlen(name)) ^ ports[i]->port->subnet_prefix;
+        facts[i][1] = (uint64_t)ports[i]->port->number << 32 | (uint32_t)ports[i]->port->sm_lid;
+    }
+    return intern_add(&finder->layouts, facts, count * sizeof facts[0]);
+}
+
+static void add_infiniband(struct finder *finder, const struct port_view *const *ports,
+                           const uint8_t *positions, uint32_t count)
+{
+    const uint32_t layout = layout_of(finder, ports, count);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct port *port = ports[i]->port;
+        /* Two fabrics may have one prefix and one manager's LID, so a LID repeats only on a rail.
+         */
+        struct found_lane lane = {
+            .rank = finder->node->rank, .place.item = positions[i], .fabric = true};
+        for (uint32_t k = 0; k < count; k++) {
+            if (ports[k]->port->subnet_prefix != port->subnet_prefix)
+                continue;
+            if (k == i)
+                lane.segment.ordinal = lane.width;
+            lane.width++;
+        }
+        const uint64_t identity[] = {port->subnet_prefix, (uint64_t)lane.segment.ordinal << 32 |
+                                                              (uint32_t)port->sm_lid << 16 |
+                                                              (uint16_t)port->lid};
+        lane.identity = hash_of(identity, sizeof identity);
+        lane.role = (struct role_key){port->subnet_prefix, lane.segment.ordinal, MATCH_BY_RAIL,
+                                      MEDIUM_INFINIBAND};
+        const uint64_t subnet[] = {port->subnet_prefix, layout};
+        memcpy(lane.segment.subnet.bytes, subnet, sizeof subnet);
+        draft_add(&finder->draft, &lane, NULL);
+    }
+}
+
+static void add_ports(struct finder *finder)
+{
+    const struct port_view *ports[MAX_PORTS];
+    uint8_t positions[MAX_PORTS];
+    uint32_t count = 0;
+    FOR_EACH_PORT (view, finder->node) {
+        if (!port_is_rail(view))
+            continue;
+        const uint32_t position = open_position(finder, view);
+        if (!port_can_be_probed(view->hca, view->port)) {
+            finder->log->foreign_ports++;
+        } else if (position == NONE) {
+            finder->log->unopened_ports++;
+        } else if (view->port->link_layer == LINK_INFINIBAND && count < MAX_PORTS) {
+            ports[count] = view;
+            positions[count++] = (uint8_t)position;
+        }
+    }
+    if (count)
+        add_infiniband(finder, ports, positions, count);
+}
+
+static void add_node(struct finder *finder, const struct node_view *node)
+{
+    finder->node = node;
+    finder->subnet_count = 0;
+    if (!endpoints_read(finder->log->endpoints[node->rank], &finder->endpoints) ||
+        !finder->endpoints.tcp_port) {
+        finder->log->absent_nodes++;
+        return;
+    }
+    finder->named_like_model = true;
+    FOR_EACH_PORT (view, node) {
+        if (view->role == ROLE_FABRIC && view->interface &&
+            !finder->rail_of_name[view->interface->name])
+            finder->named_like_model = false;
+    }
+    if (node->main)
+        add_interface(finder, node->main);
+    add_ports(finder);
+    /* If a node has too many interfaces, those off the fabric are the ones left out. */
+    for (int fabric = 1; fabric >= 0; fabric--) {
+        FOR_EACH_INTERFACE (view, node) {
+            if (view != node->main && view->fabric == fabric)
+                add_interface(finder, view);
+        }
+    }
+}
+
+void lanes_find(struct probe_log *log, const struct survey *survey)
+{
+    struct arena scratch = {0};
+    struct finder finder = {.log = log,
+                            .draft = {.segment_keys.arena = &scratch, .role_keys.arena = &scratch},
+                            .model = survey->nodes,
+                            .rail_of_name = ARENA_NEW(&scratch, uint32_t, survey->name_count),
+                            .layouts.arena = &scratch};
+    FOR_EACH_NODE (node, survey) {
+        if (node->fabric_ports > finder.model->fabric_ports)
+            finder.model = node;
+    }
+    FOR_EACH_PORT (view, finder.model) {
+        if (view->role == ROLE_FABRIC && view->interface)
+            finder.rail_of_name[view->interface->name] = rail_by_position(finder.model, view) + 1;
+    }
+    FOR_EACH_NODE (node, survey) {
+        if (node->fingerprint)
+            add_node(&finder, node);
+    }
+    draft_finish(&finder.draft, log);
+    arena_free(&scratch);
+}

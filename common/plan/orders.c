@@ -1,0 +1,109 @@
+/* Turns a round's tests into orders. All that one node tries with one peer is a single order, so
+ * that the number of orders does not grow with the number of rails. */
+#include "plan/log.h"
+
+#include <string.h>
+
+struct request {
+    uint32_t entry, way;
+};
+
+static uint32_t rank_from(const struct probe_log *log, uint32_t way)
+{
+    return log->lanes[way_from(log, way)].rank;
+}
+
+static struct test test_for(const struct probe_log *log, uint32_t way, uint8_t flags)
+{
+    const struct lane *from = &log->lanes[way_from(log, way)], *to = &log->lanes[way_to(log, way)];
+    const struct network *network = &log->networks[log->segments[from->segment].network];
+    if (network->rdma)
+        flags |= TEST_RDMA;
+    if (network->infiniband && from->segment != to->segment)
+        flags |= TEST_ANY_PORT;
+    return (struct test){flags, from->place, to->place};
+}
+
+/* Gives each node its part of the entries, and fills it with the positions of its requests. */
+static void sort_by_node(struct probe_log *log, const struct request *requests, size_t count)
+{
+    if (count > log->entry_room) {
+        log->entry_room = count;
+        log->entries = ARENA_NEW(log->arena, uint32_t, count);
+        log->tests = ARENA_NEW(log->arena, struct test, count);
+    }
+    for (uint32_t rank = 0; rank < log->node_count; rank++)
+        log->nodes[rank].entry_count = 0;
+    for (size_t i = 0; i < count; i++)
+        log->nodes[rank_from(log, requests[i].way)].entry_count++;
+    for (uint32_t rank = 0, first = 0; rank < log->node_count; rank++) {
+        log->nodes[rank].first_entry = first;
+        first += log->nodes[rank].entry_count;
+        log->nodes[rank].entry_count = 0;
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct probe_node *node = &log->nodes[rank_from(log, requests[i].way)];
+        log->entries[node->first_entry + node->entry_count++] = (uint32_t)i;
+    }
+}
+
+static void order_node(struct probe_log *log, uint32_t rank, const struct request *requests,
+                       uint8_t flags, struct buffer *orders)
+{
+    struct probe_node *node = &log->nodes[rank];
+    if (node->entry_count > MAX_TESTS)
+        node->entry_count = MAX_TESTS;
+    struct request waiting[MAX_TESTS];
+    uint32_t peers[MAX_TESTS];
+    uint32_t left = node->entry_count, next = node->first_entry;
+    for (uint32_t i = 0; i < left; i++) {
+        waiting[i] = requests[log->entries[next + i]];
+        peers[i] = rank_from(log, waiting[i].way ^ 1);
+    }
+
+    while (left) {
+        const uint32_t peer = peers[0], first = next, count = left;
+        left = 0;
+        for (uint32_t i = 0; i < count; i++) {
+            if (peers[i] != peer) {
+                peers[left] = peers[i];
+                waiting[left++] = waiting[i];
+                continue;
+            }
+            log->entries[next] = waiting[i].entry;
+            log->tests[next++] = test_for(log, waiting[i].way, flags);
+        }
+        const struct probe_order order = {
+            rank,
+            peer,
+            {(const uint8_t *)&log->tests[first], (next - first) * sizeof(struct test)}};
+        buffer_append(orders, &order, sizeof order);
+    }
+}
+
+void orders_make(struct probe_log *log, struct buffer *requests, uint8_t flags,
+                 struct probe_round *round)
+{
+    const struct request *list = (const void *)requests->data;
+    sort_by_node(log, list, requests->size / sizeof *list);
+    struct buffer orders = {0};
+    for (uint32_t rank = 0; rank < log->node_count; rank++)
+        order_node(log, rank, list, flags, &orders);
+    buffer_free(requests);
+
+    const size_t count = orders.size / sizeof *log->orders;
+    if (count > log->order_room) {
+        log->order_room = count;
+        log->orders = ARENA_NEW(log->arena, struct probe_order, count);
+    }
+    if (count)
+        memcpy(log->orders, orders.data, orders.size);
+    buffer_free(&orders);
+    *round = (struct probe_round){.orders = log->orders, .count = count};
+}
+
+void orders_request(struct buffer *requests, uint32_t entry, uint32_t way)
+{
+    const struct request request = {entry, way};
+    memcpy(buffer_extend(requests, sizeof request), &request, sizeof request);
+}

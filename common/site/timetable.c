@@ -1,0 +1,25 @@
+#include "site/timetable.h"
+
+uint32_t timetable_timeout_ms(const struct settings *settings, uint32_t nodes)
+{
+    /* Slurm starts the prologs of a large job further apart, and the tree is taller. */
+    uint32_t timeout_ms = settings->timeout_ms;
+    for (uint64_t served = 16; !settings->timeout_given && served < nodes; served *= 4)
+        timeout_ms += 1000;
+    return timeout_ms;
+}
+
+struct timetable timetable_make(int64_t start, uint32_t timeout_ms, uint32_t deep_ms)
+{
+    const int64_t percent = timeout_ms / 100;
+    return (struct timetable){
+        .start = start,
+        .collected = start + 35 * percent,
+        .trained = start + 50 * percent,
+        .gathered = start + 55 * percent,
+        .probed = start + deep_ms + 84 * percent,
+        .announced = start + deep_ms + 90 * percent,
+        .settled = start + deep_ms + 92 * percent,
+        .end = start + deep_ms + timeout_ms,
+    };
+}

@@ -1,0 +1,145 @@
+#include "survey/address_book.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int compare_addresses(const struct address *a, const struct address *b)
+{
+    return a->family != b->family ? a->family - b->family
+                                  : memcmp(a->bytes, b->bytes, sizeof a->bytes);
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+    const struct entry *a = left;
+    const struct entry *b = right;
+    const int order = compare_addresses(a->address, b->address);
+    if (order || a->rank != b->rank)
+        return order ? order : (a->rank > b->rank) - (a->rank < b->rank);
+    return (a->view > b->view) - (a->view < b->view);
+}
+
+/* A stable radix sort by `network`, several times as fast here as qsort(). */
+static void sort_by_number(struct entry *entries, uint32_t count)
+{
+    struct entry *spare = must_have(calloc((size_t)count + 1, sizeof *spare));
+    struct entry *halves[] = {entries, spare};
+    for (unsigned byte = 0; byte < sizeof entries->network; byte++) {
+        const struct entry *from = halves[byte % 2];
+        uint32_t starts[UINT8_MAX + 2] = {0};
+        for (uint32_t i = 0; i < count; i++)
+            starts[(from[i].network >> 8 * byte & UINT8_MAX) + 1]++;
+        for (size_t i = 1; i < COUNT_OF(starts); i++)
+            starts[i] += starts[i - 1];
+        for (uint32_t i = 0; i < count; i++)
+            halves[1 - byte % 2][starts[from[i].network >> 8 * byte & UINT8_MAX]++] = from[i];
+    }
+    free(spare);
+}
+
+void entries_sort(struct entry *entries, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        const uint8_t *bytes = entries[i].address->bytes;
+        entries[i].network =
+            entries[i].address->family != 4
+                ? UINT32_MAX
+                : (uint32_t)bytes[0] << 24 | (uint32_t)(bytes[1] << 16 | bytes[2] << 8 | bytes[3]);
+    }
+    sort_by_number(entries, count);
+    uint32_t first_v6 = count;
+    while (first_v6 && entries[first_v6 - 1].network == UINT32_MAX)
+        first_v6--;
+    qsort(entries + first_v6, count - first_v6, sizeof *entries, compare_entries);
+}
+
+uint32_t entries_search(const struct entry *entries, uint32_t count, const struct address *address,
+                        bool past)
+{
+    uint32_t low = 0;
+    while (low < count) {
+        const uint32_t middle = low + (count - low) / 2;
+        if (compare_addresses(entries[middle].address, address) < (int)past)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
+bool interface_is_live(const struct interface_view *view)
+{
+    return view->running && (!view->host_local || view->own) &&
+           (!view->fabric || view->port->working);
+}
+
+/* Subnets nest or are apart, so an entry joins the run before it, swallows earlier runs, or starts
+ * its own. */
+static void find_networks(struct address_book *book)
+{
+    struct entry *entries = book->entries;
+    const struct address *widest = NULL;
+    uint32_t first = 0;
+    for (uint32_t i = 0; i < book->count; i++) {
+        const struct address *address = entries[i].address;
+        const bool spans = interface_is_live(entries[i].view);
+        if (!widest || !address_within(address, widest)) {
+            first = i;
+            widest = NULL;
+        }
+        if (spans && (!widest || address->length < widest->length)) {
+            widest = address;
+            while (first && address_within(entries[first - 1].address, widest))
+                first = entries[first - 1].network;
+        }
+        entries[i].network = first;
+    }
+    for (uint32_t i = book->count; i-- > 1;)
+        if (entries[i].network < i)
+            entries[i - 1].network = entries[i].network;
+}
+
+static uint32_t list_addresses(const struct survey *survey, struct entry *entries)
+{
+    uint32_t count = 0;
+    FOR_EACH_NODE (node, survey) {
+        FOR_EACH_INTERFACE (view, node) {
+            for (int32_t i = 0; view->examined && i < view->interface->address_count; i++) {
+                const struct address *address = &view->interface->addresses[i];
+                if (address != view->address && !address_is_routable(address))
+                    continue;
+                if (entries)
+                    entries[count] = (struct entry){address, view, node->rank, 0};
+                count++;
+            }
+        }
+    }
+    return count;
+}
+
+const struct address_book *address_book_make(struct arena *arena, const struct survey *survey)
+{
+    struct address_book *book = ARENA_NEW(arena, struct address_book, 1);
+    book->count = list_addresses(survey, NULL);
+    book->entries = ARENA_NEW(arena, struct entry, book->count);
+    list_addresses(survey, book->entries);
+    entries_sort(book->entries, book->count);
+    find_networks(book);
+    return book;
+}
+
+uint32_t address_book_network_end(const struct address_book *book, uint32_t first)
+{
+    uint32_t end = first;
+    while (end < book->count && book->entries[end].network == first)
+        end++;
+    return end;
+}
+
+uint32_t address_book_network(const struct address_book *book, const struct address *address)
+{
+    const uint32_t at = entries_search(book->entries, book->count, address, false);
+    return at < book->count && address_equal(book->entries[at].address, address)
+               ? book->entries[at].network
+               : UINT32_MAX;
+}

@@ -1,0 +1,143 @@
+#include "survey/route.h"
+
+#include <string.h>
+
+enum { TABLE_DEFAULT = 253, PRIORITY_MAIN = 32766 };
+
+static bool leads_to(const struct route *route, const struct address *to)
+{
+    /* A default route of no family has at least the family of its gateway. */
+    const bool apart = route->to.length >= 8 && route->to.bytes[0] != to->bytes[0];
+    return !apart && address_within(to, &route->to) &&
+           (route->to.family || route->via.family != 4 || to->family == 4);
+}
+
+static bool holds(const struct fingerprint *node, const char *dev, const struct address *address)
+{
+    const struct interface *interface = address ? fingerprint_interface(node, dev) : NULL;
+    for (int32_t i = 0; interface && i < interface->address_count; i++)
+        if (address_equal(&interface->addresses[i], address))
+            return true;
+    return false;
+}
+
+static bool is_host_local(const struct fingerprint *node, const char *dev)
+{
+    return interface_is_host_local(fingerprint_interface(node, dev));
+}
+
+/* The order of a fingerprint's routes means nothing, so equal ones get the benefit of the doubt. */
+static bool is_better(const struct fingerprint *node, const struct route *a, const struct route *b,
+                      const struct address *from)
+{
+    if (a->to.length != b->to.length)
+        return a->to.length > b->to.length;
+    const int32_t metric_a = a->metric < 0 ? 0 : a->metric;
+    const int32_t metric_b = b->metric < 0 ? 0 : b->metric;
+    if (metric_a != metric_b)
+        return metric_a < metric_b;
+    if (a->type || b->type || !a->dev || !b->dev)
+        return !a->type && (b->type || a->dev);
+    if (is_host_local(node, a->dev) != is_host_local(node, b->dev))
+        return is_host_local(node, b->dev);
+    if (holds(node, a->dev, from) != holds(node, b->dev, from))
+        return holds(node, a->dev, from);
+    return strcmp(a->dev, b->dev) < 0;
+}
+
+static const struct route *search(const struct fingerprint *node, uint32_t table,
+                                  const struct route_query *query)
+{
+    const struct route *best = NULL;
+    for (int32_t i = 0; i < node->route_count; i++) {
+        const struct route *route = &node->routes[i];
+        if (route->table != table || !leads_to(route, query->to))
+            continue;
+        if (query->dev && route->dev && !route->type && strcmp(route->dev, query->dev) != 0)
+            continue;
+        if (!best || is_better(node, route, best, query->from))
+            best = route;
+    }
+    return best && best->type && strcmp(best->type, "throw") == 0 ? NULL : best;
+}
+
+static bool selects(const struct rule *rule, const struct route_query *query)
+{
+    if (rule->from.family && rule->from.family != query->to->family)
+        return false;
+    if (rule->from.length && !(query->from && address_within(query->from, &rule->from)))
+        return false;
+    return !rule->to.family || address_within(query->to, &rule->to);
+}
+
+/* Whether a table that only an unknown rule could select has a route. */
+static bool other_table_leads(const struct fingerprint *node, const struct address *to)
+{
+    for (int32_t i = 0; i < node->route_count; i++)
+        if (node->routes[i].table != TABLE_MAIN && leads_to(&node->routes[i], to))
+            return true;
+    return false;
+}
+
+struct route_result route_lookup(const struct fingerprint *node, struct route_query query)
+{
+    bool doubt = !fingerprint_has_all_routes(node) ||
+                 (node->rule_count == UNKNOWN && other_table_leads(node, query.to));
+    const struct route *best = NULL;
+    int32_t priority = INT32_MAX;
+    for (int32_t i = 0; i < node->rule_count; i++) {
+        const struct rule *rule = &node->rules[i];
+        const struct route *route =
+            selects(rule, &query) ? search(node, rule->table, &query) : NULL;
+        if (route && rule->conditional) {
+            doubt = true;
+        } else if (route && (!best || rule->priority < priority ||
+                             (rule->priority == priority && route->table < best->table))) {
+            best = route;
+            priority = rule->priority;
+        }
+    }
+    if (priority > PRIORITY_MAIN) {
+        const struct route *route = search(node, TABLE_MAIN, &query);
+        route = route ? route : search(node, TABLE_DEFAULT, &query);
+        best = route ? route : best;
+    }
+    if (best && !best->type && !is_host_local(node, best->dev))
+        return (struct route_result){ROUTE_FOUND, best};
+    return doubt ? (struct route_result){ROUTE_UNKNOWN, NULL}
+                 : (struct route_result){ROUTE_NONE, best};
+}
+
+/* Lowers END to the edge of PREFIX, if that lies between TO and END. */
+static void stop_at(struct address *end, const struct address *to, const struct address *prefix)
+{
+    if (prefix->family != to->family || !prefix->length)
+        return;
+    const size_t size = to->family == 4 ? 4 : sizeof to->bytes;
+    struct address edge = address_network(prefix);
+    if (memcmp(edge.bytes, to->bytes, size) > 0) {
+        size_t i = size - 1;
+        while (edge.bytes[i]-- == 0)
+            i--;
+    } else if (address_within(to, prefix)) {
+        for (size_t i = prefix->length / 8U; i < size; i++)
+            edge.bytes[i] |=
+                (uint8_t)(0xffU >> (i == prefix->length / 8U ? prefix->length % 8 : 0));
+    } else {
+        return;
+    }
+    if (memcmp(edge.bytes, end->bytes, size) < 0)
+        memcpy(end->bytes, edge.bytes, size);
+}
+
+struct address route_run_end(const struct fingerprint *node, const struct address *to)
+{
+    uint8_t ones[sizeof to->bytes];
+    memset(ones, 0xff, sizeof ones);
+    struct address end = address_from_bytes(to->family, ones);
+    for (int32_t i = 0; i < node->route_count; i++)
+        stop_at(&end, to, &node->routes[i].to);
+    for (int32_t i = 0; i < node->rule_count; i++)
+        stop_at(&end, to, &node->rules[i].to);
+    return end;
+}

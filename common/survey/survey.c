@@ -1,0 +1,154 @@
+#include <string.h>
+
+#include "survey/makers.h"
+#include "survey/survey_steps.h"
+
+enum { NO_LID = 65535 };
+
+const char *port_kind_name(enum port_kind kind)
+{
+    static const char *const names[] = {"unknown", "InfiniBand", "Omni-Path", "EFA", "Ethernet"};
+    return names[kind];
+}
+
+bool port_is_linked(const struct port *port)
+{
+    return port->state == PORT_INIT || port->state == PORT_ARMED || port->state == PORT_ACTIVE;
+}
+
+bool port_is_rail(const struct port_view *view)
+{
+    return view->role == ROLE_FABRIC && view->working;
+}
+
+bool port_is_roce(const struct port_view *view)
+{
+    if (view->kind != KIND_ETHERNET)
+        return false;
+    return view->hca->transport ? view->hca->transport == TRANSPORT_INFINIBAND
+                                : !card_is_iwarp_only(view->hca);
+}
+
+bool lid_is_valid(int32_t lid)
+{
+    return lid > 0 && lid < NO_LID;
+}
+
+bool address_is_routable(const struct address *address)
+{
+    static const uint8_t zeros[sizeof address->bytes];
+    const uint8_t *bytes = address->bytes;
+    /* Only these first bytes need the slower tests. */
+    if (bytes[0] != 0 && bytes[0] != 127 && bytes[0] != 169 && bytes[0] != 0xfe)
+        return true;
+    return memcmp(bytes, zeros, sizeof zeros) != 0 && !address_is_loopback(address) &&
+           !address_is_link_local(address);
+}
+
+const struct gid *port_best_gid(const struct port *port, uint8_t family)
+{
+    const struct gid *best = NULL;
+    int best_score = 0;
+    for (int32_t i = 0; i < port->gid_count; i++) {
+        const struct gid *gid = &port->gids[i];
+        if (gid->gid[0] == 0xfe && gid->gid[1] == 0x80)
+            continue;
+        const struct address address = address_from_gid(gid->gid);
+        if (!address_is_routable(&address) || (family && address.family != family))
+            continue;
+        const int score = (int)gid->type * 2 + (address.family == 4);
+        if (!best || score > best_score || (score == best_score && gid->index < best->index)) {
+            best = gid;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+static uint32_t classify(struct intern *classes, struct buffer *key, const struct node_view *node)
+{
+    buffer_clear(key);
+    buffer_append(key, &node->hcas_known, sizeof node->hcas_known);
+    FOR_EACH_PORT (view, node) {
+        if (view->role == ROLE_LEFT_OUT)
+            continue;
+        const uint32_t facts[] = {view->slot, (uint32_t)view->port->number, view->role,
+                                  view->port->state, view->working};
+        const char *name = view->hca->name ? view->hca->name : "";
+        buffer_append(key, facts, sizeof facts);
+        buffer_append(key, name, strlen(name) + 1);
+    }
+    FOR_EACH_INTERFACE (view, node) {
+        const uint32_t facts[] = {view->name, view->running, view->address != NULL, view->own};
+        if (view->examined)
+            buffer_append(key, facts, sizeof facts);
+    }
+    return intern_add(classes, key->data, key->size);
+}
+
+static bool is_fabric_port(const struct port_view *view)
+{
+    return view->role == ROLE_FABRIC;
+}
+
+static uint32_t number_ports(struct intern *sets, struct buffer *key, const struct node_view *node,
+                             bool (*test)(const struct port_view *view))
+{
+    buffer_clear(key);
+    uint32_t *slots = buffer_extend(key, (node->port_count + 1) * sizeof *slots);
+    size_t count = 0;
+    FOR_EACH_PORT (view, node) {
+        if (!test(view))
+            continue;
+        size_t at = count++;
+        for (; at && slots[at - 1] > view->slot; at--)
+            slots[at] = slots[at - 1];
+        slots[at] = view->slot;
+    }
+    return intern_add(sets, slots, count * sizeof *slots);
+}
+
+static void find_classes(struct arena *scratch, struct survey *survey)
+{
+    struct intern classes = {.arena = scratch};
+    struct intern hardware = {.arena = scratch};
+    struct intern rails = {.arena = scratch};
+    struct buffer key = {0};
+    for (uint32_t rank = 0; rank < survey->node_count; rank++) {
+        struct node_view *node = &survey->nodes[rank];
+        node->class = node->fingerprint ? classify(&classes, &key, node) : INTERN_NONE;
+        node->hardware = number_ports(&hardware, &key, node, is_fabric_port);
+        node->rails = number_ports(&rails, &key, node, port_is_rail);
+    }
+    survey->class_count = classes.count;
+    buffer_free(&key);
+}
+
+const struct survey *survey_make(struct arena *arena, const struct survey_input *input)
+{
+    struct arena scratch = {0};
+    struct intern names = {.arena = &scratch};
+    struct intern models = {.arena = &scratch};
+    struct survey *survey = ARENA_NEW(arena, struct survey, 1);
+    survey->settings = input->settings;
+    survey->node_count = input->count;
+    survey->nodes = ARENA_NEW(arena, struct node_view, input->count);
+    for (uint32_t rank = 0; rank < input->count; rank++) {
+        const struct member *member = &input->members[rank];
+        struct node_view *node = &survey->nodes[rank];
+        *node = (struct node_view){
+            .name = member->name, .fingerprint = member->fingerprint, .rank = rank};
+        survey->heard_count += member->fingerprint != NULL;
+        survey_list_interfaces(arena, &names, node);
+        survey_list_ports(arena, survey, &models, node);
+    }
+    survey->name_count = names.count;
+    survey->model_count = models.count;
+
+    survey_match_ports(arena, &scratch, survey);
+    survey_choose_fabric(&scratch, survey);
+    survey_choose_interfaces(&scratch, survey);
+    find_classes(&scratch, survey);
+    arena_free(&scratch);
+    return survey;
+}

@@ -1,0 +1,213 @@
+/* Each node's interfaces and own address, and which interfaces are worth a look. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "survey/survey_steps.h"
+
+static int compare_views(const void *left, const void *right)
+{
+    const struct interface_view *a = left;
+    const struct interface_view *b = right;
+    return strcmp(a->interface->name, b->interface->name);
+}
+
+const struct interface_view *survey_interface(const struct node_view *node, const char *name)
+{
+    const struct interface wanted = {.name = name};
+    const struct interface_view key = {.interface = &wanted};
+    return name ? bsearch(&key, node->interfaces, node->interface_count, sizeof key, compare_views)
+                : NULL;
+}
+
+static bool is_overlay(const struct interface *interface)
+{
+    static const char *const kinds[] = {"veth",   "dummy",     "tun",    "tap",     "vxlan",
+                                        "geneve", "wireguard", "ipip",   "sit",     "gre",
+                                        "gretap", "ip6tnl",    "ip6gre", "loopback"};
+    for (size_t i = 0; interface->kind && i < COUNT_OF(kinds); i++)
+        if (interface->kind[0] == kinds[i][0] && strcmp(interface->kind, kinds[i]) == 0)
+            return true;
+    return false;
+}
+
+/* IPv4 first, and one with a subnet before a bare one (a floating service address, say). */
+static const struct address *first_address(const struct interface *interface)
+{
+    const struct address *best = NULL;
+    int best_score = -1;
+    for (int32_t i = 0; i < interface->address_count; i++) {
+        const struct address *address = &interface->addresses[i];
+        const int score = 2 * (address->family == 4) + !address_is_host(address);
+        if (score > best_score && address_is_routable(address)) {
+            best = address;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+static struct interface_view *holder(const struct node_view *node, const struct address **address)
+{
+    for (uint32_t i = 0; i < node->interface_count; i++) {
+        const struct interface *interface = node->interfaces[i].interface;
+        for (int32_t k = 0; k < interface->address_count; k++) {
+            if (address_equal(&interface->addresses[k], *address)) {
+                *address = &interface->addresses[k];
+                return &node->interfaces[i];
+            }
+        }
+    }
+    return NULL;
+}
+
+/* A name may resolve to every address that the host has (nss-myhostname does that), so the one that
+ * peers are likeliest to use is taken. */
+static void find_own_address(struct node_view *node)
+{
+    struct interface_view *main = NULL;
+    int best_score = -1;
+    for (int32_t i = 0; i < node->fingerprint->resolves_to_count; i++) {
+        const struct address *address = &node->fingerprint->resolves_to[i];
+        if (!address_is_routable(address))
+            continue;
+        struct interface_view *view = holder(node, &address);
+        int score = address->family == 4 ? 4 : 0;
+        if (view)
+            score +=
+                16 + 8 * !view->host_local + 2 * view->default_route + !is_overlay(view->interface);
+        if (score > best_score) {
+            node->own = address;
+            main = view;
+            best_score = score;
+        }
+    }
+    if (main)
+        main->own = true;
+    node->main = main;
+    FOR_EACH_INTERFACE (view, node)
+        if (!node->own && !node->main && view->default_route && view->address)
+            node->main = view;
+}
+
+static int32_t metric_of(const struct route *route)
+{
+    return route->metric < 0 ? 0 : route->metric;
+}
+
+static bool is_default(const struct route *route)
+{
+    return route->table == TABLE_MAIN && route->to.length == 0 && !route->type;
+}
+
+/* Rails often have default routes of their own, behind the real one: at a higher metric, or in
+ * IPv6 from a router's advertisements. */
+static void find_default_routes(struct node_view *node)
+{
+    const struct fingerprint *fingerprint = node->fingerprint;
+    int64_t best = INT64_MAX;
+    for (int pass = 0; pass < 2; pass++) {
+        for (int32_t i = 0; i < fingerprint->route_count; i++) {
+            const struct route *route = &fingerprint->routes[i];
+            if (!is_default(route))
+                continue;
+            const int64_t order = metric_of(route) + (route->to.family == 6 ? 1LL << 32 : 0);
+            best = order < best ? order : best;
+            const struct interface_view *view =
+                pass && order == best ? survey_interface(node, route->dev) : NULL;
+            if (view)
+                node->interfaces[view - node->interfaces].default_route = true;
+        }
+    }
+}
+
+void survey_list_interfaces(struct arena *arena, struct intern *names, struct node_view *node)
+{
+    const struct fingerprint *fingerprint = node->fingerprint;
+    const int32_t count = fingerprint ? fingerprint->interface_count : 0;
+    node->interfaces = ARENA_NEW(arena, struct interface_view, count > 0 ? count : 0);
+    bool sorted = true;
+    for (int32_t i = 0; i < count; i++) {
+        const struct interface *interface = &fingerprint->interfaces[i];
+        if (!interface->name)
+            continue;
+        struct interface_view *view = &node->interfaces[node->interface_count++];
+        *view = (struct interface_view){
+            .interface = interface,
+            .address = first_address(interface),
+            .name = intern_add(names, interface->name, strlen(interface->name)),
+            .host_local = interface_is_host_local(interface),
+            .running = interface->up != TRI_NO && interface->carrier != TRI_NO,
+        };
+        sorted = sorted && (view == node->interfaces || compare_views(view - 1, view) < 0);
+    }
+    if (!sorted)
+        qsort(node->interfaces, node->interface_count, sizeof *node->interfaces, compare_views);
+    if (fingerprint) {
+        find_default_routes(node);
+        find_own_address(node);
+    }
+}
+
+/* A subnet that an overlay or a bridge is in, and who else is in it. */
+struct sharing {
+    const struct node_view *first;
+    bool shared;   /* another node has an address in it that the first has not */
+    bool repeated; /* another node has the same address, as every docker0 does */
+};
+
+static bool could_be_shared(const struct interface_view *view)
+{
+    return view->address && !address_is_host(view->address);
+}
+
+static void examine_shared(struct arena *scratch, struct survey *survey,
+                           const struct intern *subnets)
+{
+    struct sharing *all = ARENA_NEW(scratch, struct sharing, subnets->count);
+    for (int pass = 0; pass < 2; pass++) {
+        FOR_EACH_NODE (node, survey) {
+            for (uint32_t i = 0; i < node->interface_count; i++) {
+                struct interface_view *view = &node->interfaces[i];
+                if (!could_be_shared(view) || (pass && view->examined))
+                    continue;
+                const struct address subnet = address_network(view->address);
+                const uint32_t number = intern_find(subnets, &subnet, sizeof subnet);
+                if (number == INTERN_NONE)
+                    continue;
+                struct sharing *sharing = &all[number];
+                const struct address *address = view->address;
+                if (pass)
+                    view->examined =
+                        sharing->shared && !(view->host_local && sharing->repeated) &&
+                        !settings_match(survey->settings->ignore_interfaces, view->interface->name);
+                else if (!sharing->first || sharing->first == node)
+                    sharing->first = node;
+                else if (holder(sharing->first, &address))
+                    sharing->repeated = true;
+                else
+                    sharing->shared = true;
+            }
+        }
+    }
+}
+
+void survey_choose_interfaces(struct arena *scratch, struct survey *survey)
+{
+    struct intern subnets = {.arena = scratch};
+    FOR_EACH_NODE (node, survey) {
+        for (uint32_t i = 0; i < node->interface_count; i++) {
+            struct interface_view *view = &node->interfaces[i];
+            view->fabric = view->port && view->port->role == ROLE_FABRIC;
+            if (settings_match(survey->settings->ignore_interfaces, view->interface->name))
+                continue;
+            view->examined =
+                view->own || view->fabric || !(view->host_local || is_overlay(view->interface));
+            if (!view->examined && could_be_shared(view)) {
+                const struct address subnet = address_network(view->address);
+                intern_add(&subnets, &subnet, sizeof subnet);
+            }
+        }
+    }
+    if (subnets.count)
+        examine_shared(scratch, survey, &subnets);
+}

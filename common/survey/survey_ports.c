@@ -1,0 +1,302 @@
+/* Each node's ports, and which of them are "the same port" on other nodes. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "survey/survey_steps.h"
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+    return text && strncmp(text, start, strlen(start)) == 0;
+}
+
+static enum port_kind kind_of(const struct hca *hca, const struct port *port)
+{
+    const char *driver = hca->driver ? hca->driver : hca->name;
+    if (starts_with(driver, "hfi1"))
+        return KIND_OMNI_PATH;
+    if (starts_with(driver, "efa"))
+        return KIND_EFA;
+    if (port->link_layer == LINK_ETHERNET)
+        return KIND_ETHERNET;
+    return port->link_layer == LINK_INFINIBAND ? KIND_INFINIBAND : KIND_NONE;
+}
+
+/* In a virtual machine the virtual functions are the cards. Beside their physical function they are
+ * there for guests and containers, and the host uses only one that it gave an address. */
+static bool has_physical_function(const struct node_view *node, const struct hca *function)
+{
+    for (int32_t i = 0; i < node->fingerprint->hca_count; i++) {
+        const struct hca *hca = &node->fingerprint->hcas[i];
+        if (hca->virtual_function || hca->management || hca->status == HCA_NO_DEVICE ||
+            (hca->driver && function->driver && strcmp(hca->driver, function->driver) != 0))
+            continue;
+        if (hca->port_count < 1 || function->port_count < 1)
+            return true;
+        for (int32_t k = 0; k < hca->port_count; k++)
+            if (hca->ports[k].link_layer == function->ports[0].link_layer)
+                return true;
+    }
+    return false;
+}
+
+bool survey_leaves_out(const struct survey *survey, const struct node_view *node,
+                       const struct hca *hca)
+{
+    if (settings_match(survey->settings->ignore_devices, hca->name))
+        return true;
+    if (hca->management || !hca->virtual_function)
+        return hca->management;
+    FOR_EACH_PORT (view, node)
+        if (view->hca == hca && view->addressed)
+            return false;
+    return has_physical_function(node, hca);
+}
+
+static void attach(struct node_view *node, struct port_view *view,
+                   const struct interface_view *found)
+{
+    struct interface_view *interface = &node->interfaces[found - node->interfaces];
+    if (!interface->port || (view->working && !interface->port->working))
+        interface->port = view;
+    if (!view->interface || (interface->address && !view->interface->address))
+        view->interface = interface;
+    view->addressed |= interface->address != NULL;
+    view->default_route |= interface->default_route;
+}
+
+static bool holds(const struct interface_view *view, const struct address *address)
+{
+    for (int32_t i = 0; i < view->interface->address_count; i++)
+        if (address_equal(&view->interface->addresses[i], address))
+            return true;
+    return false;
+}
+
+static void find_interfaces(struct node_view *node, struct port_view *view)
+{
+    const struct interface_view *netdev = survey_interface(node, view->port->netdev);
+    if (netdev)
+        attach(node, view, netdev);
+    /* An iWARP port's GID is its MAC address. */
+    const int32_t gid_count = port_is_roce(view) ? view->port->gid_count : 0;
+    for (int32_t i = 0; i < gid_count; i++) {
+        const uint8_t *gid = view->port->gids[i].gid;
+        if (gid[0] == 0xfe && gid[1] == 0x80)
+            continue;
+        const struct address address = address_from_gid(gid);
+        if (!address_is_routable(&address))
+            continue;
+        view->addressed = true;
+        if (netdev && holds(netdev, &address))
+            continue;
+        FOR_EACH_INTERFACE (interface, node)
+            if (holds(interface, &address))
+                attach(node, view, interface);
+    }
+}
+
+static int compare_by_name(const void *left, const void *right)
+{
+    const struct port_view *a = left;
+    const struct port_view *b = right;
+    const int order = strverscmp(or_empty(a->hca->name), or_empty(b->hca->name));
+    return order ? order
+                 : (a->port->number > b->port->number) - (a->port->number < b->port->number);
+}
+
+static int compare_by_bus(const void *left, const void *right)
+{
+    const struct port_view *a = left;
+    const struct port_view *b = right;
+    const int order = strcmp(a->hca->pci, b->hca->pci);
+    return order ? order : compare_by_name(a, b);
+}
+
+static void sort_ports(struct node_view *node)
+{
+    int (*compare)(const void *, const void *) = compare_by_bus;
+    FOR_EACH_PORT (view, node)
+        if (!view->hca->pci)
+            compare = compare_by_name;
+    for (uint32_t i = 1; i < node->port_count; i++) {
+        if (compare(&node->ports[i - 1], &node->ports[i]) > 0) {
+            qsort(node->ports, node->port_count, sizeof *node->ports, compare);
+            return;
+        }
+    }
+}
+
+static uint32_t model_of(struct intern *models, const struct hca *hca)
+{
+    /* Without a part number, the driver is all that tells cards apart. */
+    if (hca->part_id <= 0)
+        return intern_add(models, or_empty(hca->driver), strlen(or_empty(hca->driver)) + 1);
+    return intern_add(models, &hca->part_id, sizeof hca->part_id);
+}
+
+static bool knows_hcas(const struct survey *survey, const struct node_view *node)
+{
+    FOR_EACH_PORT (view, node)
+        if (view->role != ROLE_LEFT_OUT && view->hca->status <= HCA_OK &&
+            (view->port->state == PORT_UNKNOWN ||
+             (view->kind == KIND_NONE && view->port->link_layer == LINK_UNKNOWN)))
+            return false;
+    for (int32_t i = 0; i < node->fingerprint->hca_count; i++) {
+        const struct hca *hca = &node->fingerprint->hcas[i];
+        if (hca->status <= HCA_OK && hca->port_count == UNKNOWN &&
+            !survey_leaves_out(survey, node, hca))
+            return false;
+    }
+    return node->fingerprint->hca_count != UNKNOWN;
+}
+
+void survey_list_ports(struct arena *arena, const struct survey *survey, struct intern *models,
+                       struct node_view *node)
+{
+    if (!node->fingerprint) {
+        node->ports = ARENA_NEW(arena, struct port_view, 0);
+        return;
+    }
+    const int32_t hca_count = node->fingerprint->hca_count;
+    size_t count = 0;
+    for (int32_t i = 0; i < hca_count; i++)
+        if (node->fingerprint->hcas[i].port_count > 0)
+            count += (size_t)node->fingerprint->hcas[i].port_count;
+    node->ports = ARENA_NEW(arena, struct port_view, count);
+    for (int32_t i = 0; i < hca_count; i++) {
+        const struct hca *hca = &node->fingerprint->hcas[i];
+        for (int32_t k = 0; k < hca->port_count; k++)
+            node->ports[node->port_count++] = (struct port_view){
+                .hca = hca,
+                .port = &hca->ports[k],
+                .model = model_of(models, hca),
+                .kind = kind_of(hca, &hca->ports[k]),
+                .working = hca->ports[k].state == PORT_ACTIVE && hca->status <= HCA_OK,
+            };
+    }
+    sort_ports(node);
+    for (uint32_t i = 0; i < node->port_count; i++)
+        find_interfaces(node, &node->ports[i]);
+    for (uint32_t i = 0; i < node->port_count; i++) {
+        struct port_view *view = &node->ports[i];
+        if (!survey_leaves_out(survey, node, view->hca) &&
+            !settings_match_port(survey->settings->ignore_devices, view->hca->name,
+                                 view->port->number))
+            view->role = ROLE_SIDE;
+    }
+    node->hcas_known = knows_hcas(survey, node);
+}
+
+/* The ports of one model and kind on the node that has the most of them. They give the slots. */
+struct layout {
+    const struct port_view **ports;
+    uint32_t count, first_slot;
+};
+
+static size_t layout_of(const struct port_view *view)
+{
+    return (size_t)view->model * KIND_COUNT + view->kind;
+}
+
+/* Puts into SIBLINGS the ports that go with the one at FIRST, and marks them in SEEN. */
+static uint32_t gather(const struct node_view *node, uint32_t first, bool *seen,
+                       struct port_view **siblings)
+{
+    uint32_t count = 0;
+    for (uint32_t i = first; i < node->port_count; i++) {
+        struct port_view *view = &node->ports[i];
+        if (!seen[i] && view->role != ROLE_LEFT_OUT &&
+            layout_of(view) == layout_of(&node->ports[first])) {
+            seen[i] = true;
+            siblings[count++] = view;
+        }
+    }
+    return count;
+}
+
+static bool is_same(const struct port_view *a, const struct port_view *b, bool by_name)
+{
+    const char *left = by_name ? a->hca->name : a->hca->pci;
+    const char *right = by_name ? b->hca->name : b->hca->pci;
+    return a->port->number == b->port->number && left && right && strcmp(left, right) == 0;
+}
+
+static bool match_all(const struct layout *layout, struct port_view **ports, uint32_t count,
+                      bool by_name)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t tried = 0;
+        while (tried < layout->count &&
+               !is_same(ports[i], layout->ports[(i + tried) % layout->count], by_name))
+            tried++;
+        if (tried == layout->count)
+            return false;
+        ports[i]->slot = layout->first_slot + (i + tried) % layout->count;
+    }
+    return true;
+}
+
+/* Names outlast a virtual machine's arbitrary bus addresses, but the kernel renumbers them when a
+ * card is gone. */
+static void match(const struct layout *layout, struct port_view **ports, uint32_t count)
+{
+    if ((count < layout->count && match_all(layout, ports, count, false)) ||
+        match_all(layout, ports, count, true))
+        return;
+    for (uint32_t i = 0; i < count; i++)
+        ports[i]->slot = layout->first_slot + i;
+}
+
+static void fill_slots(struct survey *survey)
+{
+    FOR_EACH_NODE (node, survey) {
+        FOR_EACH_PORT (view, node) {
+            struct slot *slot = &survey->slots[view->slot];
+            if (view->role == ROLE_LEFT_OUT)
+                continue;
+            slot->active += view->port->state == PORT_ACTIVE;
+            slot->addressed |= view->addressed;
+            if (port_is_linked(view->port) && view->port->gbps > slot->gbps)
+                slot->gbps = view->port->gbps;
+        }
+    }
+}
+
+void survey_match_ports(struct arena *arena, struct arena *scratch, struct survey *survey)
+{
+    const size_t layout_count = (size_t)survey->model_count * KIND_COUNT;
+    struct layout *layouts = ARENA_NEW(scratch, struct layout, layout_count);
+    uint32_t most = 0;
+    FOR_EACH_NODE (node, survey)
+        most = node->port_count > most ? node->port_count : most;
+    struct port_view **siblings = ARENA_NEW(scratch, struct port_view *, most);
+    bool *seen = ARENA_NEW(scratch, bool, most);
+
+    survey->slot_count = 1; /* slot 0 is for the ports that are left out */
+    for (int pass = 0; pass < 2; pass++) {
+        FOR_EACH_NODE (node, survey) {
+            memset(seen, 0, node->port_count);
+            for (uint32_t i = 0; i < node->port_count; i++) {
+                struct layout *layout = &layouts[layout_of(&node->ports[i])];
+                const uint32_t count = seen[i] ? 0 : gather(node, i, seen, siblings);
+                if (pass) {
+                    match(layout, siblings, count);
+                } else if (count > layout->count) {
+                    layout->ports = arena_copy(scratch, siblings, count * sizeof *siblings);
+                    layout->count = count;
+                }
+            }
+        }
+        for (size_t i = 0; !pass && i < layout_count; i++) {
+            layouts[i].first_slot = survey->slot_count;
+            survey->slot_count += layouts[i].count;
+        }
+    }
+    survey->slots = ARENA_NEW(arena, struct slot, survey->slot_count);
+    fill_slots(survey);
+}

@@ -1,0 +1,44 @@
+#include "util/process.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "util/number.h"
+
+/* Before Linux 5.9. opendir() would allocate, which is not safe here. */
+static void close_listed(int first)
+{
+    _Alignas(struct dirent64) char entries[2048];
+    const int folder = open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    for (long size = 0; (size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0;) {
+        for (long at = 0; at < size;) {
+            const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
+            uint64_t fd = 0;
+            if (number_parse(entry->d_name, INT32_MAX, &fd) && (int)fd >= first &&
+                (int)fd != folder)
+                close((int)fd);
+            at += entry->d_reclen;
+        }
+    }
+    close(folder);
+}
+
+void process_close_from(int first)
+{
+#ifdef SYS_close_range
+    if (syscall(SYS_close_range, first, ~0U, 0) == 0)
+        return;
+#endif
+    close_listed(first);
+}
+
+void process_die_with(pid_t parent)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent)
+        _exit(1);
+}

@@ -1,0 +1,55 @@
+/* Reading RDMA devices. Only inventory_take() is sure not to wait for firmware. */
+#ifndef FABRIC_CHECK_COLLECT_DEVICES_H
+#define FABRIC_CHECK_COLLECT_DEVICES_H
+
+#include "fingerprint/fingerprint.h"
+#include "util/arena.h"
+
+struct ibv_device;
+
+/* inventory.c: what the kernel already knows. */
+
+/* The first RDMA_COUNT are the kernel's RDMA devices, with their status and ports still unknown.
+ * The rest are complete: PCI functions that lost their device, and NICs that verbs cannot see. */
+struct inventory {
+    struct hca *hcas;
+    int32_t count, rdma_count;
+};
+struct inventory inventory_take(struct arena *arena);
+
+/* pci.c. DEVICE is the RDMA device's name. */
+
+/* The PCI function that it belongs to, or NULL. */
+const char *pci_address(struct arena *arena, const char *device);
+struct pcie pci_worst_hop(struct arena *arena, const char *device);
+
+/* Whether the card serves an NVSwitch. Its ports must have been read. */
+bool pci_is_management(const struct hca *hca);
+
+/* verbs.c */
+
+/* The devices that libibverbs can drive, ending in NULL; NULL if that could not be learnt. */
+struct ibv_device **verbs_list(struct arena *arena, const struct inventory *inventory);
+
+/* Fills HCA's status and ports. LIST is from verbs_list(). */
+struct port *verbs_read(struct arena *arena, struct ibv_device **list, struct hca *hca);
+
+/* ports.c: a port's files. FOLDER is the device's, and the port's number is set. */
+
+enum { MAX_PORTS = 4, MAX_GIDS = 64 };
+
+/* How many of a device's ports to read. */
+int32_t ports_to_read(int32_t port_count);
+
+/* From the kernel's numbers for them. */
+void ports_set_state(struct port *port, int64_t state, int64_t physical);
+
+void ports_read_rate(int folder, struct port *port);
+void ports_read_pkeys(struct arena *arena, int folder, struct port *port);
+void ports_read_netdev(struct arena *arena, int folder, int32_t port_count, struct port *port);
+void ports_read_counters(int folder, struct port *port);
+
+/* For a device that verbs cannot open: all but the MTU, which sysfs does not have. */
+struct port *ports_read_without_verbs(struct arena *arena, int folder, struct hca *hca);
+
+#endif

@@ -1,0 +1,27 @@
+/* The child that does all that may hang, each part in a thread of its own. It sends what it learns
+ * as it goes, so that what hangs costs only its own part. */
+#ifndef FABRIC_CHECK_COLLECT_SCOUT_H
+#define FABRIC_CHECK_COLLECT_SCOUT_H
+
+#include <sys/types.h>
+
+#include "collect/collect.h"
+#include "collect/devices.h"
+
+/* A message is one packet: its kind, a device's index in the inventory, then the shape and identity
+ * of a fingerprint that holds just that part. */
+enum part {
+    PART_NAME,    /* resolves_to */
+    PART_NETWORK, /* interfaces, routes and rules */
+    PART_ASKING,  /* nothing: a device is being asked from now on */
+    PART_PORTS,   /* a device with its status and ports */
+    PART_DEVICE,  /* the same, and all the rest */
+    PART_COUNT,
+};
+enum { LARGEST_MESSAGE = 128 * 1024 };
+
+/* Call it just after PARENT has forked. It closes every descriptor but SOCKET. */
+_Noreturn void scout_run(pid_t parent, int socket, const struct inventory *inventory,
+                         const struct collect_request *request);
+
+#endif

@@ -1,0 +1,20 @@
+/* The facts that are about neither devices nor the network. */
+#ifndef FABRIC_CHECK_COLLECT_SYSTEM_H
+#define FABRIC_CHECK_COLLECT_SYSTEM_H
+
+#include "fingerprint/fingerprint.h"
+#include "util/arena.h"
+
+/* Slurm's name for this node if the environment has it, else the short host name. */
+const char *system_node_name(struct arena *arena);
+
+/* Fills software, memlock and uptime. */
+void system_read(struct arena *arena, struct fingerprint *node);
+
+/* Fills resolves_to. It waits as long as the name service does. */
+void system_resolve(struct arena *arena, struct fingerprint *node);
+
+/* The real path of the libibverbs in use, or NULL. */
+const char *system_verbs_library(struct arena *arena);
+
+#endif

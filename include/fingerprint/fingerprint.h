@@ -1,0 +1,182 @@
+/* What one node has: the model of fingerprint format 1. Everything lives in an arena, and is not
+ * changed once made.
+ *
+ * Any fact may be unknown. Then a string is NULL, a number or the count of a list is UNKNOWN, an
+ * enum is 0 and an address has no family. A loop over an unknown list runs zero times. */
+#ifndef FABRIC_CHECK_FINGERPRINT_FINGERPRINT_H
+#define FABRIC_CHECK_FINGERPRINT_FINGERPRINT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "util/address.h"
+
+enum { FINGERPRINT_FORMAT = 1, UNKNOWN = -1, TABLE_MAIN = 254 };
+#define MEMLOCK_UNLIMITED INT64_MAX
+
+/* The bounds of a fingerprint. What matters least is left out first, and counted in it. */
+enum {
+    FINGERPRINT_MAX_HCAS = 64,
+    FINGERPRINT_MAX_INTERFACES = 96,
+    FINGERPRINT_MAX_ADDRESSES = 256,
+    FINGERPRINT_MAX_ROUTES = 256,
+    FINGERPRINT_MAX_RULES = 96,
+};
+
+/* The bits of a P_Key. */
+enum { PKEY_FULL_MEMBER = 0x8000, PKEY_PARTITION_MASK = 0x7fff };
+
+enum tristate { TRI_UNKNOWN, TRI_NO, TRI_YES };
+enum hca_status {
+    HCA_UNKNOWN,
+    HCA_OK,
+    HCA_NO_PROVIDER,
+    HCA_CANNOT_OPEN,
+    HCA_NO_ANSWER,
+    HCA_NO_DEVICE,
+};
+enum port_state { PORT_UNKNOWN, PORT_DOWN, PORT_INIT, PORT_ARMED, PORT_ACTIVE };
+enum link_layer { LINK_UNKNOWN, LINK_INFINIBAND, LINK_ETHERNET, LINK_UNSPECIFIED };
+enum gid_type { GID_UNKNOWN, GID_INFINIBAND, GID_ROCE_V1, GID_ROCE_V2 };
+enum transport { TRANSPORT_UNKNOWN, TRANSPORT_INFINIBAND, TRANSPORT_IWARP, TRANSPORT_OTHER };
+
+struct gid {
+    int32_t index;
+    enum gid_type type;
+    uint8_t gid[16];
+};
+
+struct port {
+    const char *physical; /* "link-up", "polling", "disabled", ... */
+    const char *netdev;
+    const uint16_t *pkeys; /* by index; 0 is an empty slot */
+    const struct gid *gids;
+    uint64_t subnet_prefix; /* 0 if unknown */
+    double gbps;            /* 0 or less if unknown */
+    int64_t link_downs;     /* counters since their last reset */
+    int64_t link_errors;
+    int32_t pkey_count, gid_count;
+    int32_t number, lanes, mtu, lid, sm_lid;
+    enum port_state state;
+    enum link_layer link_layer;
+};
+
+/* The worst hop between the card and the CPU. "Possible" is the lesser of the hop's two ends. */
+struct pcie {
+    double gts, possible_gts; /* 0 or less if unknown */
+    int32_t lanes, possible_lanes;
+};
+
+struct hca {
+    const char *name; /* NULL with HCA_NO_DEVICE */
+    const char *driver, *firmware, *pci;
+    const struct port *ports;
+    uint64_t guid; /* 0 if unknown */
+    struct pcie pcie;
+    int32_t port_count, vendor_id, part_id;
+    enum hca_status status;
+    enum transport transport; /* RoCE counts as InfiniBand here, as it does for verbs */
+    bool virtual_function, management;
+};
+
+struct interface {
+    const char *name;
+    const char *kind; /* "ethernet", "infiniband", "bond", "bridge", "veth", ... */
+    const struct address *addresses;
+    int32_t address_count, mtu, arp_ignore, arp_filter;
+    enum tristate up, carrier, uplink;
+};
+
+struct route {
+    const char *dev;
+    const char *type;   /* NULL for unicast; "blackhole", "unreachable", "prohibit" or "throw" */
+    struct address to;  /* a default route has length 0, and no family if it stands for both */
+    struct address via; /* a multipath route is one entry for each next hop */
+    uint32_t table;     /* TABLE_MAIN if not given */
+    int32_t metric;
+};
+
+/* A routing rule. The kernel's own three are left out, and are to be assumed. */
+struct rule {
+    struct address from, to; /* no family: any */
+    uint32_t table;
+    int32_t priority;
+    bool conditional; /* it also tests or does something that is not recorded, such as a mark */
+};
+
+struct software {
+    const char *os, *os_version, *kernel, *verbs, *ofed;
+    enum tristate peer_memory;
+};
+
+/* Something that the node's history knows to have changed. */
+struct change {
+    const char *subject; /* an HCA's or interface's name, "software", "routes" or "node" */
+    const char *field;   /* the JSON key, such as "firmware" or "state"; "present" if it came or
+                            went; "flapping" for counters that keep rising */
+    const char *before, *after;
+    int64_t time; /* when it was first seen, in seconds since 1970 */
+    int32_t port; /* its number, or UNKNOWN if this is not about a port */
+    bool fresh;   /* this look found it; the others are the latest for their subject and field */
+};
+
+struct fingerprint {
+    const char *node; /* never NULL */
+    const struct address *resolves_to;
+    const struct hca *hcas;
+    const struct interface *interfaces;
+    const struct route *routes;
+    const struct rule *rules;
+    const struct change *changes;
+    struct software software;
+    int64_t memlock; /* bytes, or MEMLOCK_UNLIMITED */
+    int64_t uptime;  /* seconds */
+    int32_t resolves_to_count, hca_count, interface_count, route_count, rule_count, change_count;
+    /* How many were left out to keep the fingerprint small; 0 if none. Where routes or rules are
+     * missing, the lack of a route proves nothing. */
+    int32_t omitted_interfaces, omitted_addresses, omitted_routes, omitted_rules;
+};
+
+/* Values with every fact unknown, to start from. */
+extern const struct fingerprint unknown_fingerprint;
+extern const struct hca unknown_hca;
+extern const struct port unknown_port;
+extern const struct interface unknown_interface;
+extern const struct route unknown_route;
+extern const struct rule unknown_rule;
+
+/* The words of the JSON format; "unknown" for 0. */
+const char *hca_status_name(enum hca_status status);
+const char *port_state_name(enum port_state state);
+const char *link_layer_name(enum link_layer layer);
+const char *gid_type_name(enum gid_type type);
+
+/* A GUID or a subnet prefix as fingerprints and history store it: "0002:c903:0001:0000". */
+struct guid_text {
+    char text[20];
+};
+struct guid_text guid_text(uint64_t guid);
+
+/* NULL if the node has none of that name, or NAME is NULL. */
+const struct interface *fingerprint_interface(const struct fingerprint *node, const char *name);
+
+/* Whether NODE's interfaces are known, and neither one of them nor an address was left out. False
+ * for NULL. */
+bool fingerprint_has_all_interfaces(const struct fingerprint *node);
+
+/* Whether NODE's routes are known, and neither one of them nor a rule was left out. The rules may
+ * still be unknown. False for NULL. */
+bool fingerprint_has_all_routes(const struct fingerprint *node);
+
+/* Whether it is known to be a bridge with no uplink, such as docker0. False for NULL. */
+bool interface_is_host_local(const struct interface *interface);
+
+/* Whether its kind, or its uplink, shows that it leads off the host. An overlay, such as vxlan,
+ * does not count. This is not the opposite of the above: many interfaces are neither. */
+bool interface_leaves_host(const struct interface *interface);
+
+/* Where PARTITION, which has no membership bit, is among the COUNT PKEYS: its first full
+ * membership, else its first limited one, else UNKNOWN. COUNT may be UNKNOWN. */
+int32_t pkey_find(const uint16_t *pkeys, int32_t count, uint16_t partition);
+
+#endif

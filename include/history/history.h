@@ -1,0 +1,33 @@
+/* A node's record of its own shapes, in state_dir. */
+#ifndef FABRIC_CHECK_HISTORY_HISTORY_H
+#define FABRIC_CHECK_HISTORY_HISTORY_H
+
+#include "fingerprint/fingerprint.h"
+#include "util/arena.h"
+#include "util/errbuf.h"
+
+enum { HISTORY_FORMAT = 1 };
+
+/* Compares NODE with the record, adds to the record if it differs, and fills NODE's changes. Safe
+ * with many callers at once, and waits for them only until DEADLINE. Returns -1 if there is
+ * something for the log, such as a damaged record that was set aside; NODE is usable all the same.
+ * A state_dir that cannot be written is a stateless node, and so is NULL. */
+int history_update(struct arena *arena, const char *state_dir, struct fingerprint *node,
+                   int64_t deadline, struct error *error);
+
+/* The same, for a look taken at NOW, in seconds since 1970. */
+int history_update_at(struct arena *arena, const char *state_dir, struct fingerprint *node,
+                      int64_t now, int64_t deadline, struct error *error);
+
+struct history {
+    const char *path;
+    int64_t since;                /* when the record was begun; UNKNOWN if there is none */
+    const struct change *changes; /* oldest first */
+    int32_t change_count;
+};
+
+/* Reads this machine's record and alters nothing. It is no error that there is none. */
+int history_read(struct arena *arena, const char *state_dir, struct history *history,
+                 struct error *error);
+
+#endif

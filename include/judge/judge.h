@@ -1,0 +1,79 @@
+/* The judge: a pure function from fingerprints, probe results and settings to findings. It does no
+ * I/O and knows no Slurm. Its time and memory grow in step with the number of nodes. */
+#ifndef FABRIC_CHECK_JUDGE_JUDGE_H
+#define FABRIC_CHECK_JUDGE_JUDGE_H
+
+#include "fingerprint/fingerprint.h"
+#include "site/catalog.h"
+#include "site/settings.h"
+#include "survey/survey.h"
+#include "util/arena.h"
+
+struct probe_log;
+struct probe_results;
+
+/* The job's own settings are judged when a step starts, and the rest before the job does. */
+enum judge_part { JUDGE_ALL, JUDGE_CLUSTER, JUDGE_STEP };
+
+struct judge_input {
+    const struct member *members;
+    uint32_t count;
+    const struct settings *settings;
+    const char *const *environment; /* the job's NAME=VALUE, ending in NULL; or NULL */
+    const struct probe_log *probes; /* NULL if nothing was probed */
+    /* JUDGE_CLUSTER leaves out job-setting and the memlock limit that comes from the submit host
+     * (SLURM_RLIMIT_MEMLOCK). JUDGE_STEP gives only those; there, like members share one of their
+     * fingerprints, so only its shape and its subnets can be relied on. */
+    enum judge_part part;
+    bool alone; /* the one member belongs to a larger job, whose other nodes could not be asked */
+    const struct survey *survey; /* judge_survey() of this input, if it was made already; or NULL */
+};
+
+/* All text is safe for a terminal, and each is one line. */
+struct finding {
+    enum finding_id id;
+    enum severity severity;
+    enum scope scope;
+    const uint32_t *ranks; /* ascending */
+    uint32_t rank_count;
+    const char *message;              /* the nodes, what they have and what their peers have */
+    const char *effect, *you, *admin; /* each may be NULL */
+    const char *subject;    /* the device or interface that it is about (the first one), or NULL */
+    int64_t since;          /* when the node's history first saw it, in seconds since 1970; or 0 */
+    const char *workaround; /* how the advice gets round it: "run over eth0 (slower)"; or NULL */
+};
+
+/* A setting that keeps the job on what works. */
+struct advice {
+    const char *variable;
+    const char *value;
+    const uint32_t *ranks; /* the nodes that it is for, ascending; NULL for all */
+    uint32_t rank_count;
+};
+
+struct judgement {
+    const struct member *members;
+    uint32_t member_count;
+    enum verdict verdict;
+    const struct finding *findings; /* the gravest first */
+    uint32_t finding_count;
+    const struct advice *advice;
+    uint32_t advice_count;
+    const char *advice_cost; /* what following it costs, or NULL */
+    const char *fabric;      /* such as "InfiniBand, 8 x 400 Gb/s"; NULL if the job has none */
+    const char *const *tested, *const *not_tested; /* short phrases */
+    uint32_t tested_count, not_tested_count;
+    const struct probe_results *measured; /* NULL unless the check was deep */
+};
+
+/* The survey that judge() would make of INPUT, to share with the probes. */
+const struct survey *judge_survey(struct arena *arena, const struct judge_input *input);
+
+/* The result lives in ARENA, and points into INPUT's members. */
+const struct judgement *judge(struct arena *arena, const struct judge_input *input);
+
+/* Whether two findings have one id, severity and scope. Such findings are neighbours in a
+ * judgement, and a report shows them as one. */
+bool findings_go_together(const struct finding *a, const struct finding *b);
+
+#endif

@@ -1,0 +1,186 @@
+/* What a rule is written with. A family of rules is a function in a rules_*.c file, declared at the
+ * end of this header and listed in the table of judge.c.
+ *
+ * Texts may hold names just as they came: judge() escapes them. It also applies the site's
+ * severities, turns a node fault on most nodes into scope fabric, and fills in what is left NULL.
+ */
+#ifndef FABRIC_CHECK_JUDGE_RULE_H
+#define FABRIC_CHECK_JUDGE_RULE_H
+
+#include "judge/judge.h"
+#include "util/intern.h"
+
+struct address_book;
+
+struct judging {
+    struct arena *arena;   /* for what goes into the judgement */
+    struct arena *scratch; /* freed after each family */
+    const struct judge_input *input;
+    const struct survey *survey;
+    const struct address_book *book; /* see address_book.h */
+    bool several; /* the job has more than one node, even if only one is seen (`alone`) */
+
+    struct finding *findings; /* so far, in the order they were added */
+    uint32_t finding_count;
+    uint64_t *named;             /* by rank: see is_named() */
+    struct judgement *judgement; /* a family may set advice and measurements here */
+    /* Set by the advice for each finding that it gets round, such as "run over eth0 (slower)". The
+     * "you" line goes on "... with --fabric-check=workaround". */
+    const char *workaround[FINDING_COUNT];
+
+    const char **tested, **not_tested;
+    uint32_t tested_count, not_tested_count;
+};
+
+/* Sets of ranks. Start with `{0}`. They live in the scratch arena. */
+
+struct rank_set {
+    uint32_t *ranks;
+    uint32_t count;
+};
+
+/* In any order. A repeat of the last rank is dropped at once, and others by finding_add(). */
+void rank_set_add(struct judging *j, struct rank_set *set, uint32_t rank);
+
+/* Ascending and without repeats; the result is a copy in ARENA. */
+struct rank_set rank_set_sorted(struct arena *arena, struct rank_set set);
+
+/* Who lacks: the heard nodes for which TEST holds. */
+struct rank_set nodes_where(struct judging *j, bool (*test)(const struct node_view *node));
+
+/* As a hostlist, cut short with "and N more" if it is long. In the scratch arena. */
+const char *hostlist(struct judging *j, struct rank_set set);
+
+/* printf into the scratch arena. */
+#define TEXT(j, ...) arena_printf((j)->scratch, __VA_ARGS__)
+
+/* ONE for a single node and SEVERAL otherwise, as in verb(set, "has", "have"). */
+const char *verb(struct rank_set set, const char *one, const char *several);
+
+/* Nodes grouped by a key, such as a text that describes them. Start with `{0}`. */
+
+struct group {
+    const char *key; /* followed by a NUL */
+    struct rank_set nodes;
+    uint32_t family; /* see groups_add_within() */
+};
+
+struct groups {
+    struct group *groups; /* in the order they were first seen */
+    uint32_t count;
+    struct intern keys;
+};
+
+#define FOR_EACH_GROUP(each, all)                    \
+    for (const struct group *(each) = (all)->groups; \
+         (each) && (each) != (all)->groups + (all)->count; (each)++)
+
+/* Each returns the number of the group that RANK joined. */
+uint32_t groups_add(struct judging *j, struct groups *groups, uint32_t rank, const char *text);
+uint32_t groups_add_key(struct judging *j, struct groups *groups, uint32_t rank, const void *key,
+                        size_t size);
+
+/* For many comparisons at once: only the groups of one FAMILY, a small number such as a model or a
+ * slot, are to be compared with each other. */
+uint32_t groups_add_within(struct judging *j, struct groups *groups, uint32_t rank, uint32_t family,
+                           const void *key, size_t size);
+
+/* groups_usual() for each family, by its number. */
+const struct group **groups_usual_by_family(struct judging *j, const struct groups *groups);
+
+/* The largest group; on a tie, the one seen first. NULL if there is none. */
+const struct group *groups_usual(const struct groups *groups);
+
+/* Who differs: the nodes of all groups but the usual one. */
+struct rank_set groups_others(struct judging *j, const struct groups *groups);
+
+/* Faults of ports, cards or interfaces, folded so that like ones on like nodes make one finding.
+ * Start with `{0}`. */
+
+struct fault {
+    const char *name;   /* of the device or interface */
+    const char *detail; /* what is wrong with it; only faults with the same words are folded */
+    enum severity severity;
+    enum scope scope;
+    const struct port_view *port; /* if it is about a port; or NULL */
+    /* Filled in by faults_fold(), where the above are those of the first: */
+    const char *subjects; /* "mlx5_0 port 1", "mlx5_[0,3] port 1", "ib[0-1]" */
+    const char *is;       /* "is" or "are", to go with them */
+    struct rank_set nodes;
+};
+
+struct faults {
+    struct fault *faults;
+    uint32_t count;
+    struct intern keys;
+};
+
+#define FOR_EACH_FAULT(each, all)                    \
+    for (const struct fault *(each) = (all)->faults; \
+         (each) && (each) != (all)->faults + (all)->count; (each)++)
+
+/* FAULT's detail is copied. */
+void faults_add(struct judging *j, struct faults *faults, uint32_t rank, struct fault fault);
+void faults_fold(struct judging *j, struct faults *faults);
+
+/* Adds the finding "NODES SUBJECTS TEXT", with the fault's severity, scope and subject. */
+struct finding *fault_report(struct judging *j, enum finding_id id, const struct fault *fault,
+                             const char *text);
+
+/* Folds FAULTS and reports each with its detail as the text. */
+void faults_report(struct judging *j, enum finding_id id, struct faults *faults);
+
+/* Findings. */
+
+/* Adds a finding about NODES, with the catalog's severity and scope. The caller may change these
+ * and set the other texts (scratch ones will do), until it adds the next. The message starts with
+ * the nodes, as in "n3 has X; n[1-2] have Y". Add one for each group of like nodes: the report
+ * folds those of one id. */
+struct finding *finding_add(struct judging *j, enum finding_id id, struct rank_set nodes,
+                            const char *format, ...) __attribute__((format(printf, 4, 5)));
+
+/* Whether an earlier family gave RANK a warning or an error with this id, even one that the site
+ * ignores: one cause, one finding. */
+bool is_named(const struct judging *j, uint32_t rank, enum finding_id id);
+
+/* Whether an earlier family found one of NODE's fabric ports or cards out of order or missing. */
+bool is_impaired(const struct judging *j, const struct node_view *node);
+
+/* A finding's severity at this site; SEVERITY_NONE if it is ignored. */
+enum severity site_severity(const struct judging *j, const struct finding *finding);
+
+/* Short phrases for the full report: "routes", "RDMA traffic (no data path on n3)". */
+void note_tested(struct judging *j, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void note_not_tested(struct judging *j, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* For judge.c: copies the texts of the findings from FIRST on out of the scratch arena, and records
+ * whom they name. */
+void findings_keep(struct judging *j, uint32_t first);
+
+/* For judge.c: puts the findings and the verdict into the judgement. */
+void findings_finish(struct judging *j);
+
+/* The families. */
+void rules_coverage(struct judging *j);
+void rules_ports(struct judging *j);
+void rules_presence(struct judging *j);
+void rules_cards(struct judging *j);
+void rules_names(struct judging *j);
+void rules_subnets(struct judging *j);
+void rules_partitions(struct judging *j);
+void rules_roce(struct judging *j);
+void rules_duplicates(struct judging *j);
+void rules_interfaces(struct judging *j);
+void rules_networks(struct judging *j);
+void rules_routes(struct judging *j);
+void rules_rail_routes(struct judging *j);
+void rules_host(struct judging *j);
+void rules_memlock(struct judging *j);
+void rules_software(struct judging *j);
+void rules_history(struct judging *j);
+void rules_probe(struct judging *j);
+void rules_job(struct judging *j);
+void advise(struct judging *j);
+
+#endif

@@ -1,0 +1,63 @@
+/* The variables by which a job picks its devices and interfaces, each read as its library reads it.
+ * Where releases of a library disagree, the reading that selects more is taken. */
+#ifndef FABRIC_CHECK_LIBRARY_SELECTOR_H
+#define FABRIC_CHECK_LIBRARY_SELECTOR_H
+
+#include <stddef.h>
+
+#include "fingerprint/fingerprint.h"
+
+/* Whether the job's ENVIRONMENT (or NULL) keeps its TCP traffic off INTERFACE: at least one
+ * variable picks interfaces, and none of them picks this one. */
+bool job_keeps_off(const char *const *environment, const struct interface *interface);
+
+/* NCCL_IB_HCA or NCCL_SOCKET_IFNAME. PORT is UNKNOWN for an interface. */
+bool nccl_selects(const char *value, const char *name, int32_t port);
+
+/* Whether NCCL heeds this NCCL_SOCKET_IFNAME, which may be NULL. */
+bool nccl_picks_interfaces(const char *value);
+
+/* One of NCCL's numeric variables; FALLBACK for NULL, and wherever NCCL uses its default. */
+int64_t nccl_number(const char *value, int64_t fallback);
+
+/* Whether ENVIRONMENT leaves NCCL its verbs transport. */
+bool nccl_uses_verbs(const char *const *environment);
+
+/* UCX_NET_DEVICES. PORT is UNKNOWN for an interface. */
+bool ucx_selects(const char *value, const char *name, int32_t port);
+
+/* Whether this UCX_NET_DEVICES, which may be NULL, is anything but the default. */
+bool ucx_picks_devices(const char *value);
+
+/* btl_tcp_if_include. With SUBNETS_ONLY the interface's addresses are those of a like node, and the
+ * answer may be unknown. */
+enum tristate ompi_includes(const char *value, const struct interface *interface,
+                            bool subnets_only);
+
+/* Whether btl_tcp_if_include names an interface that NODE lacks, for which Open MPI gives up the
+ * whole list; and whether it names an alias such as eth0:1. */
+bool ompi_names_absent(const char *value, const struct fingerprint *node);
+bool ompi_names_alias(const char *value);
+
+/* btl_tcp_if_exclude. */
+bool ompi_excludes(const char *value, const struct interface *interface);
+
+/* Whether this btl_tcp_if_include or btl_tcp_if_exclude, which may be NULL, lists anything. */
+bool ompi_picks_interfaces(const char *value);
+
+/* Whether ENVIRONMENT leaves Open MPI its tcp btl. */
+bool ompi_uses_tcp(const char *const *environment);
+
+/* One item of a list with commas. It is not copied, so it does not end in a NUL. */
+struct list_item {
+    const char *text;
+    size_t length;
+};
+
+/* Takes the next item of *LIST that is not empty, and moves *LIST past it. Unlike words_next() it
+ * knows no brackets, as the libraries do not. */
+bool list_next(const char **list, struct list_item *item);
+bool list_item_is(struct list_item item, const char *text);
+bool list_item_begins(struct list_item item, const char *text); /* ITEM is a prefix of TEXT */
+
+#endif

@@ -1,0 +1,98 @@
+/* What the probers and the lead say to each other: endpoints, the tests in an order's detail, and
+ * answers. Every reader is safe on any input. */
+#ifndef FABRIC_CHECK_PROBE_CODEC_H
+#define FABRIC_CHECK_PROBE_CODEC_H
+
+#include "util/wire.h"
+
+enum {
+    TOKEN_SIZE = 8,
+    MAX_PORTS = 32,         /* RDMA ports that a node offers */
+    MAX_QUEUES = 4,         /* partitions that a port listens on */
+    MAX_TESTS = 384,        /* for one node in one round */
+    LIGHT_MS = 1250,        /* a light test gives up after this long */
+    MEASURE_MS = 100,       /* how long data flows in a measurement */
+    RECHECK_MS = 250,       /* and in one that is repeated */
+    MEASURE_SLACK_MS = 400, /* for setting one up, and for what is still on its way */
+};
+
+/* A request carries the knock and its answer the proof, so that an echo proves nothing. */
+struct token {
+    uint8_t knock[TOKEN_SIZE], proof[TOKEN_SIZE];
+};
+
+/* A UD queue pair, which belongs to one partition. */
+struct queue_endpoint {
+    uint32_t number;
+    uint16_t pkey;
+};
+
+struct port_endpoint {
+    struct queue_endpoint queues[MAX_QUEUES];
+    uint8_t hca, port;   /* positions in the fingerprint */
+    uint8_t queue_count; /* 0 if it could not be opened */
+    bool needs_grh;      /* InfiniBand that wants a global header within a subnet too */
+    uint8_t gid[16];     /* only then */
+};
+
+struct endpoints {
+    struct token token;
+    uint16_t tcp_port; /* 0 for none */
+    uint8_t port_count;
+    struct port_endpoint ports[MAX_PORTS];
+};
+
+void endpoints_write(struct buffer *out, const struct endpoints *endpoints);
+bool endpoints_read(struct bytes bytes, struct endpoints *endpoints);
+
+enum test_flag {
+    TEST_RDMA = 1 << 0,     /* else TCP */
+    TEST_ANY_PORT = 1 << 1, /* the rails could not be matched: any of the peer's ports will do */
+    TEST_MEASURE = 1 << 2,
+    TEST_RECHECK = 1 << 3, /* with TEST_MEASURE: take longer */
+};
+
+/* For TCP, the positions of an interface and of one of its addresses. For RDMA, those of a port
+ * among the endpoints and, on RoCE, of one of its GIDs. */
+struct place {
+    uint8_t item, part;
+};
+
+/* An order's detail is an array of these. */
+struct test {
+    uint8_t flags;
+    struct place from, to;
+};
+
+enum outcome {
+    OUTCOME_UNKNOWN, /* no answer says */
+    OUTCOME_PASSED,
+    OUTCOME_MEASURED,  /* passed, with figures */
+    OUTCOME_NO_ROUTE,  /* there or back; on InfiniBand, no partition in common */
+    OUTCOME_NOT_TRIED, /* the node lacked the means */
+    OUTCOME_CUT_OFF,   /* too little time to tell */
+    OUTCOME_TIMED_OUT, /* this and those that follow are failures, the least telling first */
+    OUTCOME_REFUSED,
+    OUTCOME_STRANGER,
+    OUTCOME_LARGE_LOST,
+    OUTCOME_COUNT
+};
+
+static inline bool outcome_failed(enum outcome outcome)
+{
+    return outcome >= OUTCOME_TIMED_OUT;
+}
+
+struct result {
+    enum outcome outcome;
+    uint32_t round_trip_ns, mbps; /* with OUTCOME_MEASURED */
+};
+
+/* An answer holds the results of a node's tests in a round, in the order of its tasks. Those that
+ * simply passed take no room. */
+void answer_write(struct buffer *out, const struct result *results, size_t count);
+
+/* False unless BYTES is an answer to exactly COUNT tests. */
+bool answer_read(struct bytes bytes, struct result *results, size_t count);
+
+#endif

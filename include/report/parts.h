@@ -1,0 +1,21 @@
+/* What the text and the JSON have in common. */
+#ifndef FABRIC_CHECK_REPORT_PARTS_H
+#define FABRIC_CHECK_REPORT_PARTS_H
+
+#include "report/report.h"
+
+/* Appends the nodes as a hostlist, cut as nodelist_write() does. RANKS is NULL for all nodes. */
+void report_hostlist(struct buffer *out, const struct judgement *judgement, const uint32_t *ranks,
+                     uint32_t count, size_t most);
+
+/* Appends what the user can do, with OFFER also the workaround; nothing if there is nothing. */
+void report_remedy(struct buffer *out, const struct finding *finding, bool offer);
+
+/* The index of the first finding after FIRST that does not go together with it. */
+uint32_t report_run_end(const struct judgement *judgement, uint32_t first);
+
+/* The ranks that the findings from FIRST to END name, ascending, in ARENA. Returns their number. */
+uint32_t report_run_ranks(struct arena *arena, const struct judgement *judgement, uint32_t first,
+                          uint32_t end, const uint32_t **ranks);
+
+#endif

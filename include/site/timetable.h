@@ -1,0 +1,27 @@
+/* How the timeout is shared out. All are deadlines, in order. It needs libc alone. */
+#ifndef FABRIC_CHECK_SITE_TIMETABLE_H
+#define FABRIC_CHECK_SITE_TIMETABLE_H
+
+#include "site/settings.h"
+
+/* How much longer than the timeout a deep check may take. */
+enum { PROBE_DEEP_MS = 60000 };
+
+struct timetable {
+    int64_t start;
+    int64_t collected; /* a device that has not answered by now is stuck */
+    int64_t trained;   /* a freshly booted node has had its time to come up */
+    int64_t gathered;  /* a node that has not been heard by now is silent */
+    int64_t probed;    /* the lead judges what it has */
+    int64_t announced; /* the others stop waiting for the verdict */
+    int64_t settled;   /* the agent stops waiting for its worker, and acts */
+    int64_t end;
+};
+
+/* The timeout for a job of NODES: the site's, or else the default, grown with the job. */
+uint32_t timetable_timeout_ms(const struct settings *settings, uint32_t nodes);
+
+/* DEEP_MS more is allowed for probing. */
+struct timetable timetable_make(int64_t start, uint32_t timeout_ms, uint32_t deep_ms);
+
+#endif

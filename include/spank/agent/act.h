@@ -1,0 +1,18 @@
+/* What root does with the check's result. */
+#ifndef FABRIC_CHECK_SPANK_AGENT_ACT_H
+#define FABRIC_CHECK_SPANK_AGENT_ACT_H
+
+#include "spank/agent/relay.h"
+
+/* Writes the verdict, and on the lead records it, tells the user, and drains, requeues or cancels.
+ * OUTCOME is NULL if there is none, for CAUSE. A healthy job needs no RPC. */
+void act(struct relay *relay, const struct outcome *outcome, const char *cause);
+
+/* On the lead of a heterogeneous job's component for which the check is off: it has no result of
+ * its own, and the other components' still count. */
+void act_unchecked(struct relay *relay);
+
+/* Lets the plugin know that the verdict file is the agent's now. */
+void act_claim_verdict(void);
+
+#endif

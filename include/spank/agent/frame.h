@@ -1,0 +1,35 @@
+/* What one agent sends another. slurmd writes it to the agent's socket after the sender's uid and
+ * the length, 32 bits each in network order. */
+#ifndef FABRIC_CHECK_SPANK_AGENT_FRAME_H
+#define FABRIC_CHECK_SPANK_AGENT_FRAME_H
+
+#include "util/buffer.h"
+
+enum frame_kind {
+    FRAME_PMIX,      /* a direct-modex blob */
+    FRAME_COMPONENT, /* the result of one component of a heterogeneous job */
+};
+
+/* One attempt of one job. */
+struct attempt {
+    uint32_t job_id, restarts;
+};
+
+struct frame {
+    struct attempt to;
+    enum frame_kind kind;
+    uint32_t from; /* a rank, or a component's job id */
+    struct bytes payload;
+};
+
+/* Appends what is to be handed to Slurm. */
+void frame_write(struct buffer *out, const struct frame *frame);
+
+enum frame_state { FRAME_PARTIAL, FRAME_WHOLE, FRAME_BAD };
+
+/* Judges what has been read from a connection so far. It is bad, as early as that can be told, if
+ * it is not from root, too large, damaged, or for another attempt than OURS. The payload of a whole
+ * frame points into STREAM. */
+enum frame_state frame_read(struct bytes stream, struct attempt ours, struct frame *frame);
+
+#endif

@@ -1,0 +1,32 @@
+/* The job whose prolog this is, as every process of the agent sees it. */
+#ifndef FABRIC_CHECK_SPANK_AGENT_JOB_H
+#define FABRIC_CHECK_SPANK_AGENT_JOB_H
+
+#include "site/timetable.h"
+#include "spank/shared/job_directory.h"
+#include "spank/shared/prolog_env.h"
+#include "util/arena.h"
+
+struct job {
+    struct arena *arena;
+    struct prolog_env env;
+    struct settings settings;
+    struct policy policy;
+    struct timetable timetable;
+    struct path directory;
+    const char *const *environment; /* the variables that the judge reads, as at submission */
+    const char *const *names;       /* of the nodes that check together, by rank */
+    uint32_t size, rank;
+    bool alone;   /* the job has other nodes, but their prologs do not run now */
+    bool no_hold; /* PrologFlags=NoHold: salloc and srun do not wait for the prolog */
+};
+
+/* Reads the environment. FLAG is "" if there was none, and else "=" and its words. At first the
+ * node is by itself. */
+void job_read(struct job *job, struct arena *arena, int64_t start, uint32_t limit_ms,
+              const char *flag, const char *const *words, size_t count);
+
+/* Finds the other nodes, and learns from slurm.conf whether they can be asked. */
+int job_find_peers(struct job *job, struct error *error);
+
+#endif

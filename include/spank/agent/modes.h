@@ -1,0 +1,20 @@
+/* The things that the plugin runs the agent for. Each gets the arguments after its name. */
+#ifndef FABRIC_CHECK_SPANK_AGENT_MODES_H
+#define FABRIC_CHECK_SPANK_AGENT_MODES_H
+
+#include <stddef.h>
+
+/* START LIMIT FLAG SETTING...: checks the job that the environment describes. START is now_ms()
+ * when the prolog began, and LIMIT is prolog_limit_ms(). Prints a byte once it has written the
+ * verdict file. */
+int agent_prolog(const char *const *arguments, size_t count);
+
+/* JOB START LIMIT FLAG SETTING...: likewise in an extern step, whose environment describes no job.
+ */
+int agent_extern(const char *const *arguments, size_t count);
+
+/* JOB PARTITION step|script NODELIST enforce|warn NAME=VALUE... -- SETTING...: judges a step's own
+ * settings, and prints a verdict file. */
+int agent_step(const char *const *arguments, size_t count);
+
+#endif

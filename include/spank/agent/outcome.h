@@ -1,0 +1,36 @@
+/* What a worker hands to root: the lead's decision, as it bears on this node. Root trusts it no
+ * further than outcome_read() checks it. */
+#ifndef FABRIC_CHECK_SPANK_AGENT_OUTCOME_H
+#define FABRIC_CHECK_SPANK_AGENT_OUTCOME_H
+
+#include "policy/sanction.h"
+#include "util/wire.h"
+
+struct outcome {
+    enum verdict verdict;
+    bool refuse; /* by the lead's policy, which is the job's */
+    bool fabric;
+    const char *findings;    /* ids of warnings and errors, with commas */
+    const char *named;       /* the nodes that those name, as a short hostlist */
+    const char *tally;       /* the end of the first line */
+    const char *body, *full; /* what follows it, usually and when asked */
+    const char *report;      /* JSON */
+    struct bytes classes;    /* for judging steps */
+
+    /* These differ from node to node. */
+    const char *advice; /* lines of NAME=VALUE */
+    const char *fingerprint;
+    uint8_t own_findings[FINDING_COUNT]; /* severities, by id */
+    struct grounds grounds;              /* on the lead; the others get only `stops` */
+};
+
+/* Appends the ids of JUDGEMENT's warnings and errors, each once. */
+void outcome_list_findings(struct buffer *out, const struct judgement *judgement);
+
+void outcome_write(struct buffer *out, const struct outcome *outcome);
+
+/* Reads into ARENA, for a job of SIZE nodes. No string is NULL afterwards, and all but the two of
+ * JSON are safe for a terminal. */
+void outcome_read(struct wire *in, struct arena *arena, uint32_t size, struct outcome *outcome);
+
+#endif

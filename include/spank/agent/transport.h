@@ -1,0 +1,16 @@
+/* Carries frames to other nodes' agents on Slurm's forwarding RPC. */
+#ifndef FABRIC_CHECK_SPANK_AGENT_TRANSPORT_H
+#define FABRIC_CHECK_SPANK_AGENT_TRANSPORT_H
+
+#include "exchange/mailbox.h"
+#include "spank/agent/frame.h"
+
+/* Returns at once: the RPC blocks for seconds on a dead node, so each frame has a thread. Those
+ * who did not get it are tried again as DELIVERY says, and not after DEADLINE. */
+void transport_send(const char *nodelist, const struct frame *frame, enum delivery delivery,
+                    int64_t deadline);
+
+/* Waits until every final frame has been delivered or given up, or for DEADLINE. */
+void transport_flush(int64_t deadline);
+
+#endif

@@ -1,0 +1,63 @@
+/* The plugin's parts: one file for each of Slurm's contexts. It links libc alone, and nothing here
+ * may end Slurm's process, or wait for the agent without a deadline. */
+#ifndef FABRIC_CHECK_SPANK_PLUGIN_PLUGIN_H
+#define FABRIC_CHECK_SPANK_PLUGIN_PLUGIN_H
+
+#include <stdint.h>
+
+#include <slurm/spank.h>
+
+#include "site/flag.h"
+#include "spank/shared/verdict_file.h"
+
+extern const char fabric_check_agent_path[];
+extern struct spank_option flag_option;
+
+/* The words on the plugstack line. */
+struct site {
+    const char *const *words;
+    size_t count;
+};
+
+/* Whether the check could be on for a job in any partition. */
+bool site_checks_any(struct site site);
+
+/* submit.c: in sbatch, salloc and srun. */
+void submit_describe(spank_t spank);
+
+/* prolog.c */
+void prolog_run(spank_t spank, struct site site);
+void epilog_run(spank_t spank);
+
+/* extern_step.c: whether this is a step that must do the prolog's and the epilog's work. */
+bool extern_step_stands_in(spank_t spank);
+void extern_step_check(spank_t spank, struct site site);
+void extern_step_clean(spank_t spank);
+
+/* step.c: in slurmstepd as root, then with the user's rights, and then in each task. */
+void step_prepare(spank_t spank, struct site site, const struct flag *flag);
+void step_share(void);
+void step_start_task(spank_t spank);
+
+/* step_environment.c: gives the tasks the verdict and, with WORKAROUND, the advice. */
+void step_export(spank_t spank, const struct verdict_file *file, const char *directory,
+                 const char *findings);
+void step_export_advice(spank_t spank, const char *advice, bool batch);
+
+/* step_judge.c: has the agent judge the step's own settings, if there are any. */
+int step_judge(spank_t spank, struct site site, const struct verdict_file *job, bool batch,
+               struct verdict_file *result);
+
+/* step_mca_files.c: in a task, takes back the advice that an Open MPI parameter file forbids. */
+void step_yield_to_mca_files(spank_t spank);
+
+/* step_pmix.c: does nothing unless the step runs under --mpi=pmix. */
+void step_pmix_store(uint32_t job_id, uint32_t step_id, const char *key, const char *value);
+
+/* run_agent.c: runs the agent with ARGUMENTS, then SITE's words, and no descriptor of ours. Returns
+ * what it printed, for the caller to free; NULL if that was nothing. It and its children are killed
+ * when it closes its output, or at DEADLINE. */
+char *run_agent(const char *const *arguments, struct site site, int64_t deadline, size_t *size,
+                struct error *error);
+
+#endif

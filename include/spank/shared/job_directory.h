@@ -1,0 +1,30 @@
+/* Root's folder for one job on one node: /run/fabric-check/NODE.JOB. It needs libc alone. */
+#ifndef FABRIC_CHECK_SPANK_SHARED_JOB_DIRECTORY_H
+#define FABRIC_CHECK_SPANK_SHARED_JOB_DIRECTORY_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define JOB_VERDICT "verdict"
+#define JOB_REPORT "report.json"
+#define JOB_FINGERPRINT "fingerprint.json"
+#define JOB_CLASSES "classes"
+
+struct path {
+    char text[512];
+};
+
+/* NODE may be Slurm's pattern "%n". */
+struct path job_directory(const char *node, uint32_t job_id);
+
+/* That of this slurmd's node. False if the environment does not name one. */
+bool job_directory_here(uint32_t job_id, struct path *directory);
+
+struct path job_path(const char *directory, const char *name);
+
+/* The agent's socket. Each attempt of a requeued job has its own. */
+struct path job_socket(const char *node, uint32_t job_id, uint32_t restarts);
+
+void job_directory_remove(const char *directory);
+
+#endif

@@ -1,0 +1,44 @@
+/* What a prolog's environment says about the job. It needs libc alone. */
+#ifndef FABRIC_CHECK_SPANK_SHARED_PROLOG_ENV_H
+#define FABRIC_CHECK_SPANK_SHARED_PROLOG_ENV_H
+
+#include "policy/policy.h"
+#include "spank/shared/verdict_file.h"
+
+/* The plugin sets these at submission, and Slurm shows them to the prolog with SPANK_ before them.
+ * A user can forge them, so they steer only how that user is told, and findings of scope job. */
+#define SUBMIT_CLIENT "FABRIC_CHECK_CLIENT"
+#define SUBMIT_TERMINAL "FABRIC_CHECK_TERMINAL"
+#define SUBMIT_VARIABLE "FABRIC_CHECK_ENV_"
+enum { SUBMIT_LONGEST_VALUE = 4096 };
+
+enum client { CLIENT_OTHER, CLIENT_SALLOC, CLIENT_SRUN };
+
+struct prolog_env {
+    const char *node, *nodelist, *partition; /* "" if not given */
+    uint32_t job_id, het_job_id, restarts, uid;
+    uint32_t nodes; /* of the whole job; at least 2 if it is heterogeneous */
+    enum client client;
+    bool terminal;
+};
+
+struct prolog_env prolog_env_read(void);
+
+/* A verdict file with what POLICY settles before any check, and the verdict unknown. */
+struct verdict_file prolog_env_verdict(const struct prolog_env *env, const struct policy *policy,
+                                       const struct settings *settings);
+
+/* The line that tells the user why FILE has no result. */
+struct unknown_line {
+    char text[1024];
+};
+struct unknown_line prolog_env_unknown_line(const struct prolog_env *env,
+                                            const struct verdict_file *file, const char *cause);
+
+/* Writes that file, with a line for the user: the policy's remark if the check is off, and else
+ * that the check gave no result, for CAUSE. */
+int prolog_env_write_unknown(const struct prolog_env *env, const struct policy *policy,
+                             const struct settings *settings, const char *cause,
+                             struct error *error);
+
+#endif

@@ -1,0 +1,49 @@
+/* Root's word on a job, on one node: all that the plugin obeys in a step. The file is flat:
+ * KEY=VALUE, each ended by a NUL. It needs libc alone. */
+#ifndef FABRIC_CHECK_SPANK_SHARED_VERDICT_FILE_H
+#define FABRIC_CHECK_SPANK_SHARED_VERDICT_FILE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "site/catalog.h"
+#include "util/errbuf.h"
+
+/* Who prints the text, besides a batch script's own step, which always does. */
+enum teller {
+    TELLER_NOBODY,     /* the controller has passed it on to salloc or srun, or it is a batch job */
+    TELLER_FIRST_STEP, /* the first task of the job's first step */
+    TELLER_EACH_NODE,  /* each node was checked alone, and speaks for itself */
+};
+
+struct verdict_file {
+    enum verdict verdict;
+    enum teller teller;
+    bool checked;         /* else the check is off for this job */
+    bool refuse;          /* run nothing */
+    bool stops;           /* under fail it would be refused, and so is a step that says fail */
+    bool quiet;           /* audit: say nothing, unless a step asks */
+    bool asked;           /* `say` is the whole result already */
+    bool workaround;      /* export the advice */
+    bool enforces;        /* a step's own findings may refuse it */
+    bool fabric;          /* the job has one, and more than one node */
+    uint32_t het_job_id;  /* 0 if it is not heterogeneous */
+    const char *findings; /* ids, with commas. These strings are "" when empty, or NULL to write */
+    const char *partition;
+    const char *say;    /* lines for the user */
+    const char *full;   /* the whole result, for a step that asks */
+    const char *advice; /* lines of NAME=VALUE */
+    char *storage;      /* behind the strings, after reading */
+};
+
+/* For the caller to free; NULL if memory is short. */
+char *verdict_file_format(const struct verdict_file *file, size_t *size);
+
+/* Takes DATA over, as `storage`. It must have a NUL after its SIZE bytes. */
+void verdict_file_parse(struct verdict_file *file, char *data, size_t size);
+
+int verdict_file_write(const char *directory, const struct verdict_file *file, struct error *error);
+int verdict_file_read(const char *directory, struct verdict_file *file);
+void verdict_file_free(struct verdict_file *file);
+
+#endif

@@ -1,0 +1,48 @@
+/* What doctor's families of checks share. */
+#ifndef FABRIC_CHECK_TOOLS_DOCTOR_H
+#define FABRIC_CHECK_TOOLS_DOCTOR_H
+
+#include "site/catalog.h"
+#include "tools/plugstack.h"
+
+struct problem {
+    const char *id;
+    enum severity severity; /* SEVERITY_NONE: something could not be examined */
+    const char *message, *cure;
+};
+
+struct doctor {
+    struct arena *arena;
+    struct slurm_config config;
+    bool has_config, has_controller;
+    const char *plugstack;             /* its path; NULL if this host has none */
+    const struct plugstack_line *line; /* the one that Slurm uses; NULL if there is none */
+    struct problem *problems;
+    uint32_t problem_count;
+};
+
+/* Adds a problem; doctor_cure() must follow. */
+void doctor_report(struct doctor *doctor, enum severity severity, const char *id,
+                   const char *format, ...) __attribute__((format(printf, 4, 5)));
+void doctor_cure(struct doctor *doctor, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Where to change the line for the plugin, as the start of a cure: "in FILE". */
+const char *doctor_line_place(const struct doctor *doctor);
+
+/* A release as Slurm numbers it, major * 256 + minor, from the first "22.05" in TEXT; or 0. */
+uint32_t slurm_release_in(const char *text);
+
+/* The plugstack file; sets `line`. */
+void doctor_check_plugstack(struct doctor *doctor);
+
+/* The plugin that `line` names, and its agent. */
+void doctor_check_programs(struct doctor *doctor);
+
+/* The settings on `line`, and how they go with Slurm's. */
+void doctor_check_settings(struct doctor *doctor);
+
+/* Slurm's configuration, and the limit on locked memory. */
+void doctor_check_slurm(struct doctor *doctor);
+
+#endif

@@ -1,0 +1,13 @@
+/* Steps for a child between fork() and its work. They are safe after a fork with threads. */
+#ifndef FABRIC_CHECK_UTIL_PROCESS_H
+#define FABRIC_CHECK_UTIL_PROCESS_H
+
+#include <sys/types.h>
+
+/* Closes every descriptor from FIRST on. */
+void process_close_from(int first);
+
+/* Has this process killed when PARENT, which forked it, ends. A change of user undoes that. */
+void process_die_with(pid_t parent);
+
+#endif

@@ -1,0 +1,10 @@
+/* Lines for syslog that never wait: syslog(3) blocks for as long as the daemon does not read. */
+#ifndef FABRIC_CHECK_UTIL_SYSTEM_LOG_H
+#define FABRIC_CHECK_UTIL_SYSTEM_LOG_H
+
+#include <syslog.h>
+
+/* Logs one escaped line, tagged fabric-check, to the daemon facility. LEVEL is like LOG_WARNING. */
+void system_log(int level, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+#endif

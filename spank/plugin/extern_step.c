@@ -1,0 +1,75 @@
+/* With PrologFlags=RunInJob, Slurm runs the site's prolog and epilog in the job's extern step, and
+ * SPANK's nowhere. So that step's start and end stand in for them: slurmd launches nothing of the
+ * job until it has started. It is told neither the flag nor the nodes, so the agent asks. */
+#include <errno.h>
+#include <inttypes.h>
+#include <slurm/slurm.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "spank/plugin/plugin.h"
+#include "spank/shared/prolog_limit.h"
+#include "util/deadline.h"
+#include "util/system_log.h"
+
+extern slurm_conf_t slurm_conf __attribute__((weak));
+
+bool extern_step_stands_in(spank_t spank)
+{
+#ifdef PROLOG_FLAG_RUN_IN_JOB
+    uint32_t step_id = 0;
+    return spank_context() == S_CTX_REMOTE && &slurm_conf &&
+           (slurm_conf.prolog_flags & PROLOG_FLAG_RUN_IN_JOB) &&
+           spank_get_item(spank, S_JOB_STEPID, &step_id) == ESPANK_SUCCESS &&
+           step_id == SLURM_EXTERN_CONT;
+#else
+    (void)spank;
+    return false;
+#endif
+}
+
+void extern_step_check(spank_t spank, struct site site)
+{
+    uint32_t job_id = 0;
+    uint32_t nodes = 1;
+    if (!site_checks_any(site) || spank_get_item(spank, S_JOB_ID, &job_id) != ESPANK_SUCCESS)
+        return;
+    spank_get_item(spank, S_JOB_NNODES, &nodes);
+
+    /* The partition is not known yet, so the general timeout bounds its own. */
+    struct settings settings;
+    settings_load(&settings, site.words, site.count, NULL, NULL);
+    const struct timetable timetable =
+        prolog_timetable(now_ms(), &settings, &(struct policy){0}, nodes, prolog_limit_ms());
+    char id[16];
+    char start[32];
+    char limit[32];
+    snprintf(id, sizeof id, "%" PRIu32, job_id);
+    snprintf(start, sizeof start, "%" PRId64, timetable.start);
+    snprintf(limit, sizeof limit, "%" PRId64, (timetable.end - timetable.start) / 3 * 4);
+
+    size_t size = 0;
+    struct error error;
+    free(run_agent((const char *const[]){"extern", id, start, limit, "", NULL}, site, timetable.end,
+                   &size, &error));
+    if (!size) {
+        slurm_error("fabric-check: job %s: %s", id, error.text);
+        system_log(LOG_ERR, "job=%s verdict=unknown: %s", id, error.text);
+    }
+}
+
+/* Another of slurmstepd's threads is just then taking the user's rights, to end X11 forwarding, and
+ * that holds for the whole process. A child keeps root's. */
+void extern_step_clean(spank_t spank)
+{
+    const pid_t child = fork();
+    if (child == 0) {
+        if (seteuid(0) == 0)
+            epilog_run(spank);
+        _exit(0);
+    }
+    while (child > 0 && waitpid(child, NULL, 0) < 0 && errno == EINTR)
+        continue;
+}

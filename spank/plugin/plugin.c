@@ -1,0 +1,122 @@
+/* The hooks that Slurm calls. All return success: a failed prolog would drain the node. */
+#include "spank/plugin/plugin.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "spank/shared/prolog_limit.h"
+
+SPANK_PLUGIN(fabric_check, 1)
+
+/* `fabric-check doctor` reads it. */
+const char fabric_check_agent_path[] = AGENT_PATH;
+
+static struct flag flag;
+
+static int take_flag(int value, const char *words, int remote)
+{
+    (void)value;
+    struct error error;
+    if (flag_parse(words, &flag, &error) == 0 || remote)
+        return 0;
+    fprintf(stderr, "fabric-check: %s\n", error.text);
+    return -1;
+}
+
+struct spank_option flag_option = {
+    .name = "fabric-check",
+    .arginfo = "WORD,...",
+    .usage = "Check the nodes' fabric and print the result. The words are fail, requeue, warn, "
+             "off, workaround and deep.",
+    .has_arg = 2,
+    .cb = take_flag,
+};
+
+static struct site site_of(int count, char **words)
+{
+    return (struct site){(const char *const *)words, count > 0 ? (size_t)count : 0};
+}
+
+bool site_checks_any(struct site site)
+{
+    for (size_t i = 0; i < site.count; i++)
+        if (strstr(site.words[i], ":mode="))
+            return true;
+    struct settings general;
+    settings_load(&general, site.words, site.count, NULL, NULL);
+    return general.mode != MODE_OFF;
+}
+
+static void log_setting(const char *text)
+{
+    slurm_error("fabric-check: ignoring %s", text);
+}
+
+static void start_in_slurmd(struct site site)
+{
+    struct settings settings;
+    struct error error;
+    settings_load(&settings, site.words, site.count, NULL, log_setting);
+    if (prolog_limit_publish(&error) < 0)
+        slurm_error("fabric-check: %s", error.text);
+}
+
+int slurm_spank_init(spank_t spank, int count, char **words)
+{
+    if (spank_context() == S_CTX_SLURMD)
+        start_in_slurmd(site_of(count, words));
+    else
+        spank_option_register(spank, &flag_option);
+    return ESPANK_SUCCESS;
+}
+
+int slurm_spank_init_post_opt(spank_t spank, int count, char **words)
+{
+    if (extern_step_stands_in(spank))
+        extern_step_check(spank, site_of(count, words));
+    else if (spank_context() == S_CTX_REMOTE)
+        step_prepare(spank, site_of(count, words), &flag);
+    else if (spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR)
+        submit_describe(spank);
+    return ESPANK_SUCCESS;
+}
+
+int slurm_spank_job_prolog(spank_t spank, int count, char **words)
+{
+    prolog_run(spank, site_of(count, words));
+    return ESPANK_SUCCESS;
+}
+
+int slurm_spank_job_epilog(spank_t spank, int count, char **words)
+{
+    (void)count;
+    (void)words;
+    epilog_run(spank);
+    return ESPANK_SUCCESS;
+}
+
+int slurm_spank_exit(spank_t spank, int count, char **words)
+{
+    (void)count;
+    (void)words;
+    if (extern_step_stands_in(spank))
+        extern_step_clean(spank);
+    return ESPANK_SUCCESS;
+}
+
+int slurm_spank_user_init(spank_t spank, int count, char **words)
+{
+    (void)spank;
+    (void)count;
+    (void)words;
+    step_share();
+    return ESPANK_SUCCESS;
+}
+
+int slurm_spank_task_init(spank_t spank, int count, char **words)
+{
+    (void)count;
+    (void)words;
+    step_start_task(spank);
+    return ESPANK_SUCCESS;
+}

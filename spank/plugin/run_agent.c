@@ -1,0 +1,137 @@
+/* Runs the agent so that nothing it does can hold or harm Slurm's own process. */
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "spank/plugin/plugin.h"
+#include "util/deadline.h"
+#include "util/process.h"
+
+enum { OUTPUT_LIMIT = 256 << 10, REAP_MS = 200, EXPLAIN_MS = 3000, CANNOT_EXECUTE = 127 };
+
+static const char **command_line(const char *const *arguments, struct site site)
+{
+    size_t count = 0;
+    while (arguments[count])
+        count++;
+    const char **all = calloc(count + site.count + 2, sizeof *all);
+    if (!all)
+        return NULL;
+    all[0] = fabric_check_agent_path;
+    memcpy(all + 1, arguments, count * sizeof *all);
+    for (size_t i = 0; i < site.count; i++)
+        all[1 + count + i] = site.words[i];
+    return all;
+}
+
+static _Noreturn void become_agent(const char *const *command, int output, pid_t parent)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    setpgid(0, 0);
+    process_die_with(parent);
+    /* slurmd waits for whoever holds the prolog's own descriptors. */
+    output = fcntl(output, F_DUPFD, STDERR_FILENO + 1);
+    const int null = open("/dev/null", O_RDWR);
+    if (dup2(null, STDIN_FILENO) >= 0 && dup2(null, STDERR_FILENO) >= 0 &&
+        dup2(output, STDOUT_FILENO) >= 0) {
+        process_close_from(STDERR_FILENO + 1);
+        execv(command[0], (char *const *)command);
+    }
+    _exit(CANNOT_EXECUTE);
+}
+
+/* Reads until the pipe is closed. False if that takes too long, or there is too much. */
+static bool read_output(int fd, char *output, size_t *size, int64_t deadline)
+{
+    while (*size < OUTPUT_LIMIT && deadline_poll(fd, POLLIN, deadline)) {
+        const ssize_t got = read(fd, output + *size, OUTPUT_LIMIT - *size);
+        if (got == 0)
+            return true;
+        if (got < 0 && errno != EINTR)
+            return false;
+        *size += got > 0 ? (size_t)got : 0;
+    }
+    return false;
+}
+
+/* Its wait status; -1 if it has not ended by DEADLINE, and then init will reap it. */
+static int end_agent(pid_t agent, int64_t deadline)
+{
+    /* Taking its processes apart costs milliseconds, in which other jobs' prologs may have work. */
+    if (!deadline_left(deadline))
+        setpriority(PRIO_PGRP, (id_t)agent, PRIO_MAX);
+    kill(-agent, SIGKILL);
+    kill(agent, SIGKILL);
+    int status = -1;
+    while (waitpid(agent, &status, WNOHANG) == 0 && now_ms() < deadline)
+        nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
+    return status;
+}
+
+/* Until when to wait for the agent's end. Its status is the only clue if it has left in silence.
+ * Otherwise only slurmstepd reaps it, since a prolog's process ends at once. */
+static int64_t reaping_deadline(bool silent, int64_t deadline)
+{
+    if (silent)
+        return deadline_earlier(deadline, now_ms() + EXPLAIN_MS);
+    return spank_context() == S_CTX_JOB_SCRIPT ? 0 : now_ms() + REAP_MS;
+}
+
+static void explain(int status, bool in_time, struct error *error)
+{
+    if (!in_time)
+        error_set(error, "the agent did not finish in time");
+    else if (status >= 0 && WIFEXITED(status) && WEXITSTATUS(status) == CANNOT_EXECUTE)
+        error_set(error, "%s cannot be run", fabric_check_agent_path);
+    else if (status >= 0 && WIFSIGNALED(status))
+        error_set(error, "the agent was ended by signal %d", WTERMSIG(status));
+    else
+        error_set(error, "the agent ended without a result");
+}
+
+static bool supervise(const char *const *command, int64_t deadline, char *output, size_t *size,
+                      struct error *error)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0) {
+        error_set(error, "the agent cannot be started: %m");
+        return false;
+    }
+    const pid_t parent = getpid();
+    const pid_t agent = fork();
+    if (agent == 0)
+        become_agent(command, ends[1], parent);
+    if (agent < 0)
+        error_set(error, "the agent cannot be started: %m");
+    close(ends[1]);
+    const bool in_time = agent > 0 && read_output(ends[0], output, size, deadline);
+    close(ends[0]);
+    if (agent > 0)
+        explain(end_agent(agent, reaping_deadline(in_time && !*size, deadline)), in_time, error);
+    return *size > 0;
+}
+
+char *run_agent(const char *const *arguments, struct site site, int64_t deadline, size_t *size,
+                struct error *error)
+{
+    const char **command = command_line(arguments, site);
+    char *output = malloc(OUTPUT_LIMIT + 1);
+    *size = 0;
+    error_set(error, "out of memory");
+    if (command && output && supervise(command, deadline, output, size, error)) {
+        output[*size] = '\0';
+    } else {
+        free(output);
+        output = NULL;
+    }
+    free(command);
+    return output;
+}

@@ -1,0 +1,144 @@
+/* In each step: obeys the verdict file. Everything is settled in slurmstepd, as root and once for
+ * the node; the tasks inherit the result. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sysexits.h>
+#include <unistd.h>
+
+#include <slurm/slurm.h>
+
+#include "spank/plugin/plugin.h"
+#include "spank/shared/job_directory.h"
+#include "util/file.h"
+
+/* Bounds the files that one job can cause in /run. */
+enum { MAX_MARKS = 4093, FINGERPRINT_LIMIT = 1 << 20 };
+
+static struct {
+    uint32_t job_id, step_id;
+    struct path directory;
+    struct verdict_file job, own; /* root's word, and the judgement of this step's settings */
+    const char *lines[3];         /* for the node's first task to print */
+    bool refuse;
+} step;
+
+/* Whether TEXT is new to this job on this node. The first line, which may name the step, is left
+ * out if there are more. */
+static bool is_news(const char *text)
+{
+    if (!text || !*text)
+        return false;
+    const char *second = strchr(text, '\n');
+    uint32_t hash = 0;
+    for (text = second && second[1] ? second : text; *text; text++)
+        hash = hash * 31 + (unsigned char)*text;
+    char name[32];
+    snprintf(name, sizeof name, "told.%" PRIu32, hash % MAX_MARKS);
+    const struct path mark = job_path(step.directory.text, name);
+    if (access(mark.text, F_OK) == 0)
+        return false;
+    const int fd = open(mark.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (fd >= 0)
+        close(fd);
+    return true;
+}
+
+static bool tells_job(bool batch, bool first_node)
+{
+    const bool first_step = step.step_id == 0 || step.step_id == SLURM_INTERACTIVE_STEP;
+    if (step.job.teller == TELLER_EACH_NODE)
+        return first_node || step.job.verdict != VERDICT_PASS;
+    return batch || (step.job.teller == TELLER_FIRST_STEP && first_step && first_node);
+}
+
+static void choose_lines(const struct flag *flag, bool batch, bool first_node)
+{
+    /* The flag of an srun inside an allocation never reached the prolog. */
+    const bool asks = flag_asks(flag) && !step.job.asked;
+    if (asks && first_node && !step.job.checked && !*step.job.say)
+        step.lines[0] = "fabric-check: this job was not checked when it started; check it now "
+                        "with: srun --mpi=pmix fabric-check run\n";
+    else if (asks && first_node && is_news(step.job.full))
+        step.lines[0] = step.job.full;
+    else if (tells_job(batch, first_node) && is_news(step.job.say))
+        step.lines[0] = step.job.say;
+    if (asks && first_node && flag->deep)
+        step.lines[2] = "fabric-check: deep probes need the flag on sbatch or salloc; in a running "
+                        "job use: srun --mpi=pmix fabric-check run --deep\n";
+    if (first_node && (step.own.refuse || is_news(step.own.say)))
+        step.lines[1] = step.own.say;
+    else if (first_node && step.refuse && !(step.lines[0] && step.job.refuse))
+        step.lines[1] = "fabric-check: this step is refused, for what was found when the job "
+                        "started\n";
+}
+
+static void export_verdict(spank_t spank)
+{
+    char findings[1024];
+    snprintf(findings, sizeof findings, "%s%s%s", step.job.findings,
+             *step.job.findings && *step.own.findings ? "," : "", step.own.findings);
+    if (*step.own.findings &&
+        (step.job.verdict == VERDICT_PASS || step.own.verdict == VERDICT_FAIL))
+        step.job.verdict = step.own.verdict;
+    step_export(spank, &step.job, step.directory.text, findings);
+}
+
+void step_prepare(spank_t spank, struct site site, const struct flag *flag)
+{
+    uint32_t node_id = 0;
+    verdict_file_free(&step.job);
+    verdict_file_free(&step.own);
+    if (spank_get_item(spank, S_JOB_ID, &step.job_id) != ESPANK_SUCCESS ||
+        spank_get_item(spank, S_JOB_STEPID, &step.step_id) != ESPANK_SUCCESS ||
+        step.step_id == SLURM_EXTERN_CONT || !job_directory_here(step.job_id, &step.directory))
+        return;
+    const bool batch = step.step_id == SLURM_BATCH_SCRIPT;
+    spank_get_item(spank, S_JOB_NODEID, &node_id);
+    verdict_file_read(step.directory.text, &step.job);
+
+    /* A step's flag can tighten the job's policy, and never loosen it. */
+    const bool demands = flag_demands(flag);
+    const bool declines = flag->has_mode && flag->mode == MODE_OFF && !step.job.enforces;
+    step.job.enforces |= demands;
+    step.refuse = step.job.refuse || (demands && step.job.stops);
+    if (step.job.checked && !step.refuse && !declines && (!step.job.quiet || flag->given) &&
+        step_judge(spank, site, &step.job, batch, &step.own) == 0)
+        step.refuse = step.own.refuse;
+    if (step.job.workaround || flag->workaround)
+        step_export_advice(spank, step.job.advice, batch);
+    export_verdict(spank);
+    choose_lines(flag, batch, batch || node_id == 0);
+}
+
+void step_share(void)
+{
+    if (!step.job.checked || step.step_id >= SLURM_MAX_NORMAL_STEP_ID)
+        return;
+    char *fingerprint = file_read(job_path(step.directory.text, JOB_FINGERPRINT).text,
+                                  FINGERPRINT_LIMIT, NULL, NULL);
+    /* A step across a heterogeneous job goes by the whole job's id. */
+    const uint32_t job_ids[] = {step.job_id, step.job.het_job_id};
+    for (size_t i = 0; i < 2 && job_ids[i]; i++) {
+        step_pmix_store(job_ids[i], step.step_id, "fabric-check.verdict",
+                        verdict_name(step.job.verdict));
+        if (fingerprint)
+            step_pmix_store(job_ids[i], step.step_id, "fabric-check.fingerprint", fingerprint);
+    }
+    free(fingerprint);
+}
+
+void step_start_task(spank_t spank)
+{
+    int task_id = 0;
+    spank_get_item(spank, S_TASK_ID, &task_id);
+    for (size_t i = 0; task_id == 0 && i < sizeof step.lines / sizeof *step.lines; i++)
+        if (step.lines[i])
+            file_write_all(STDERR_FILENO, step.lines[i], strlen(step.lines[i]));
+    /* Slurm ignores what an optional plugin returns, and this ends the job cleanly as FAILED. */
+    if (step.refuse)
+        _exit(EX_CONFIG);
+    step_yield_to_mca_files(spank);
+}

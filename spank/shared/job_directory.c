@@ -1,0 +1,52 @@
+#include "spank/shared/job_directory.h"
+
+#include <ftw.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct path job_directory(const char *node, uint32_t job_id)
+{
+    struct path path;
+    snprintf(path.text, sizeof path.text, RUN_DIRECTORY "/%.255s.%" PRIu32, node, job_id);
+    return path;
+}
+
+bool job_directory_here(uint32_t job_id, struct path *directory)
+{
+    /* From slurmd's own environment: the job's is in its user's hands. */
+    const char *node = getenv("SLURMD_NODENAME");
+    if (!node || !*node || strchr(node, '/'))
+        return false;
+    *directory = job_directory(node, job_id);
+    return true;
+}
+
+struct path job_path(const char *directory, const char *name)
+{
+    struct path path;
+    snprintf(path.text, sizeof path.text, "%.400s/%.100s", directory, name);
+    return path;
+}
+
+struct path job_socket(const char *node, uint32_t job_id, uint32_t restarts)
+{
+    char name[16];
+    snprintf(name, sizeof name, "s%" PRIu32, restarts);
+    return job_path(job_directory(node, job_id).text, name);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status;
+    (void)type;
+    (void)place;
+    remove(path);
+    return 0;
+}
+
+void job_directory_remove(const char *directory)
+{
+    nftw(directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}

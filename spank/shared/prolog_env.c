@@ -1,0 +1,88 @@
+#include "spank/shared/prolog_env.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "spank/shared/job_directory.h"
+#include "util/number.h"
+
+static const char *text_of(const char *name)
+{
+    const char *text = getenv(name);
+    return text ? text : "";
+}
+
+static uint32_t number_of(const char *name)
+{
+    uint64_t number = 0;
+    number_parse(getenv(name), UINT32_MAX, &number);
+    return (uint32_t)number;
+}
+
+struct prolog_env prolog_env_read(void)
+{
+    struct prolog_env env = {
+        .node = text_of("SLURMD_NODENAME"),
+        .nodelist = text_of("SLURM_NODELIST"),
+        .partition = text_of("SLURM_JOB_PARTITION"),
+        .job_id = number_of("SLURM_JOB_ID"),
+        .het_job_id = number_of("SLURM_HET_JOB_ID"),
+        .restarts = number_of("SLURM_JOB_RESTART_COUNT"),
+        .uid = number_of("SLURM_JOB_UID"),
+        .nodes = number_of("SLURM_JOB_NUM_NODES"),
+        .terminal = number_of("SPANK_" SUBMIT_TERMINAL),
+    };
+    const uint32_t least = env.het_job_id || strpbrk(env.nodelist, ",[") ? 2 : 1;
+    if (env.nodes < least)
+        env.nodes = least;
+    if (strcmp(text_of("SPANK_" SUBMIT_CLIENT), "salloc") == 0)
+        env.client = CLIENT_SALLOC;
+    if (strcmp(text_of("SPANK_" SUBMIT_CLIENT), "srun") == 0)
+        env.client = CLIENT_SRUN;
+    return env;
+}
+
+struct verdict_file prolog_env_verdict(const struct prolog_env *env, const struct policy *policy,
+                                       const struct settings *settings)
+{
+    return (struct verdict_file){
+        .verdict = VERDICT_UNKNOWN,
+        .teller = env->client == CLIENT_OTHER ? TELLER_NOBODY : TELLER_FIRST_STEP,
+        .checked = policy->mode != MODE_OFF,
+        .refuse = policy->enforces && settings->refuse_unknown,
+        .stops = policy->mode != MODE_OFF && settings->refuse_unknown,
+        .quiet = policy->mode == MODE_AUDIT,
+        .asked = policy->asked,
+        .workaround = policy->workaround,
+        .enforces = policy->enforces,
+        .het_job_id = env->het_job_id,
+        .partition = env->partition,
+    };
+}
+
+struct unknown_line prolog_env_unknown_line(const struct prolog_env *env,
+                                            const struct verdict_file *file, const char *cause)
+{
+    struct unknown_line line;
+    snprintf(line.text, sizeof line.text,
+             "fabric-check: job %" PRIu32 " %s unchecked: on %.255s, %.512s\n", env->job_id,
+             file->refuse ? "is refused" : "continues", env->node, cause);
+    return line;
+}
+
+int prolog_env_write_unknown(const struct prolog_env *env, const struct policy *policy,
+                             const struct settings *settings, const char *cause,
+                             struct error *error)
+{
+    struct verdict_file file = prolog_env_verdict(env, policy, settings);
+    struct unknown_line line = {""};
+    if (file.checked)
+        line = prolog_env_unknown_line(env, &file, cause);
+    else if (policy->remark)
+        snprintf(line.text, sizeof line.text, "fabric-check: %s\n", policy->remark);
+    file.say = file.quiet ? "" : line.text;
+    file.full = line.text;
+    return verdict_file_write(job_directory(env->node, env->job_id).text, &file, error);
+}

@@ -1,0 +1,66 @@
+#include "spank/shared/prolog_limit.h"
+
+#include <inttypes.h>
+#include <slurm/slurm.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "config.h"
+#include "util/deadline.h"
+#include "util/file.h"
+#include "util/number.h"
+
+#define NOTE RUN_DIRECTORY "/prolog-limit"
+
+/* Slurm loads a plugin only into the release that it was built for, so the layout is right. Weak,
+ * so that the plugin loads wherever the name is not exported. */
+extern slurm_conf_t slurm_conf __attribute__((weak));
+
+/* 0 if there is no limit, or if this process was not told: Slurm has one value for both. */
+static uint16_t configured_s(void)
+{
+    if (!&slurm_conf)
+        return 0;
+#ifdef HAVE_SLURM_CONF_T_PROLOG_TIMEOUT
+    const uint16_t seconds = slurm_conf.prolog_timeout;
+#else
+    const uint16_t seconds = slurm_conf.prolog_epilog_timeout;
+#endif
+    return seconds < NO_VAL16 ? seconds : 0;
+}
+
+int prolog_limit_publish(struct error *error)
+{
+    const uint16_t seconds = configured_s();
+    if (!seconds) {
+        unlink(NOTE);
+        return 0;
+    }
+    char text[8];
+    const int length = snprintf(text, sizeof text, "%" PRIu16, seconds);
+    if (file_make_directory(RUN_DIRECTORY, 0755, error) < 0)
+        return -1;
+    return file_replace(NOTE, text, (size_t)length, 0644, false, error);
+}
+
+uint32_t prolog_limit_ms(void)
+{
+    uint64_t seconds = configured_s();
+    if (!seconds) {
+        char *text = file_read(NOTE, 8, NULL, NULL);
+        number_parse(text, UINT16_MAX, &seconds);
+        free(text);
+    }
+    return (uint32_t)seconds * 1000;
+}
+
+struct timetable prolog_timetable(int64_t start, const struct settings *settings,
+                                  const struct policy *policy, uint32_t nodes, uint32_t limit_ms)
+{
+    /* The rest is for Slurm's own start, and for other plugins. */
+    const int64_t room = limit_ms ? limit_ms / 4 * 3 : UINT32_MAX;
+    const int64_t timeout_ms = deadline_earlier(timetable_timeout_ms(settings, nodes), room);
+    const int64_t deep_ms = deadline_earlier(policy->deep ? PROBE_DEEP_MS : 0, room - timeout_ms);
+    return timetable_make(start, (uint32_t)timeout_ms, (uint32_t)deep_ms);
+}
