@@ -1,6 +1,6 @@
 /* fabric-check compare: judges saved fingerprints. */
+#include "advice/advise.h"
 #include "fingerprint/json.h"
-#include "judge/judge.h"
 #include "report/report.h"
 #include "tools/commands.h"
 #include "tools/options.h"
@@ -29,7 +29,7 @@ static int compare(struct arena *arena, const struct options *options)
                                       .settings = &options->settings,
                                       .environment = options->environment,
                                       .part = JUDGE_ALL};
-    return report_print(judge(arena, &input), options->json);
+    return report_print(judge_and_advise(arena, &input), options->json);
 }
 
 int command_compare(int argc, char **argv)

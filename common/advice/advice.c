@@ -1,5 +1,6 @@
 /* Decides from the findings what to advise, which of them that gets round, and what it costs. */
 #include "advice/advice.h"
+#include "advice/advise.h"
 #include "site/job_environment.h"
 
 /* Faults that a job escapes by keeping its TCP traffic on one sound network. */
@@ -14,7 +15,7 @@ static struct causes find_causes(const struct judging *j)
     struct causes causes = {0};
     for (uint32_t i = 0; i < j->finding_count; i++) {
         const struct finding *finding = &j->findings[i];
-        const enum severity severity = site_severity(j, finding);
+        const enum severity severity = finding->severity;
         /* The submit host's limit is cured there, at no cost. */
         if (finding->id == FINDING_MEMLOCK_LOW && finding->scope == SCOPE_JOB)
             continue;
@@ -51,19 +52,29 @@ static void add_cost(struct judging *j, const char *cost)
         arena_printf(j->arena, "%s%s%s", before ? before : "", before ? "; " : "", cost);
 }
 
+static void offer(struct judging *j, enum finding_id id, const char *way)
+{
+    struct buffer safe = {0};
+    buffer_escape(&safe, way);
+    way = buffer_finish(&safe, j->arena);
+    for (uint32_t i = 0; i < j->finding_count; i++)
+        if (j->findings[i].id == id)
+            j->findings[i].workaround = way;
+}
+
 static void offer_for_ip_faults(struct judging *j, const struct causes *causes,
                                 const struct rails *rails, const char *way)
 {
     for (size_t i = 0; i < COUNT_OF(ip_faults); i++)
         if (is_fault(causes, ip_faults[i]) && !rails->cures[ip_faults[i]])
-            j->workaround[ip_faults[i]] = way;
+            offer(j, ip_faults[i], way);
 }
 
 static void offer_for_fabric_faults(struct judging *j, const struct rails *rails, const char *way)
 {
     for (enum finding_id id = 0; id < FINDING_COUNT; id++)
         if (rails->cures[id])
-            j->workaround[id] = way;
+            offer(j, id, way);
 }
 
 /* The workaround gives way to the user's own list of interfaces, even one that takes in a bridge.
@@ -85,8 +96,8 @@ static void keep_to_network(struct judging *j, const struct causes *causes,
     advise_interfaces(j, network);
     offer_for_ip_faults(j, causes, rails, arena_printf(j->arena, "keep TCP on %s", name));
     if (is_fault(causes, FINDING_HOST_LOCAL_NETWORK))
-        j->workaround[FINDING_HOST_LOCAL_NETWORK] =
-            arena_printf(j->arena, "%skeep TCP on %s", first_unset(j), name);
+        offer(j, FINDING_HOST_LOCAL_NETWORK,
+              arena_printf(j->arena, "%skeep TCP on %s", first_unset(j), name));
     add_cost(j, TEXT(j, "TCP traffic uses %s alone", name));
 }
 
@@ -134,7 +145,7 @@ static void stay_on_fabric(struct judging *j, const struct causes *causes,
 {
     if (rails->narrowed || causes->severity[FINDING_DEVICE_NAME_SKEW]) {
         advise_devices(j, rails);
-        j->workaround[FINDING_DEVICE_NAME_SKEW] = "name each node's own ports";
+        offer(j, FINDING_DEVICE_NAME_SKEW, "name each node's own ports");
     }
     if (rails->narrowed)
         run_on_fewer_rails(j, rails);
@@ -142,17 +153,17 @@ static void stay_on_fabric(struct judging *j, const struct causes *causes,
         const uint32_t before = j->judgement->advice_count;
         advise_gid_index(j, rails);
         if (j->judgement->advice_count > before)
-            j->workaround[FINDING_GID_INDEX_SKEW] = "give each node its own index";
+            offer(j, FINDING_GID_INDEX_SKEW, "give each node its own index");
     }
     if (rails->partition) {
         advise_partition(j, rails);
         if (!rails->cures[FINDING_PKEY_MISMATCH])
-            j->workaround[FINDING_PKEY_MISMATCH] =
-                arena_printf(j->arena, "run in partition 0x%04x", rails->partition);
+            offer(j, FINDING_PKEY_MISMATCH,
+                  arena_printf(j->arena, "run in partition 0x%04x", rails->partition));
     }
 }
 
-void advise(struct judging *j)
+static void advise(struct judging *j)
 {
     const struct survey *survey = j->survey;
     /* Settings that reach only some of the nodes would split the job. */
@@ -173,4 +184,17 @@ void advise(struct judging *j)
         keep_to_network(j, &causes, &rails, &network);
     if (j->judgement->advice_count && !j->judgement->advice_cost)
         add_cost(j, "none");
+}
+
+const struct judgement *judge_and_advise(struct arena *arena, const struct judge_input *input)
+{
+    struct arena scratch = {0};
+    struct judgement *judgement = judge(arena, input);
+    struct judging j = judging_resume(arena, &scratch, input, judgement);
+    if (input->part != JUDGE_STEP)
+        advise(&j);
+    for (uint32_t i = 0; !judgement->advice_count && i < j.finding_count; i++)
+        j.findings[i].workaround = NULL;
+    arena_free(&scratch);
+    return judgement;
 }

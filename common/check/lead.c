@@ -1,6 +1,7 @@
 /* What the lead does: it asks for rounds until it is sure enough to judge. */
 #include <inttypes.h>
 
+#include "advice/advise.h"
 #include "check/state.h"
 #include "plan/plan.h"
 #include "util/deadline.h"
@@ -168,7 +169,7 @@ const struct judgement *check_lead(struct check *check)
         /* New probes that the deadline cuts off would lose what the earlier ones have shown. */
         if (check_probes(check) && (!lead.input.probes || work_left_ms(check) >= REPROBE_MS))
             lead.input.probes = probe_paths(&lead);
-        judgement = judge(check->arena, &lead.input);
+        judgement = judge_and_advise(check->arena, &lead.input);
     } while (plan->look_again && suspects_change(&lead, judgement));
     return judgement;
 }

@@ -84,10 +84,8 @@ static const char *keep(struct judging *j, const char *text)
 static void complete(struct judging *j, struct finding *run, uint32_t count)
 {
     const char *usual = keep(j, remedy(j, run, all_named(j, run, count)));
-    const char *workaround = keep(j, j->judgement->advice_count ? j->workaround[run->id] : NULL);
     for (struct finding *finding = run; finding < run + count; finding++) {
         finding->you = finding->you ? finding->you : usual;
-        finding->workaround = workaround;
         if (finding->severity == SEVERITY_NOTE)
             continue;
         finding->effect = finding->effect ? finding->effect : catalog[finding->id].effect;

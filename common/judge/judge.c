@@ -6,7 +6,7 @@
 /* When a family runs: before the job, when a step starts, or both (it then reads input->part). */
 enum { BEFORE_JOB = 1, AT_STEP = 2 };
 
-/* A cause comes before its consequences, which ask is_named(). The advice comes last. */
+/* A cause comes before its consequences, which ask is_named(). */
 static const struct family {
     void (*run)(struct judging *j);
     unsigned when;
@@ -30,7 +30,6 @@ static const struct family {
     {rules_history, BEFORE_JOB},
     {rules_probe, BEFORE_JOB},
     {rules_job, AT_STEP},
-    {advise, BEFORE_JOB},
 };
 
 const struct survey *judge_survey(struct arena *arena, const struct judge_input *input)
@@ -39,7 +38,23 @@ const struct survey *judge_survey(struct arena *arena, const struct judge_input 
                        &(struct survey_input){input->members, input->count, input->settings});
 }
 
-const struct judgement *judge(struct arena *arena, const struct judge_input *input)
+struct judging judging_resume(struct arena *arena, struct arena *scratch,
+                              const struct judge_input *input, struct judgement *judgement)
+{
+    return (struct judging){
+        .arena = arena,
+        .scratch = scratch,
+        .input = input,
+        .survey = judgement->survey,
+        .several = input->count > 1 || input->alone,
+        .findings = judgement->findings,
+        .finding_count = judgement->finding_count,
+        .named = judgement->named,
+        .judgement = judgement,
+    };
+}
+
+struct judgement *judge(struct arena *arena, const struct judge_input *input)
 {
     static const unsigned moments[] = {
         [JUDGE_ALL] = BEFORE_JOB | AT_STEP, [JUDGE_CLUSTER] = BEFORE_JOB, [JUDGE_STEP] = AT_STEP};
@@ -48,15 +63,9 @@ const struct judgement *judge(struct arena *arena, const struct judge_input *inp
     struct judgement *judgement = ARENA_NEW(arena, struct judgement, 1);
     judgement->members = input->members;
     judgement->member_count = input->count;
-    struct judging j = {
-        .arena = arena,
-        .scratch = &scratch,
-        .input = input,
-        .survey = input->survey ? input->survey : judge_survey(&working, input),
-        .several = input->count > 1 || input->alone,
-        .named = ARENA_NEW(&working, uint64_t, input->count),
-        .judgement = judgement,
-    };
+    judgement->survey = input->survey ? input->survey : judge_survey(arena, input);
+    judgement->named = ARENA_NEW(arena, uint64_t, input->count);
+    struct judging j = judging_resume(arena, &scratch, input, judgement);
     if (input->part != JUDGE_STEP)
         j.book = address_book_make(&working, j.survey);
     for (size_t i = 0; i < COUNT_OF(families); i++) {

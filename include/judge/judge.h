@@ -54,8 +54,10 @@ struct advice {
 struct judgement {
     const struct member *members;
     uint32_t member_count;
+    const struct survey *survey;
+    uint64_t *named; /* see is_named() */
     enum verdict verdict;
-    const struct finding *findings; /* the gravest first */
+    struct finding *findings; /* the gravest first */
     uint32_t finding_count;
     const struct advice *advice;
     uint32_t advice_count;
@@ -69,8 +71,8 @@ struct judgement {
 /* The survey that judge() would make of INPUT, to share with the probes. */
 const struct survey *judge_survey(struct arena *arena, const struct judge_input *input);
 
-/* The result lives in ARENA, and points into INPUT's members. */
-const struct judgement *judge(struct arena *arena, const struct judge_input *input);
+/* The result lives in ARENA, and points into INPUT's members. It has no advice yet. */
+struct judgement *judge(struct arena *arena, const struct judge_input *input);
 
 /* Whether two findings have one id, severity and scope. Such findings are neighbours in a
  * judgement, and a report shows them as one. */

@@ -23,14 +23,15 @@ struct judging {
     struct finding *findings; /* so far, in the order they were added */
     uint32_t finding_count;
     uint64_t *named;             /* by rank: see is_named() */
-    struct judgement *judgement; /* a family may set advice and measurements here */
-    /* Set by the advice for each finding that it gets round, such as "run over eth0 (slower)". The
-     * "you" line goes on "... with --fabric-check=workaround". */
-    const char *workaround[FINDING_COUNT];
+    struct judgement *judgement; /* a family may set measurements here */
 
     const char **tested, **not_tested;
     uint32_t tested_count, not_tested_count;
 };
+
+/* For those who go on from a finished JUDGEMENT with the tools below. It has no `book`. */
+struct judging judging_resume(struct arena *arena, struct arena *scratch,
+                              const struct judge_input *input, struct judgement *judgement);
 
 /* Sets of ranks. Start with `{0}`. They live in the scratch arena. */
 
@@ -181,6 +182,5 @@ void rules_software(struct judging *j);
 void rules_history(struct judging *j);
 void rules_probe(struct judging *j);
 void rules_job(struct judging *j);
-void advise(struct judging *j);
 
 #endif

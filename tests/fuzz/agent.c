@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "advice/advise.h"
 #include "exchange/message.h"
 #include "fingerprint/json.h"
-#include "judge/judge.h"
 #include "spank/agent/announcement.h"
 #include "spank/agent/classes.h"
 #include "spank/agent/frame.h"
@@ -83,8 +83,8 @@ static void read_classes(struct arena *arena, struct bytes input)
     struct member *members = NULL;
     const uint32_t count = classes_read(arena, input, "n[1-8]", &members);
     if (count)
-        judge(arena, &(struct judge_input){members, count, &default_settings, environment,
-                                           .part = JUDGE_STEP});
+        judge_and_advise(arena, &(struct judge_input){members, count, &default_settings,
+                                                      environment, .part = JUDGE_STEP});
 }
 
 static void read_as(struct arena *arena, uint8_t reader, struct bytes input)

@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "../unit/probe_sim.h"
+#include "advice/advise.h"
 #include "fingerprint/json.h"
 #include "fingerprint/pack.h"
 #include "plan/plan.h"
@@ -85,7 +86,7 @@ static void judge_and_report(struct arena *arena, const struct judge_input *inpu
         return;
     if (input->members[0].fingerprint)
         check_round_trip(arena, input->members[0].fingerprint);
-    const struct judgement *judgement = judge(arena, input);
+    const struct judgement *judgement = judge_and_advise(arena, input);
     struct buffer out = {0};
     report_tally(&out, judgement);
     report_body(&out, judgement, (struct report_style){.full = true});

@@ -4,8 +4,8 @@
 #include <glob.h>
 #include <stdlib.h>
 
+#include "advice/advise.h"
 #include "fingerprint/json.h"
-#include "judge/judge.h"
 #include "site/job_environment.h"
 
 typedef void advice_check(struct arena *arena, const struct judge_input *job,
@@ -37,7 +37,7 @@ static void check_all_advice(advice_check *check)
     assert_int_equal(glob(case_path(&arena, "*"), 0, NULL, &paths), 0);
     for (size_t i = 0; i < paths.gl_pathc; i++) {
         const struct judge_input job = read_case(&arena, paths.gl_pathv[i]);
-        const struct judgement *judgement = judge(&arena, &job);
+        const struct judgement *judgement = judge_and_advise(&arena, &job);
         assert_int_equal(judgement->advice_count > 0, judgement->advice_cost != NULL);
         for (uint32_t k = 0; k < judgement->advice_count; k++, checked++)
             check(&arena, &job, &judgement->advice[k]);
@@ -68,7 +68,7 @@ static void selects_something(struct arena *arena, const struct judge_input *job
                                  NULL};
     struct judge_input advised = *job;
     advised.environment = environment;
-    const struct judgement *judgement = judge(arena, &advised);
+    const struct judgement *judgement = judge_and_advise(arena, &advised);
     for (uint32_t i = 0; i < judgement->finding_count; i++) {
         const struct finding *finding = &judgement->findings[i];
         if (finding->id != FINDING_JOB_SETTING)
@@ -91,11 +91,11 @@ TEST(there_is_no_advice_when_a_node_was_not_heard)
 {
     struct arena arena = {0};
     struct judge_input job = read_case(&arena, case_path(&arena, "port-down"));
-    assert_true(judge(&arena, &job)->advice_count > 0);
+    assert_true(judge_and_advise(&arena, &job)->advice_count > 0);
     struct member *members = arena_copy(&arena, job.members, job.count * sizeof *members);
     members[0].fingerprint = NULL;
     job.members = members;
-    assert_int_equal(judge(&arena, &job)->advice_count, 0);
+    assert_int_equal(judge_and_advise(&arena, &job)->advice_count, 0);
     arena_free(&arena);
 }
 

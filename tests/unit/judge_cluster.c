@@ -1,5 +1,6 @@
 #include "judge_cluster.h"
 
+#include "advice/advise.h"
 #include "util/nodelist.h"
 
 enum { SPARE = 4 };
@@ -271,7 +272,7 @@ const struct judgement *judged(void)
 {
     for (uint32_t i = 0; i < input.count; i++)
         members[i].name = nodes[i].node;
-    return judge(&cluster_arena, &input);
+    return judge_and_advise(&cluster_arena, &input);
 }
 
 const char *summary(const struct judgement *judgement, enum severity least)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "advice/advise.h"
 #include "fingerprint/json.h"
 #include "judge_cluster.h"
 
@@ -102,7 +103,7 @@ static const struct judgement *judge_as(const struct sample *sample, const struc
                                     .count = count,
                                     .settings = &sample->settings,
                                     .environment = sample->environment};
-    return judge(&cluster_arena, &job);
+    return judge_and_advise(&cluster_arena, &job);
 }
 
 static void assert_summary(const struct sample *sample, const struct judgement *judgement,

@@ -69,8 +69,7 @@ static struct finding on_rank(uint32_t rank, enum finding_id id, enum scope scop
 }
 
 /* Of three nodes, the last of which is silent. */
-static struct grounds grounds_for(const struct finding *findings, uint32_t count,
-                                  const char *setting)
+static struct grounds grounds_for(struct finding *findings, uint32_t count, const char *setting)
 {
     const struct member members[] = {
         {"n1", &unknown_fingerprint}, {"n2", &unknown_fingerprint}, {"n3", NULL}};
@@ -82,9 +81,9 @@ static struct grounds grounds_for(const struct finding *findings, uint32_t count
 
 TEST(scope_decides_who_is_blamed)
 {
-    const struct finding findings[] = {on_rank(1, FINDING_HCA_MISMATCH, SCOPE_PLACEMENT),
-                                       on_rank(0, FINDING_PORT_DOWN, SCOPE_NODE),
-                                       on_rank(1, FINDING_PORT_NO_SM, SCOPE_FABRIC)};
+    struct finding findings[] = {on_rank(1, FINDING_HCA_MISMATCH, SCOPE_PLACEMENT),
+                                 on_rank(0, FINDING_PORT_DOWN, SCOPE_NODE),
+                                 on_rank(1, FINDING_PORT_NO_SM, SCOPE_FABRIC)};
     struct grounds grounds = grounds_for(findings, 2, "mode=fail");
     assert_int_equal(grounds.blame_count, 2);
     assert_true(grounds.blames[0].broken && !grounds.blames[1].broken);
@@ -92,7 +91,7 @@ TEST(scope_decides_who_is_blamed)
     assert_true(grounds.stops && grounds.outage);
     assert_int_equal(grounds.blame_count, 0);
 
-    const struct finding typo = on_rank(0, FINDING_JOB_SETTING, SCOPE_JOB);
+    struct finding typo = on_rank(0, FINDING_JOB_SETTING, SCOPE_JOB);
     assert_false(grounds_for(&typo, 1, "fail_on=error").stops);
     grounds = grounds_for(&typo, 1, "fail_on=warning");
     assert_true(grounds.stops && grounds.job_at_fault && !grounds.blame_count);
@@ -101,7 +100,7 @@ TEST(scope_decides_who_is_blamed)
 
 TEST(silence_stops_a_job_only_by_on_unknown_and_blames_nobody)
 {
-    const struct finding silent = on_rank(2, FINDING_NODE_SILENT, SCOPE_NODE);
+    struct finding silent = on_rank(2, FINDING_NODE_SILENT, SCOPE_NODE);
     assert_false(grounds_for(&silent, 1, "fail_on=warning").stops);
     const struct grounds grounds = grounds_for(&silent, 1, "on_unknown=refuse");
     assert_true(grounds.stops && !grounds.blame_count);

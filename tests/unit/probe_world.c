@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "advice/advise.h"
 #include "probe_sim.h"
 #include "report/report.h"
 #include "unit.h"
@@ -222,7 +223,7 @@ void world_run(struct world *world)
         run_round(world, endpoints, &round);
     }
     input.probes = world->log;
-    world->judgement = judge(&world->arena, &input);
+    world->judgement = judge_and_advise(&world->arena, &input);
 }
 
 const char *world_findings(struct world *world)
