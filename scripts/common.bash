@@ -65,6 +65,15 @@ build_folder() {
     fi
 }
 
+# Sends every compiler through ccache, if it is installed. Builds in other folders, and in the Debian
+# roots, then share their objects.
+use_ccache() {
+    command -v ccache >/dev/null || return 0
+    CCACHE_DIR=$(ccache --get-config cache_dir)
+    mkdir -p "$CCACHE_DIR"
+    export CCACHE_DIR CCACHE_BASEDIR=$SOURCE CCACHE_NOHASHDIR=1 PATH=/usr/lib/ccache:$PATH
+}
+
 # build TREE FOLDER [OPTION...]: builds a source tree, and configures it first if nobody has.
 build() {
     local tree=$1 folder=$2

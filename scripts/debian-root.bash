@@ -9,7 +9,9 @@ bootstrap_debian() {
     quietly unshare --mount debootstrap --variant=minbase "$1" . "$mirror"
     echo force-unsafe-io >etc/dpkg/dpkg.cfg.d/unsafe-io
     printf 'path-exclude=/usr/share/%s/*\n' doc locale >etc/dpkg/dpkg.cfg.d/no-documents
-    apt-config dump | grep -iE '^Acquire::https?::Proxy' >etc/apt/apt.conf.d/proxy || true
+    # The root uses the host's mirror, and so on the host's terms: it may be a dated snapshot.
+    apt-config dump | grep -iE '^Acquire::(https?::Proxy|Check-Valid-Until|Check-Date)' \
+        >etc/apt/apt.conf.d/mirror || true
 }
 
 # enter_root ROOT FOLDER...: makes ROOT this shell's root, with the host's FOLDERs in their places.
