@@ -1,4 +1,4 @@
-/* Starts the scout, and builds the fingerprint from what it has sent by the deadline. */
+/* Starts the reader, and builds the fingerprint from what it has sent by the deadline. */
 #include "collect/collect.h"
 
 #include <errno.h>
@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "collect/scout.h"
+#include "collect/reader.h"
 #include "collect/system.h"
 #include "fingerprint/pack.h"
 #include "util/deadline.h"
@@ -34,20 +34,6 @@ struct gathering {
     bool name_awaited;
 };
 
-static void take_network(struct fingerprint *node, const struct fingerprint *facts)
-{
-    node->interfaces = facts->interfaces;
-    node->interface_count = facts->interface_count;
-    node->routes = facts->routes;
-    node->route_count = facts->route_count;
-    node->rules = facts->rules;
-    node->rule_count = facts->rule_count;
-    node->omitted_interfaces = facts->omitted_interfaces;
-    node->omitted_addresses = facts->omitted_addresses;
-    node->omitted_routes = facts->omitted_routes;
-    node->omitted_rules = facts->omitted_rules;
-}
-
 static void take_message(struct gathering *gathering, struct bytes message)
 {
     struct wire in = {.rest = message};
@@ -64,18 +50,14 @@ static void take_message(struct gathering *gathering, struct bytes message)
         gathering->asked[index] = part == PART_ASKING ? now_ms() : 0;
     if (!facts)
         return;
-    if (part == PART_NAME) {
-        gathering->node->resolves_to = facts->resolves_to;
-        gathering->node->resolves_to_count = facts->resolves_to_count;
-    } else if (part == PART_NETWORK) {
-        take_network(gathering->node, facts);
-    } else if (facts->hca_count == 1 && index < gathering->inventory.rdma_count) {
+    if (part < PART_ASKING)
+        fingerprint_merge(gathering->node, facts);
+    else if (facts->hca_count == 1 && index < gathering->inventory.rdma_count)
         gathering->inventory.hcas[index] = facts->hcas[0];
-    }
 }
 
-/* Returns false if the scout has ended; what it still owed is then unknown, not hung. */
-static bool listen_to_scout(struct gathering *gathering, int socket, int64_t deadline)
+/* Returns false if the reader has ended; what it still owed is then unknown, not hung. */
+static bool listen_to_reader(struct gathering *gathering, int socket, int64_t deadline)
 {
     const int64_t name_deadline = deadline_earlier(deadline, now_ms() + NAME_WAIT_MS);
     uint8_t *packet = must_have(malloc(LARGEST_MESSAGE));
@@ -94,32 +76,32 @@ static bool listen_to_scout(struct gathering *gathering, int socket, int64_t dea
 
 /* Ending it closes the devices, which takes firmware commands. If that is slow, or it is stuck, it
  * is left for init to reap when the caller ends. */
-static void end_scout(pid_t scout, int64_t deadline)
+static void end_reader(pid_t reader, int64_t deadline)
 {
-    if (waitpid(scout, NULL, WNOHANG) != 0)
+    if (waitpid(reader, NULL, WNOHANG) != 0)
         return;
-    kill(scout, SIGKILL);
+    kill(reader, SIGKILL);
     const int64_t until = now_us() + END_WAIT_US;
-    while (waitpid(scout, NULL, WNOHANG) == 0 && now_us() < until && deadline_left(deadline))
+    while (waitpid(reader, NULL, WNOHANG) == 0 && now_us() < until && deadline_left(deadline))
         usleep(END_POLL_US);
 }
 
-static void send_scout(struct gathering *gathering, const struct collect_request *request)
+static void run_reader(struct gathering *gathering, const struct collect_request *request)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return;
     const pid_t self = getpid();
-    const pid_t scout = fork();
-    if (scout == 0)
-        scout_run(self, ends[1], &gathering->inventory, request);
+    const pid_t reader = fork();
+    if (reader == 0)
+        reader_run(self, ends[1], &gathering->inventory, request);
     close(ends[1]);
-    if (scout > 0) {
-        if (listen_to_scout(gathering, ends[0], request->deadline))
+    if (reader > 0) {
+        if (listen_to_reader(gathering, ends[0], request->deadline))
             for (int32_t i = 0; i < gathering->inventory.rdma_count; i++)
                 if (gathering->asked[i] && request->deadline - gathering->asked[i] >= FAIR_WAIT_MS)
                     gathering->inventory.hcas[i].status = HCA_NO_ANSWER;
-        end_scout(scout, request->deadline);
+        end_reader(reader, request->deadline);
     }
     close(ends[0]);
 }
@@ -172,7 +154,7 @@ struct fingerprint *collect(struct arena *arena, const struct collect_request *r
     struct gathering gathering = {
         .arena = arena, .node = node, .inventory = inventory_take(arena), .name_awaited = true};
     gathering.awaited = gathering.inventory.rdma_count + 1;
-    send_scout(&gathering, request);
+    run_reader(&gathering, request);
     take_devices(arena, &gathering.inventory, node);
     return node;
 }

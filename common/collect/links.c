@@ -79,22 +79,22 @@ static int32_t inet_setting(const struct nlattr *families, size_t number)
 
 static void start_links(void *context)
 {
-    ((struct network *)context)->link_count = 0;
+    ((struct link_table *)context)->count = 0;
 }
 
 static void take_link(void *context, struct nlmsghdr *message)
 {
-    struct network *network = context;
+    struct link_table *links = context;
     const struct ifinfomsg *header = nlmsg_data(message);
     struct nlattr *found[IFLA_MAX + 1];
     if (nlmsg_parse(message, sizeof *header, found, IFLA_MAX, NULL) < 0 || !found[IFLA_IFNAME])
         return;
-    struct link *link = ARENA_APPEND(network->arena, network->links, network->link_count);
+    struct link *link = ARENA_APPEND(links->arena, links->items, links->count);
     link->index = header->ifi_index;
     link->master = (int32_t)netlink_u32(found[IFLA_MASTER], 0);
     link->loopback = (header->ifi_flags & IFF_LOOPBACK) != 0;
     link->facts = (struct interface){
-        .name = arena_copy(network->arena, nla_data(found[IFLA_IFNAME]),
+        .name = arena_copy(links->arena, nla_data(found[IFLA_IFNAME]),
                            (size_t)nla_len(found[IFLA_IFNAME])),
         .up = header->ifi_flags & IFF_UP ? TRI_YES : TRI_NO,
         .carrier = header->ifi_flags & IFF_LOWER_UP ? TRI_YES : TRI_NO,
@@ -102,7 +102,7 @@ static void take_link(void *context, struct nlmsghdr *message)
         .arp_ignore = inet_setting(found[IFLA_AF_SPEC], IPV4_DEVCONF_ARP_IGNORE),
         .arp_filter = inet_setting(found[IFLA_AF_SPEC], IPV4_DEVCONF_ARPFILTER),
     };
-    take_kind(network->arena, found[IFLA_LINKINFO], header->ifi_type, link);
+    take_kind(links->arena, found[IFLA_LINKINFO], header->ifi_type, link);
 }
 
 static int by_index(const void *left, const void *right)
@@ -112,19 +112,19 @@ static int by_index(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-struct link *links_find(const struct network *network, int32_t index)
+struct link *links_find(const struct link_table *links, int32_t index)
 {
     const struct link wanted = {.index = index};
-    if (!network->link_count)
+    if (!links->count)
         return NULL;
-    return bsearch(&wanted, network->links, (size_t)network->link_count, sizeof wanted, by_index);
+    return bsearch(&wanted, links->items, (size_t)links->count, sizeof wanted, by_index);
 }
 
 static void start_addresses(void *context)
 {
-    const struct network *network = context;
-    for (int32_t i = 0; i < network->link_count; i++) {
-        struct link *link = &network->links[i];
+    const struct link_table *links = context;
+    for (int32_t i = 0; i < links->count; i++) {
+        struct link *link = &links->items[i];
         link->facts.address_count = link->omitted_addresses = 0;
         link->per_family[0] = link->per_family[1] = 0;
         link->routable = false;
@@ -135,9 +135,9 @@ static void start_addresses(void *context)
  */
 static void take_address(void *context, struct nlmsghdr *message)
 {
-    const struct network *network = context;
+    const struct link_table *links = context;
     const struct ifaddrmsg *header = nlmsg_data(message);
-    struct link *link = links_find(network, (int32_t)header->ifa_index);
+    struct link *link = links_find(links, (int32_t)header->ifa_index);
     struct nlattr *found[IFA_MAX + 1];
     if (!link || nlmsg_parse(message, sizeof *header, found, IFA_MAX, NULL) < 0)
         return;
@@ -155,17 +155,17 @@ static void take_address(void *context, struct nlmsghdr *message)
     if (link->per_family[address.family == 6]++ >= MAX_OF_A_FAMILY)
         link->omitted_addresses++;
     else
-        *ARENA_APPEND(network->arena, link->addresses, link->facts.address_count) = address;
+        *ARENA_APPEND(links->arena, link->addresses, link->facts.address_count) = address;
 }
 
-static void find_uplinks(const struct network *network)
+static void find_uplinks(const struct link_table *links)
 {
-    for (int32_t i = 0; i < network->link_count; i++)
-        if (is_bridge(&network->links[i]))
-            network->links[i].facts.uplink = TRI_NO;
-    for (int32_t i = 0; i < network->link_count; i++) {
-        const struct link *member = &network->links[i];
-        struct link *bridge = member->master ? links_find(network, member->master) : NULL;
+    for (int32_t i = 0; i < links->count; i++)
+        if (is_bridge(&links->items[i]))
+            links->items[i].facts.uplink = TRI_NO;
+    for (int32_t i = 0; i < links->count; i++) {
+        const struct link *member = &links->items[i];
+        struct link *bridge = member->master ? links_find(links, member->master) : NULL;
         if (bridge && is_bridge(bridge) && !ends_on_this_host(member))
             bridge->facts.uplink = TRI_YES;
     }
@@ -181,21 +181,21 @@ static enum link_rank rank(const struct link *link)
     return link->loopback ? RANK_NEVER : RANK_CLUTTER;
 }
 
-bool links_read(struct network *network)
+bool links_read(struct link_table *links)
 {
-    static const struct dump links = {RTM_GETLINK, sizeof(struct ifinfomsg), start_links,
-                                      take_link};
+    static const struct dump interfaces = {RTM_GETLINK, sizeof(struct ifinfomsg), start_links,
+                                           take_link};
     static const struct dump addresses = {RTM_GETADDR, sizeof(struct ifaddrmsg), start_addresses,
                                           take_address};
-    if (!netlink_dump(network->socket, &links, network))
+    if (!netlink_dump(links->socket, &interfaces, links))
         return false;
-    if (network->link_count)
-        qsort(network->links, (size_t)network->link_count, sizeof *network->links, by_index);
-    if (!netlink_dump(network->socket, &addresses, network))
+    if (links->count)
+        qsort(links->items, (size_t)links->count, sizeof *links->items, by_index);
+    if (!netlink_dump(links->socket, &addresses, links))
         return false;
-    find_uplinks(network);
-    for (int32_t i = 0; i < network->link_count; i++)
-        network->links[i].rank = rank(&network->links[i]);
+    find_uplinks(links);
+    for (int32_t i = 0; i < links->count; i++)
+        links->items[i].rank = rank(&links->items[i]);
     return true;
 }
 
@@ -233,23 +233,23 @@ static int32_t in_effect(int32_t own, int64_t all)
     return own == UNKNOWN || own >= all ? own : (int32_t)all;
 }
 
-void links_select(struct network *network, struct fingerprint *node)
+void links_select(struct link_table *links, struct fingerprint *node)
 {
-    struct link **order = ARENA_NEW(network->arena, struct link *, network->link_count);
-    for (int32_t i = 0; i < network->link_count; i++) {
-        order[i] = &network->links[i];
+    struct link **order = ARENA_NEW(links->arena, struct link *, links->count);
+    for (int32_t i = 0; i < links->count; i++) {
+        order[i] = &links->items[i];
         if (order[i]->carries_default)
             order[i]->rank = RANK_DEFAULT_ROUTE;
     }
-    qsort(order, (size_t)network->link_count, sizeof *order, by_rank);
+    qsort(order, (size_t)links->count, sizeof *order, by_rank);
 
     const int64_t ignore = sysfs_number(AT_FDCWD, "/proc/sys/net/ipv4/conf/all/arp_ignore");
     const int64_t filter = sysfs_number(AT_FDCWD, "/proc/sys/net/ipv4/conf/all/arp_filter");
-    const int32_t wanted = how_many(order, network->link_count);
-    struct interface *interfaces = ARENA_NEW(network->arena, struct interface, wanted);
+    const int32_t wanted = how_many(order, links->count);
+    struct interface *interfaces = ARENA_NEW(links->arena, struct interface, wanted);
     int32_t count = 0;
     int32_t room = FINGERPRINT_MAX_ADDRESSES;
-    for (int32_t i = 0; i < network->link_count; i++) {
+    for (int32_t i = 0; i < links->count; i++) {
         struct link *link = order[i];
         node->omitted_addresses += link->omitted_addresses;
         /* Rather no interface than one that seems to have lost its addresses. */

@@ -97,15 +97,15 @@ struct address netlink_address(const struct nlattr *attribute, uint8_t family, u
 
 void network_read(struct arena *arena, struct fingerprint *node)
 {
-    struct network network = {.arena = arena, .socket = netlink_open()};
-    if (!network.socket)
+    struct link_table links = {.arena = arena, .socket = netlink_open()};
+    if (!links.socket)
         return;
-    if (links_read(&network)) {
-        struct shortlist *routes = routes_read(&network);
-        links_select(&network, node);
+    if (links_read(&links)) {
+        struct shortlist *routes = routes_read(&links);
+        links_select(&links, node);
         if (routes)
             routes_select(routes, node);
-        rules_read(&network, node);
+        rules_read(&links, node);
     }
-    nl_socket_free(network.socket);
+    nl_socket_free(links.socket);
 }

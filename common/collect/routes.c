@@ -19,7 +19,7 @@ struct candidate {
 
 /* When it is full it is sorted and halved. What would sort after that half is only counted. */
 struct shortlist {
-    struct network *network;
+    struct link_table *links;
     struct candidate *items;
     int32_t count;
     int64_t seen;
@@ -95,7 +95,7 @@ static enum route_rank rank(const struct route *route, const struct link *link)
 
 static void offer(struct shortlist *list, struct route route, int32_t index, struct nlattr **found)
 {
-    struct link *link = route.type ? NULL : links_find(list->network, index);
+    struct link *link = route.type ? NULL : links_find(list->links, index);
     /* An interface that came after the list of them, or a route to ourselves. */
     if (!route.type && index && (!link || link->rank == RANK_NEVER))
         return;
@@ -177,18 +177,18 @@ static void take_route(void *context, struct nlmsghdr *message)
 static void start_routes(void *context)
 {
     struct shortlist *list = context;
-    *list = (struct shortlist){.network = list->network, .items = list->items};
+    *list = (struct shortlist){.links = list->links, .items = list->items};
 }
 
-struct shortlist *routes_read(struct network *network)
+struct shortlist *routes_read(struct link_table *links)
 {
     static const struct dump routes = {RTM_GETROUTE, sizeof(struct rtmsg), start_routes,
                                        take_route};
-    struct shortlist *list = ARENA_NEW(network->arena, struct shortlist, 1);
-    list->network = network;
+    struct shortlist *list = ARENA_NEW(links->arena, struct shortlist, 1);
+    list->links = links;
     /* Not from the arena, which would touch every page for the few routes of a usual node. */
     list->items = must_have(malloc(2 * FINGERPRINT_MAX_ROUTES * sizeof *list->items));
-    if (!netlink_dump(network->socket, &routes, list)) {
+    if (!netlink_dump(links->socket, &routes, list)) {
         free(list->items);
         return NULL;
     }
@@ -199,7 +199,7 @@ struct shortlist *routes_read(struct network *network)
 void routes_select(struct shortlist *list, struct fingerprint *node)
 {
     qsort(list->items, (size_t)list->count, sizeof *list->items, by_place);
-    struct route *routes = ARENA_NEW(list->network->arena, struct route, list->count);
+    struct route *routes = ARENA_NEW(list->links->arena, struct route, list->count);
     int32_t count = 0;
     for (int32_t i = 0; i < list->count; i++)
         if (!list->items[i].link || list->items[i].link->kept)

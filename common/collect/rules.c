@@ -83,12 +83,12 @@ static void start_rules(void *context)
     *list = (struct rule_list){.arena = list->arena};
 }
 
-void rules_read(struct network *network, struct fingerprint *node)
+void rules_read(struct link_table *links, struct fingerprint *node)
 {
     static const struct dump rules = {RTM_GETRULE, sizeof(struct fib_rule_hdr), start_rules,
                                       take_rule};
-    struct rule_list list = {.arena = network->arena};
-    if (!netlink_dump(network->socket, &rules, &list))
+    struct rule_list list = {.arena = links->arena};
+    if (!netlink_dump(links->socket, &rules, &list))
         return;
     node->rules = list.rules;
     node->rule_count = list.count;

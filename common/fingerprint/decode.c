@@ -226,7 +226,7 @@ static int decode_gid(struct decoder *decoder, struct json_object *json, uint8_t
 }
 
 /* NOLINTBEGIN(misc-no-recursion): only as deep as the table of fields. */
-static int decode_record(struct decoder *decoder, const struct record *record,
+static int decode_record(struct decoder *decoder, const struct layout *layout,
                          struct json_object *json, void *item);
 
 static int decode_list(struct decoder *decoder, const struct field *field, struct json_object *json,
@@ -237,11 +237,11 @@ static int decode_list(struct decoder *decoder, const struct field *field, struc
     const size_t count = json_object_array_length(json);
     if (count > field->most)
         return error_set(decoder->error, "has %zu items, over the limit of %u", count, field->most);
-    char *next = count ? arena_alloc(decoder->arena, count, field->record->size) : NULL;
+    char *next = count ? arena_alloc(decoder->arena, count, field->layout->size) : NULL;
     MEMBER(void *, owner, field->offset) = next;
     MEMBER(int32_t, owner, field->count_offset) = (int32_t)count;
-    for (size_t i = 0; i < count; i++, next += field->record->size)
-        if (decode_record(decoder, field->record, json_object_array_get_idx(json, i), next) < 0)
+    for (size_t i = 0; i < count; i++, next += field->layout->size)
+        if (decode_record(decoder, field->layout, json_object_array_get_idx(json, i), next) < 0)
             return within(decoder, NULL, i);
     return 0;
 }
@@ -279,7 +279,7 @@ static int decode_value(struct decoder *decoder, const struct field *field,
     case FIELD_DESTINATION:
         return decode_address(decoder, field, json, value);
     case FIELD_OBJECT:
-        return decode_record(decoder, field->record, json, value);
+        return decode_record(decoder, field->layout, json, value);
     case FIELD_LIST:
         return decode_list(decoder, field, json, item);
     default:
@@ -289,25 +289,24 @@ static int decode_value(struct decoder *decoder, const struct field *field,
 
 /* The index of KEY's field, or the count of fields. Keys mostly come in the table's order, so the
  * search starts at FROM. */
-static size_t find_field(const struct record *record, const char *key, size_t from)
+static size_t find_field(const struct layout *layout, const char *key, size_t from)
 {
-    for (size_t left = record->field_count; left; left--, from++) {
-        if (from >= record->field_count)
+    for (size_t left = layout->field_count; left; left--, from++) {
+        if (from >= layout->field_count)
             from = 0;
-        const char *known = record->fields[from].key;
+        const char *known = layout->fields[from].key;
         if (*known == *key && strcmp(known, key) == 0)
             return from;
     }
-    return record->field_count;
+    return layout->field_count;
 }
 
-static int decode_record(struct decoder *decoder, const struct record *record,
+static int decode_record(struct decoder *decoder, const struct layout *layout,
                          struct json_object *json, void *item)
 {
-    if (record->unknown)
-        memcpy(item, record->unknown, record->size);
-    if (!record->fields[0].key)
-        return decode_value(decoder, &record->fields[0], json, item);
+    memcpy(item, layout->unknown, layout->size);
+    if (!layout->fields[0].key)
+        return decode_value(decoder, &layout->fields[0], json, item);
     if (!json_object_is_type(json, json_type_object))
         return wrong(decoder, json, "an object");
 
@@ -315,10 +314,10 @@ static int decode_record(struct decoder *decoder, const struct record *record,
     size_t next = 0;
     struct json_object_iter member;
     json_object_object_foreachC (json, member) {
-        const size_t at = find_field(record, member.key, next);
-        if (at == record->field_count || !member.val)
+        const size_t at = find_field(layout, member.key, next);
+        if (at == layout->field_count || !member.val)
             continue;
-        const struct field *field = &record->fields[at];
+        const struct field *field = &layout->fields[at];
         if (decode_value(decoder, field, member.val, item) < 0)
             return within(decoder, field->key, 0);
         if (field->kind == FIELD_DESTINATION &&
@@ -327,9 +326,9 @@ static int decode_record(struct decoder *decoder, const struct record *record,
         given |= UINT64_C(1) << at;
         next = at + 1;
     }
-    for (size_t i = 0; i < record->field_count; i++)
-        if (record->fields[i].required && !(given >> i & 1))
-            return error_set(decoder->error, "has no \"%s\"", record->fields[i].key);
+    for (size_t i = 0; i < layout->field_count; i++)
+        if (layout->fields[i].required && !(given >> i & 1))
+            return error_set(decoder->error, "has no \"%s\"", layout->fields[i].key);
     return 0;
 }
 /* NOLINTEND(misc-no-recursion) */
@@ -358,7 +357,7 @@ const struct fingerprint *decode_fingerprint(struct intern *texts, struct json_o
     struct decoder decoder = {texts->arena, texts, path, error};
     struct fingerprint *node = ARENA_NEW(texts->arena, struct fingerprint, 1);
     if (check_format(&decoder, object) < 0 ||
-        decode_record(&decoder, &fingerprint_record, object, node) < 0)
+        decode_record(&decoder, &fingerprint_layout, object, node) < 0)
         return NULL;
     if (*node->node)
         return node;

@@ -1,22 +1,24 @@
 #include "fingerprint/fields.h"
 
-#include "util/arena.h"
-
 _Static_assert(sizeof(enum port_state) == sizeof(uint32_t), "enums are handled as uint32_t");
 
 /* Rows about the struct that OWNER names at that point. */
-#define KEYED(name, member, type) .key = (name), .kind = (type), .offset = offsetof(OWNER, member)
+#define KEYED(name, member, type)                                     \
+    .key = (name), .kind = (type), .offset = offsetof(OWNER, member), \
+    .size = sizeof(((OWNER *)NULL)->member)
 #define SHAPE(member, type) KEYED(#member, member, type)
 #define IDENTITY(member, type) SHAPE(member, type), .part = PART_IDENTITY
 #define WORD(member, names) SHAPE(member, FIELD_WORD), .words = (names)
-#define OBJECT(member, of) SHAPE(member, FIELD_OBJECT), .record = &(of)
+#define OBJECT(member, of) SHAPE(member, FIELD_OBJECT), .layout = &(of)
 #define LIST(member, count, of, limit, travel)                                          \
-    SHAPE(member, FIELD_LIST), .count_offset = offsetof(OWNER, count), .record = &(of), \
+    SHAPE(member, FIELD_LIST), .count_offset = offsetof(OWNER, count), .layout = &(of), \
                                .most = (limit), .part = (travel)
-#define RECORD(fields, start)                              \
-    {                                                      \
-        (fields), COUNT_OF(fields), sizeof(OWNER), (start) \
-    }
+#define SHOWN(title) .heading = (title)
+#define SHOWN_IF_KNOWN(title) .heading = (title), .seldom = true
+#define FOLLOWED(when) .history = HISTORY_##when
+#define ROWS(rows, start) \
+    .fields = (rows), .field_count = COUNT_OF(rows), .size = sizeof(OWNER), .unknown = (start)
+#define OWN_UNKNOWN (&(OWNER){0})
 
 #define OWNER struct address
 static const struct field address_fields[] = {
@@ -25,44 +27,43 @@ static const struct field address_fields[] = {
 static const struct field prefix_fields[] = {
     {.kind = FIELD_PREFIX, .part = PART_IDENTITY, .required = true},
 };
-static const struct record address_record = RECORD(address_fields, NULL);
-static const struct record prefix_record = RECORD(prefix_fields, NULL);
+static const struct layout address_layout = {ROWS(address_fields, OWN_UNKNOWN)};
+static const struct layout prefix_layout = {ROWS(prefix_fields, OWN_UNKNOWN)};
 #undef OWNER
 
 #define OWNER uint16_t
 static const struct field pkey_fields[] = {{.kind = FIELD_PKEY, .required = true}};
-static const struct record pkey_record = RECORD(pkey_fields, NULL);
+static const struct layout pkey_layout = {ROWS(pkey_fields, OWN_UNKNOWN)};
 #undef OWNER
 
 #define OWNER struct gid
-static const struct gid unknown_gid = {.index = UNKNOWN};
 static const struct field gid_fields[] = {
     {SHAPE(index, FIELD_NUMBER)},
     {WORD(type, gid_type_words)},
     {IDENTITY(gid, FIELD_GID), .required = true},
 };
-static const struct record gid_record = RECORD(gid_fields, &unknown_gid);
+static const struct layout gid_layout = {ROWS(gid_fields, OWN_UNKNOWN)};
 #undef OWNER
 
 #define OWNER struct port
 static const struct field port_fields[] = {
     {SHAPE(number, FIELD_NUMBER)},
-    {WORD(state, port_state_words)},
-    {SHAPE(physical, FIELD_TEXT)},
-    {WORD(link_layer, link_layer_words)},
-    {SHAPE(gbps, FIELD_RATE)},
-    {SHAPE(lanes, FIELD_NUMBER)},
-    {SHAPE(mtu, FIELD_NUMBER)},
-    {IDENTITY(lid, FIELD_NUMBER)},
+    {WORD(state, port_state_words), SHOWN("STATE"), FOLLOWED(ALWAYS)},
+    {SHAPE(physical, FIELD_TEXT), FOLLOWED(ALWAYS)},
+    {WORD(link_layer, link_layer_words), SHOWN("LINK"), FOLLOWED(ALWAYS)},
+    {SHAPE(gbps, FIELD_RATE), SHOWN("RATE"), FOLLOWED(IF_LINKED)},
+    {SHAPE(lanes, FIELD_NUMBER), FOLLOWED(IF_LINKED)},
+    {SHAPE(mtu, FIELD_NUMBER), SHOWN("MTU"), FOLLOWED(IF_ACTIVE)},
+    {SHAPE(netdev, FIELD_TEXT), SHOWN("NETDEV")},
+    {IDENTITY(lid, FIELD_NUMBER), SHOWN("ADDRESS")},
     {IDENTITY(sm_lid, FIELD_NUMBER)},
-    {SHAPE(subnet_prefix, FIELD_GUID)},
-    {LIST(pkeys, pkey_count, pkey_record, 4096, PART_SHAPE)},
-    {LIST(gids, gid_count, gid_record, 4096, PART_IDENTITY)},
-    {SHAPE(netdev, FIELD_TEXT)},
+    {SHAPE(subnet_prefix, FIELD_GUID), FOLLOWED(IF_ACTIVE)},
+    {LIST(pkeys, pkey_count, pkey_layout, 4096, PART_SHAPE), FOLLOWED(IF_ACTIVE)},
+    {LIST(gids, gid_count, gid_layout, 4096, PART_IDENTITY)},
     {IDENTITY(link_downs, FIELD_LONG)},
     {IDENTITY(link_errors, FIELD_LONG)},
 };
-static const struct record port_record = RECORD(port_fields, &unknown_port);
+const struct layout port_layout = {ROWS(port_fields, &unknown_port)};
 #undef OWNER
 
 #define OWNER struct pcie
@@ -72,74 +73,85 @@ static const struct field pcie_fields[] = {
     {SHAPE(possible_gts, FIELD_RATE)},
     {SHAPE(possible_lanes, FIELD_NUMBER)},
 };
-static const struct record pcie_record = RECORD(pcie_fields, NULL);
+static void put_pcie(struct buffer *out, const void *item)
+{
+    const struct pcie *hop = item;
+    if (hop->gts > 0 && hop->lanes > 0)
+        buffer_printf(out, "%g GT/s x%d", hop->gts, hop->lanes);
+}
+static const struct layout pcie_layout = {ROWS(pcie_fields, OWN_UNKNOWN), .put = put_pcie};
 #undef OWNER
 
 #define OWNER struct hca
 static const struct field hca_fields[] = {
-    {SHAPE(name, FIELD_TEXT)},
-    {WORD(status, hca_status_words)},
-    {SHAPE(driver, FIELD_TEXT)},
+    {SHAPE(name, FIELD_TEXT), SHOWN("DEVICE")},
+    {WORD(status, hca_status_words), SHOWN("STATUS"), FOLLOWED(ALWAYS)},
+    {SHAPE(driver, FIELD_TEXT), SHOWN("DRIVER"), FOLLOWED(ALWAYS)},
     {WORD(transport, transport_words)},
     {SHAPE(vendor_id, FIELD_HEX)},
-    {SHAPE(part_id, FIELD_NUMBER)},
-    {SHAPE(firmware, FIELD_TEXT)},
-    {IDENTITY(guid, FIELD_GUID)},
-    {SHAPE(pci, FIELD_TEXT)},
+    {SHAPE(part_id, FIELD_NUMBER), SHOWN("PART"), FOLLOWED(ALWAYS)},
+    {SHAPE(firmware, FIELD_TEXT), SHOWN("FIRMWARE"), FOLLOWED(ALWAYS)},
+    {IDENTITY(guid, FIELD_GUID), FOLLOWED(ALWAYS)},
+    {SHAPE(pci, FIELD_TEXT), SHOWN("PCI")},
     {SHAPE(virtual_function, FIELD_FLAG)},
     {SHAPE(management, FIELD_FLAG)},
-    {OBJECT(pcie, pcie_record)},
-    {LIST(ports, port_count, port_record, 256, PART_IDENTITY)},
+    {OBJECT(pcie, pcie_layout), SHOWN("PCIE"), FOLLOWED(ALWAYS)},
+    {LIST(ports, port_count, port_layout, 256, PART_IDENTITY)},
 };
-static const struct record hca_record = RECORD(hca_fields, &unknown_hca);
+const struct layout hca_layout = {ROWS(hca_fields, &unknown_hca)};
 #undef OWNER
 
 #define OWNER struct interface
 static const struct field interface_fields[] = {
-    {SHAPE(name, FIELD_TEXT), .required = true},
-    {SHAPE(kind, FIELD_TEXT)},
-    {SHAPE(up, FIELD_TRISTATE)},
-    {SHAPE(carrier, FIELD_TRISTATE)},
-    {SHAPE(mtu, FIELD_NUMBER)},
-    {LIST(addresses, address_count, prefix_record, 4096, PART_IDENTITY)},
+    {SHAPE(name, FIELD_TEXT), .required = true, SHOWN("INTERFACE")},
+    {SHAPE(kind, FIELD_TEXT), SHOWN("KIND")},
+    {SHAPE(up, FIELD_TRISTATE), SHOWN("STATE"), FOLLOWED(ALWAYS)},
+    {SHAPE(carrier, FIELD_TRISTATE), FOLLOWED(ALWAYS)},
+    {SHAPE(mtu, FIELD_NUMBER), SHOWN("MTU"), FOLLOWED(ALWAYS)},
+    {LIST(addresses, address_count, prefix_layout, 4096, PART_IDENTITY), SHOWN("ADDRESSES")},
     {SHAPE(arp_ignore, FIELD_NUMBER)},
     {SHAPE(arp_filter, FIELD_NUMBER)},
     {SHAPE(uplink, FIELD_TRISTATE)},
 };
-static const struct record interface_record = RECORD(interface_fields, &unknown_interface);
+const struct layout interface_layout = {ROWS(interface_fields, &unknown_interface)};
 #undef OWNER
 
 #define OWNER struct route
 static const struct field route_fields[] = {
-    {IDENTITY(to, FIELD_DESTINATION), .required = true},
-    {SHAPE(dev, FIELD_TEXT)},
-    {IDENTITY(via, FIELD_ADDRESS)},
+    {IDENTITY(to, FIELD_DESTINATION), .required = true, SHOWN("ROUTE")},
+    {IDENTITY(via, FIELD_ADDRESS), SHOWN("VIA")},
+    {SHAPE(dev, FIELD_TEXT), SHOWN("INTERFACE")},
     {SHAPE(type, FIELD_TEXT)},
-    {SHAPE(table, FIELD_TABLE)},
+    {SHAPE(table, FIELD_TABLE), SHOWN("TABLE")},
     {SHAPE(metric, FIELD_NUMBER)},
 };
-static const struct record route_record = RECORD(route_fields, &unknown_route);
+const struct layout route_layout = {ROWS(route_fields, &unknown_route)};
 #undef OWNER
 
 #define OWNER struct rule
 static const struct field rule_fields[] = {
-    {SHAPE(priority, FIELD_NUMBER)}, {IDENTITY(from, FIELD_PREFIX)},   {IDENTITY(to, FIELD_PREFIX)},
-    {SHAPE(table, FIELD_TABLE)},     {SHAPE(conditional, FIELD_FLAG)},
+    {SHAPE(priority, FIELD_NUMBER), SHOWN("RULE")},
+    {IDENTITY(from, FIELD_PREFIX), SHOWN("FROM")},
+    {IDENTITY(to, FIELD_PREFIX), SHOWN("TO")},
+    {SHAPE(table, FIELD_TABLE), SHOWN("TABLE")},
+    {SHAPE(conditional, FIELD_FLAG), SHOWN_IF_KNOWN("CONDITIONAL")},
 };
-static const struct record rule_record = RECORD(rule_fields, &unknown_rule);
+const struct layout rule_layout = {ROWS(rule_fields, &unknown_rule)};
 #undef OWNER
 
 #define OWNER struct software
 static const struct field software_fields[] = {
-    {SHAPE(os, FIELD_TEXT)},     {SHAPE(os_version, FIELD_TEXT)},
-    {SHAPE(kernel, FIELD_TEXT)}, {SHAPE(verbs, FIELD_TEXT)},
-    {SHAPE(ofed, FIELD_TEXT)},   {SHAPE(peer_memory, FIELD_TRISTATE)},
+    {SHAPE(os, FIELD_TEXT), SHOWN("system"), FOLLOWED(ALWAYS)},
+    {SHAPE(os_version, FIELD_TEXT), FOLLOWED(ALWAYS)},
+    {SHAPE(kernel, FIELD_TEXT), SHOWN("kernel"), FOLLOWED(ALWAYS)},
+    {SHAPE(verbs, FIELD_TEXT), SHOWN("rdma-core"), FOLLOWED(ALWAYS)},
+    {SHAPE(ofed, FIELD_TEXT), SHOWN("OFED"), FOLLOWED(ALWAYS)},
+    {SHAPE(peer_memory, FIELD_TRISTATE), SHOWN_IF_KNOWN("peer memory"), FOLLOWED(ALWAYS)},
 };
-static const struct record software_record = RECORD(software_fields, NULL);
+const struct layout software_layout = {ROWS(software_fields, OWN_UNKNOWN)};
 #undef OWNER
 
 #define OWNER struct change
-static const struct change unknown_change = {.time = UNKNOWN, .port = UNKNOWN};
 static const struct field change_fields[] = {
     {SHAPE(subject, FIELD_TEXT), .required = true},
     {SHAPE(port, FIELD_NUMBER)},
@@ -149,25 +161,26 @@ static const struct field change_fields[] = {
     {SHAPE(time, FIELD_LONG)},
     {SHAPE(fresh, FIELD_FLAG)},
 };
-static const struct record change_record = RECORD(change_fields, &unknown_change);
+static const struct layout change_layout = {ROWS(change_fields, OWN_UNKNOWN)};
 #undef OWNER
 
 #define OWNER struct fingerprint
 static const struct field fingerprint_fields[] = {
-    {SHAPE(node, FIELD_TEXT), .part = PART_TAIL, .required = true},
-    {LIST(resolves_to, resolves_to_count, address_record, 4096, PART_IDENTITY)},
-    {SHAPE(memlock, FIELD_LIMIT)},
+    {SHAPE(node, FIELD_TEXT), .part = PART_TAIL, .required = true, SHOWN("node")},
+    {LIST(resolves_to, resolves_to_count, address_layout, 4096, PART_IDENTITY),
+     SHOWN("resolves to")},
     {IDENTITY(uptime, FIELD_LONG)},
-    {OBJECT(software, software_record)},
-    {LIST(hcas, hca_count, hca_record, 1024, PART_IDENTITY)},
-    {LIST(interfaces, interface_count, interface_record, 4096, PART_IDENTITY)},
-    {LIST(routes, route_count, route_record, 16384, PART_IDENTITY)},
-    {LIST(rules, rule_count, rule_record, 4096, PART_IDENTITY)},
+    {OBJECT(software, software_layout)},
+    {SHAPE(memlock, FIELD_LIMIT), SHOWN("memlock")},
+    {LIST(hcas, hca_count, hca_layout, 1024, PART_IDENTITY)},
+    {LIST(interfaces, interface_count, interface_layout, 4096, PART_IDENTITY)},
+    {LIST(routes, route_count, route_layout, 16384, PART_IDENTITY)},
+    {LIST(rules, rule_count, rule_layout, 4096, PART_IDENTITY)},
     {IDENTITY(omitted_interfaces, FIELD_TALLY)},
     {IDENTITY(omitted_addresses, FIELD_TALLY)},
     {IDENTITY(omitted_routes, FIELD_TALLY)},
     {IDENTITY(omitted_rules, FIELD_TALLY)},
-    {LIST(changes, change_count, change_record, 4096, PART_TAIL)},
+    {LIST(changes, change_count, change_layout, 4096, PART_TAIL)},
 };
-const struct record fingerprint_record = RECORD(fingerprint_fields, &unknown_fingerprint);
+const struct layout fingerprint_layout = {ROWS(fingerprint_fields, &unknown_fingerprint)};
 #undef OWNER

@@ -3,47 +3,6 @@
 
 #include "fingerprint/fields.h"
 
-const struct fingerprint unknown_fingerprint = {
-    .node = "",
-    .memlock = UNKNOWN,
-    .uptime = UNKNOWN,
-    .resolves_to_count = UNKNOWN,
-    .hca_count = UNKNOWN,
-    .interface_count = UNKNOWN,
-    .route_count = UNKNOWN,
-    .rule_count = UNKNOWN,
-    .change_count = UNKNOWN,
-};
-
-const struct hca unknown_hca = {
-    .pcie = {.lanes = UNKNOWN, .possible_lanes = UNKNOWN},
-    .port_count = UNKNOWN,
-    .vendor_id = UNKNOWN,
-    .part_id = UNKNOWN,
-};
-
-const struct port unknown_port = {
-    .link_downs = UNKNOWN,
-    .link_errors = UNKNOWN,
-    .pkey_count = UNKNOWN,
-    .gid_count = UNKNOWN,
-    .number = UNKNOWN,
-    .lanes = UNKNOWN,
-    .mtu = UNKNOWN,
-    .lid = UNKNOWN,
-    .sm_lid = UNKNOWN,
-};
-
-const struct interface unknown_interface = {
-    .address_count = UNKNOWN,
-    .mtu = UNKNOWN,
-    .arp_ignore = UNKNOWN,
-    .arp_filter = UNKNOWN,
-};
-
-const struct route unknown_route = {.table = TABLE_MAIN, .metric = UNKNOWN};
-const struct rule unknown_rule = {.table = TABLE_MAIN, .priority = UNKNOWN};
-
 const char *const hca_status_words[] = {"unknown",   "ok",        "no-provider", "cannot-open",
                                         "no-answer", "no-device", NULL};
 const char *const port_state_words[] = {"unknown", "down", "init", "armed", "active", NULL};

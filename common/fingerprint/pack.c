@@ -88,24 +88,23 @@ static void put_plain(struct buffer *shape, struct buffer *identity, const struc
     }
 }
 
-/* Puts RECORD's fields of PART_TAIL, or all its others. */
+/* Puts LAYOUT's fields of PART_TAIL, or all its others. */
 /* NOLINTNEXTLINE(misc-no-recursion): only as deep as the table of fields. */
-static void put_record(struct buffer *shape, struct buffer *identity, const struct record *record,
+static void put_record(struct buffer *shape, struct buffer *identity, const struct layout *layout,
                        const void *item, bool tail)
 {
-    for (size_t i = 0; i < record->field_count; i++) {
-        const struct field *field = &record->fields[i];
+    FOR_EACH_FIELD (field, layout) {
         const void *value = (const char *)item + field->offset;
         if ((field->part == PART_TAIL) != tail)
             continue;
         if (field->kind == FIELD_OBJECT) {
-            put_record(shape, identity, field->record, value, false);
+            put_record(shape, identity, field->layout, value, false);
         } else if (field->kind == FIELD_LIST) {
             const int32_t count = CONST_MEMBER(int32_t, item, field->count_offset);
             const char *next = *(const void *const *)value;
             wire_put_number(shape, raised(count));
-            for (int32_t at = 0; at < count; at++, next += field->record->size)
-                put_record(shape, identity, field->record, next, false);
+            for (int32_t at = 0; at < count; at++, next += field->layout->size)
+                put_record(shape, identity, field->layout, next, false);
         } else {
             put_plain(shape, identity, field, value);
         }
@@ -114,6 +113,6 @@ static void put_record(struct buffer *shape, struct buffer *identity, const stru
 
 void fingerprint_pack(const struct fingerprint *node, struct buffer *shape, struct buffer *identity)
 {
-    put_record(shape, identity, &fingerprint_record, node, false);
-    put_record(identity, identity, &fingerprint_record, node, true);
+    put_record(shape, identity, &fingerprint_layout, node, false);
+    put_record(identity, identity, &fingerprint_layout, node, true);
 }

@@ -101,7 +101,7 @@ static void take_plain(struct reader *reader, const struct field *field, void *v
 }
 
 /* NOLINTBEGIN(misc-no-recursion): only as deep as the table of fields. */
-static void take_record(struct reader *reader, const struct record *record, void *item, bool tail);
+static void take_record(struct reader *reader, const struct layout *layout, void *item, bool tail);
 
 static void take_list(struct reader *reader, const struct field *field, void *owner)
 {
@@ -110,22 +110,21 @@ static void take_list(struct reader *reader, const struct field *field, void *ow
     require(reader, count <= 0 || (size_t)count <= reader->in.rest.size);
     if (reader->in.failed)
         count = UNKNOWN;
-    char *next = count > 0 ? arena_alloc(reader->arena, (size_t)count, field->record->size) : NULL;
+    char *next = count > 0 ? arena_alloc(reader->arena, (size_t)count, field->layout->size) : NULL;
     MEMBER(void *, owner, field->offset) = next;
     MEMBER(int32_t, owner, field->count_offset) = count;
-    for (int32_t i = 0; i < count && !reader->in.failed; i++, next += field->record->size)
-        take_record(reader, field->record, next, false);
+    for (int32_t i = 0; i < count && !reader->in.failed; i++, next += field->layout->size)
+        take_record(reader, field->layout, next, false);
 }
 
-/* Takes RECORD's fields of PART_TAIL, or the shape of all its others. */
-static void take_record(struct reader *reader, const struct record *record, void *item, bool tail)
+/* Takes LAYOUT's fields of PART_TAIL, or the shape of all its others. */
+static void take_record(struct reader *reader, const struct layout *layout, void *item, bool tail)
 {
-    for (size_t i = 0; i < record->field_count; i++) {
-        const struct field *field = &record->fields[i];
+    FOR_EACH_FIELD (field, layout) {
         if ((field->part == PART_TAIL) != tail)
             continue;
         if (field->kind == FIELD_OBJECT)
-            take_record(reader, field->record, (char *)item + field->offset, false);
+            take_record(reader, field->layout, (char *)item + field->offset, false);
         else if (field->kind == FIELD_LIST)
             take_list(reader, field, item);
         else
@@ -173,14 +172,14 @@ static inline void take_identity_value(struct reader *reader, enum field_kind ki
 }
 
 /* A copy of the COUNT ITEMS with the next identities in them. */
-static void *take_identities(struct reader *reader, const struct record *record, const void *items,
+static void *take_identities(struct reader *reader, const struct layout *layout, const void *items,
                              size_t count)
 {
     char *copy =
-        memcpy(arena_alloc(reader->arena, count, record->size), items, count * record->size);
-    const struct field *const end = record->fields + record->field_count;
-    for (char *item = copy; item < copy + count * record->size; item += record->size)
-        for (const struct field *field = record->fields; field < end; field++) {
+        memcpy(arena_alloc(reader->arena, count, layout->size), items, count * layout->size);
+    const struct field *const end = layout->fields + layout->field_count;
+    for (char *item = copy; item < copy + count * layout->size; item += layout->size)
+        for (const struct field *field = layout->fields; field < end; field++) {
             if (field->part != PART_IDENTITY)
                 continue;
             if (field->kind != FIELD_LIST) {
@@ -190,7 +189,7 @@ static void *take_identities(struct reader *reader, const struct record *record,
             const int32_t length = MEMBER(int32_t, item, field->count_offset);
             void **list = &MEMBER(void *, item, field->offset);
             if (length > 0)
-                *list = take_identities(reader, field->record, *list, (size_t)length);
+                *list = take_identities(reader, field->layout, *list, (size_t)length);
         }
     return copy;
 }
@@ -202,13 +201,13 @@ const struct fingerprint *fingerprint_unpack(struct arena *arena, struct bytes s
     struct fingerprint blank = unknown_fingerprint;
     if (!like) {
         struct reader reader = {arena, {.rest = shape}};
-        take_record(&reader, &fingerprint_record, &blank, false);
+        take_record(&reader, &fingerprint_layout, &blank, false);
         if (!wire_finished(&reader.in))
             return NULL;
     }
     struct reader reader = {arena, {.rest = identity}};
     struct fingerprint *node =
-        take_identities(&reader, &fingerprint_record, like ? like : &blank, 1);
-    take_record(&reader, &fingerprint_record, node, true);
+        take_identities(&reader, &fingerprint_layout, like ? like : &blank, 1);
+    take_record(&reader, &fingerprint_layout, node, true);
     return wire_finished(&reader.in) ? node : NULL;
 }

@@ -1,10 +1,10 @@
 /* Which parts of a fingerprint are worth remembering, as text. Whatever comes and goes with
  * containers is left out. */
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "fingerprint/fields.h"
 #include "history/record.h"
 #include "util/escape.h"
 
@@ -28,25 +28,13 @@ static void add(struct look *look, const struct fact *about, const char *field, 
     fact->value = facts_printable(look->arena, value);
 }
 
-static void add_number(struct look *look, const struct fact *about, const char *field,
-                       int64_t number)
+/* The facts of ITEM that the table has history follow, up to those that need MOST. */
+static void add_followed(struct look *look, const struct fact *about, const struct layout *layout,
+                         const void *item, enum field_history most)
 {
-    char text[24];
-    snprintf(text, sizeof text, "%" PRId64, number);
-    add(look, about, field, number > 0 ? text : NULL);
-}
-
-static void add_flag(struct look *look, const struct fact *about, const char *field,
-                     enum tristate flag)
-{
-    if (flag != TRI_UNKNOWN)
-        add(look, about, field, flag == TRI_YES ? "yes" : "no");
-}
-
-static void add_guid(struct look *look, const struct fact *about, const char *field, uint64_t guid)
-{
-    if (guid)
-        add(look, about, field, guid_text(guid).text);
+    FOR_EACH_FIELD (field, layout)
+        if (field->history != HISTORY_NEVER && field->history <= most)
+            add(look, about, field->key, field_text(look->arena, field, item));
 }
 
 /* Takes LIST, whose items each start with a space, and frees it. */
@@ -60,27 +48,11 @@ static void add_list(struct look *look, const struct fact *about, const char *fi
 static void add_port(struct look *look, struct fact about, const struct port *port)
 {
     about.port = port->number;
-    if (port->state == PORT_UNKNOWN)
-        return;
-    add(look, &about, "state", port_state_name(port->state));
-    add(look, &about, "physical", port->physical);
-    if (port->link_layer != LINK_UNKNOWN)
-        add(look, &about, "link_layer", link_layer_name(port->link_layer));
-    /* The rest means nothing until the link has trained, or the manager has set it. */
-    if (port->state == PORT_DOWN)
-        return;
-    if (port->gbps > 0)
-        add(look, &about, "gbps", arena_printf(look->arena, "%g", port->gbps));
-    add_number(look, &about, "lanes", port->lanes);
-    if (port->state != PORT_ACTIVE)
-        return;
-    add_number(look, &about, "mtu", port->mtu);
-    add_guid(look, &about, "subnet_prefix", port->subnet_prefix);
-    struct buffer list = {0};
-    for (int32_t i = 0; i < port->pkey_count; i++)
-        buffer_printf(&list, " 0x%04x", port->pkeys[i]);
-    if (port->pkey_count != UNKNOWN)
-        add_list(look, &about, "pkeys", &list);
+    if (port->state != PORT_UNKNOWN)
+        add_followed(look, &about, &port_layout, port,
+                     port->state == PORT_ACTIVE ? HISTORY_IF_ACTIVE
+                     : port->state == PORT_DOWN ? HISTORY_ALWAYS
+                                                : HISTORY_IF_LINKED);
 }
 
 bool facts_cover(const struct hca *hca)
@@ -98,15 +70,7 @@ static void add_hca(struct look *look, const struct hca *hca)
     add(look, &about, "present", "yes");
     if (about.if_listed)
         return;
-    if (hca->status != HCA_UNKNOWN)
-        add(look, &about, "status", hca_status_name(hca->status));
-    add(look, &about, "driver", hca->driver);
-    add_number(look, &about, "part_id", hca->part_id);
-    add_guid(look, &about, "guid", hca->guid);
-    add(look, &about, "firmware", hca->firmware);
-    if (hca->pcie.gts > 0 && hca->pcie.lanes > 0)
-        add(look, &about, "pcie",
-            arena_printf(look->arena, "%g GT/s x%" PRId32, hca->pcie.gts, hca->pcie.lanes));
+    add_followed(look, &about, &hca_layout, hca, HISTORY_ALWAYS);
     for (int32_t i = 0; i < hca->port_count; i++)
         add_port(look, about, &hca->ports[i]);
 }
@@ -146,9 +110,7 @@ static bool add_interface(struct look *look, const struct fingerprint *node,
                                .port = UNKNOWN,
                                .if_listed = !matters};
     add(look, &about, "present", "yes");
-    add_flag(look, &about, "up", interface->up);
-    add_flag(look, &about, "carrier", interface->carrier);
-    add_number(look, &about, "mtu", interface->mtu);
+    add_followed(look, &about, &interface_layout, interface, HISTORY_ALWAYS);
     if (interface->address_count != UNKNOWN)
         add_list(look, &about, "addresses", &list);
     return matters;
@@ -239,19 +201,15 @@ static void add_network(struct look *look, const struct fingerprint *node)
 static void add_system(struct look *look, const struct fingerprint *node)
 {
     struct fact about = {.group = GROUP_NODE, .subject = "software", .port = UNKNOWN};
-    add(look, &about, "os", node->software.os);
-    add(look, &about, "os_version", node->software.os_version);
-    add(look, &about, "kernel", node->software.kernel);
-    add(look, &about, "verbs", node->software.verbs);
-    add(look, &about, "ofed", node->software.ofed);
-    add_flag(look, &about, "peer_memory", node->software.peer_memory);
-
+    add_followed(look, &about, &software_layout, &node->software, HISTORY_ALWAYS);
     about.subject = "node";
+    add_followed(look, &about, &fingerprint_layout, node, HISTORY_ALWAYS);
     /* The limit that matters is slurmd's. A login shell or cron has another. */
-    if (getenv("SLURMD_NODENAME") && node->memlock == MEMLOCK_UNLIMITED)
-        add(look, &about, "memlock", "unlimited");
-    else if (getenv("SLURMD_NODENAME"))
-        add_number(look, &about, "memlock", node->memlock);
+    if (getenv("SLURMD_NODENAME") && node->memlock > 0)
+        add(look, &about, "memlock",
+            node->memlock == MEMLOCK_UNLIMITED
+                ? "unlimited"
+                : arena_printf(look->arena, "%" PRId64, node->memlock));
     struct buffer list = {0};
     for (int32_t i = 0; i < node->resolves_to_count; i++)
         if (!address_is_link_local(&node->resolves_to[i]))

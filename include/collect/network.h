@@ -36,11 +36,11 @@ struct link {
     bool hardware, loopback, routable, carries_default, kept;
 };
 
-struct network {
+struct link_table {
     struct arena *arena;
     struct nl_sock *socket;
-    struct link *links; /* by index */
-    int32_t link_count;
+    struct link *items; /* by index */
+    int32_t count;
 };
 
 /* netlink.c */
@@ -70,23 +70,23 @@ struct address netlink_address(const struct nlattr *attribute, uint8_t family, u
 /* links.c */
 
 /* Reads the links with their addresses, and ranks them as far as that tells. */
-bool links_read(struct network *network);
-struct link *links_find(const struct network *network, int32_t index);
+bool links_read(struct link_table *links);
+struct link *links_find(const struct link_table *links, int32_t index);
 
 /* Marks the links that are kept, and makes the node's interfaces of them. */
-void links_select(struct network *network, struct fingerprint *node);
+void links_select(struct link_table *links, struct fingerprint *node);
 
 /* routes.c */
 
 /* The routes that matter most. Reading them marks the links that carry a default route.
  * NULL if they could not be read. */
-struct shortlist *routes_read(struct network *network);
+struct shortlist *routes_read(struct link_table *links);
 
 /* Makes the node's routes of those whose links were kept, and frees the list. */
 void routes_select(struct shortlist *list, struct fingerprint *node);
 
 /* rules.c */
 
-void rules_read(struct network *network, struct fingerprint *node);
+void rules_read(struct link_table *links, struct fingerprint *node);
 
 #endif

@@ -1,11 +1,12 @@
-/* The fields of a fingerprint, as a table that drives reading, writing, packing and unpacking. A
- * new field is a member in fingerprint.h, a row in fields.c and a line in docs/formats.md. */
+/* The facts of a fingerprint, as a table that drives JSON, the wire, `show` and history.
+ * CONTRIBUTING.md tells how to add one. */
 #ifndef FABRIC_CHECK_FINGERPRINT_FIELDS_H
 #define FABRIC_CHECK_FINGERPRINT_FIELDS_H
 
 #include <stddef.h>
 
 #include "fingerprint/fingerprint.h"
+#include "util/buffer.h"
 
 enum { LONGEST_TEXT = 4096, HIGHEST_RATE = 1000000 };
 
@@ -13,9 +14,9 @@ enum field_kind {
     FIELD_TEXT,        /* const char * */
     FIELD_NUMBER,      /* int32_t */
     FIELD_HEX,         /* int32_t, written "0x02c9" */
-    FIELD_TALLY,       /* int32_t that is 0 if not given */
     FIELD_LONG,        /* int64_t */
     FIELD_LIMIT,       /* int64_t, or "unlimited" */
+    FIELD_TALLY,       /* int32_t that is 0 if not given */
     FIELD_TABLE,       /* uint32_t that is TABLE_MAIN if not given */
     FIELD_RATE,        /* double */
     FIELD_FLAG,        /* bool, written only if true */
@@ -39,26 +40,50 @@ enum field_part {
     PART_TAIL,     /* whole, at the identity's end, because its size varies */
 };
 
+/* Whether history follows a fact. Much about a port means nothing until the link has trained, or
+ * the manager has set it. */
+enum field_history { HISTORY_NEVER, HISTORY_ALWAYS, HISTORY_IF_LINKED, HISTORY_IF_ACTIVE };
+
 struct field {
     const char *key; /* NULL for the one field of a list's plain items */
     enum field_kind kind;
     enum field_part part;
-    uint16_t offset;
+    enum field_history history;
+    uint16_t offset, size;
     uint16_t count_offset; /* of a list */
     uint16_t most;         /* a list's items */
-    bool required;         /* the record means nothing without it */
-    const struct record *record;
+    bool required;         /* the item means nothing without it */
+    bool seldom;           /* `show` leaves its column out where nothing is known */
+    const char *heading;   /* in `show`; NULL if it has no column of its own */
+    const struct layout *layout;
     const char *const *words; /* by value, ending in NULL */
 };
 
-struct record {
+/* The rows of one struct. */
+struct layout {
     const struct field *fields;
     size_t field_count;
     size_t size;
-    const void *unknown; /* the value to start from; NULL for zeroes */
+    void *unknown; /* the value to start from */
+    /* Words an item for people; NULL for its first field alone. */
+    void (*put)(struct buffer *out, const void *item);
 };
 
-extern const struct record fingerprint_record;
+extern const struct layout fingerprint_layout, software_layout, hca_layout, port_layout,
+    interface_layout, route_layout, rule_layout;
+
+#define FOR_EACH_FIELD(each, layout)                  \
+    for (const struct field *each = (layout)->fields; \
+         each < (layout)->fields + (layout)->field_count; each++)
+
+/* In these, ITEM is the struct that FIELD is a member of. */
+bool field_is_known(const struct field *field, const void *item);
+
+/* A known value as people read it, not yet escaped. */
+void field_put(struct buffer *out, const struct field *field, const void *item);
+
+/* The same, in ARENA; NULL if it is unknown. */
+const char *field_text(struct arena *arena, const struct field *field, const void *item);
 
 extern const char *const hca_status_words[],
     *const port_state_words[], *const link_layer_words[], *const gid_type_words[],

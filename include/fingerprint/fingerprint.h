@@ -137,13 +137,16 @@ struct fingerprint {
     int32_t omitted_interfaces, omitted_addresses, omitted_routes, omitted_rules;
 };
 
-/* Values with every fact unknown, to start from. */
-extern const struct fingerprint unknown_fingerprint;
-extern const struct hca unknown_hca;
-extern const struct port unknown_port;
-extern const struct interface unknown_interface;
-extern const struct route unknown_route;
-extern const struct rule unknown_rule;
+/* Values with every fact unknown, to copy from. They are made from the table before main(). */
+extern struct fingerprint unknown_fingerprint;
+extern struct hca unknown_hca;
+extern struct port unknown_port;
+extern struct interface unknown_interface;
+extern struct route unknown_route;
+extern struct rule unknown_rule;
+
+/* Copies into NODE each of its members that PART knows, but for the name. */
+void fingerprint_merge(struct fingerprint *node, const struct fingerprint *part);
 
 /* The words of the JSON format; "unknown" for 0. */
 const char *hca_status_name(enum hca_status status);

@@ -94,21 +94,21 @@ static void random_plain(const struct field *field, void *value)
 }
 
 /* NOLINTBEGIN(misc-no-recursion): only as deep as the table of fields. */
-static void random_record(const struct record *record, char *item)
+static void random_record(const struct layout *layout, char *item)
 {
-    if (record->unknown)
-        memcpy(item, record->unknown, record->size);
-    for (const struct field *field = record->fields; field < record->fields + record->field_count;
+    if (layout->unknown)
+        memcpy(item, layout->unknown, layout->size);
+    for (const struct field *field = layout->fields; field < layout->fields + layout->field_count;
          field++) {
         if (!field->required && !below(4))
             continue;
         if (field->kind == FIELD_OBJECT) {
-            random_record(field->record, item + field->offset);
+            random_record(field->layout, item + field->offset);
         } else if (field->kind == FIELD_LIST) {
             const size_t count = below(4);
-            char *items = arena_alloc(&arena, count, field->record->size);
+            char *items = arena_alloc(&arena, count, field->layout->size);
             for (size_t i = 0; i < count; i++)
-                random_record(field->record, items + i * field->record->size);
+                random_record(field->layout, items + i * field->layout->size);
             MEMBER(void *, item, field->offset) = items;
             MEMBER(int32_t, item, field->count_offset) = (int32_t)count;
         } else {
@@ -118,31 +118,31 @@ static void random_record(const struct record *record, char *item)
 }
 
 /* Follows the pointers, and compares all other bytes. */
-static void assert_same(const struct record *record, const void *first, const void *second)
+static void assert_same(const struct layout *layout, const void *first, const void *second)
 {
-    char *a = arena_copy(&arena, first, record->size);
-    char *b = arena_copy(&arena, second, record->size);
-    for (const struct field *field = record->fields; field < record->fields + record->field_count;
+    char *a = arena_copy(&arena, first, layout->size);
+    char *b = arena_copy(&arena, second, layout->size);
+    for (const struct field *field = layout->fields; field < layout->fields + layout->field_count;
          field++) {
         if (field->kind != FIELD_OBJECT && field->kind != FIELD_TEXT && field->kind != FIELD_LIST)
             continue;
         const char *in_a = MEMBER(char *, a, field->offset);
         const char *in_b = MEMBER(char *, b, field->offset);
         if (field->kind == FIELD_OBJECT) {
-            assert_same(field->record, a + field->offset, b + field->offset);
+            assert_same(field->layout, a + field->offset, b + field->offset);
         } else if (field->kind == FIELD_TEXT) {
             assert_string_equal(in_a ? in_a : "(unknown)", in_b ? in_b : "(unknown)");
         } else {
             const int32_t count = MEMBER(int32_t, a, field->count_offset);
             assert_int_equal(count, MEMBER(int32_t, b, field->count_offset));
             for (int32_t i = 0; i < count; i++)
-                assert_same(field->record, in_a + (size_t)i * field->record->size,
-                            in_b + (size_t)i * field->record->size);
+                assert_same(field->layout, in_a + (size_t)i * field->layout->size,
+                            in_b + (size_t)i * field->layout->size);
         }
         memcpy(b + field->offset, a + field->offset,
-               field->kind == FIELD_OBJECT ? field->record->size : sizeof(void *));
+               field->kind == FIELD_OBJECT ? field->layout->size : sizeof(void *));
     }
-    assert_memory_equal(a, b, record->size);
+    assert_memory_equal(a, b, layout->size);
 }
 /* NOLINTEND(misc-no-recursion) */
 
@@ -174,13 +174,13 @@ static void assert_survives(const struct fingerprint *node)
     assert_null(strstr(buffer_text(&json), "\xc2\x9b"));
     buffer_free(&json);
     assert_int_equal(list.count, 1);
-    assert_same(&fingerprint_record, node, list.nodes[0]);
+    assert_same(&fingerprint_layout, node, list.nodes[0]);
 
     const struct packed packed = pack(node);
     const struct fingerprint *copy =
         fingerprint_unpack(&arena, packed.shape, packed.identity, NULL);
     assert_non_null(copy);
-    assert_same(&fingerprint_record, node, copy);
+    assert_same(&fingerprint_layout, node, copy);
 }
 
 static const char *source_path(const char *name)
@@ -202,7 +202,7 @@ TEST(a_random_fingerprint_survives_json_and_packing)
     for (uint64_t seed = 0; seed < RANDOM_NODES; seed++) {
         struct fingerprint node;
         random_state = seed;
-        random_record(&fingerprint_record, (char *)&node);
+        random_record(&fingerprint_layout, (char *)&node);
         assert_survives(&node);
         arena_free(&arena);
     }
@@ -236,8 +236,8 @@ TEST(like_nodes_share_a_shape_and_their_identities_line_up)
     const struct fingerprint *like = fingerprint_unpack(&arena, first.shape, first.identity, NULL);
     const struct fingerprint *node =
         fingerprint_unpack(&arena, second.shape, second.identity, like);
-    assert_same(&fingerprint_record, list.nodes[1], node);
-    assert_same(&fingerprint_record, list.nodes[0], like);
+    assert_same(&fingerprint_layout, list.nodes[1], node);
+    assert_same(&fingerprint_layout, list.nodes[0], like);
     assert_ptr_equal(node->hcas[0].name, like->hcas[0].name);
 }
 

@@ -1,7 +1,7 @@
 /* The child that does all that may hang, each part in a thread of its own. It sends what it learns
  * as it goes, so that what hangs costs only its own part. */
-#ifndef FABRIC_CHECK_COLLECT_SCOUT_H
-#define FABRIC_CHECK_COLLECT_SCOUT_H
+#ifndef FABRIC_CHECK_COLLECT_READER_H
+#define FABRIC_CHECK_COLLECT_READER_H
 
 #include <sys/types.h>
 
@@ -21,7 +21,7 @@ enum part {
 enum { LARGEST_MESSAGE = 128 * 1024 };
 
 /* Call it just after PARENT has forked. It closes every descriptor but SOCKET. */
-_Noreturn void scout_run(pid_t parent, int socket, const struct inventory *inventory,
-                         const struct collect_request *request);
+_Noreturn void reader_run(pid_t parent, int socket, const struct inventory *inventory,
+                          const struct collect_request *request);
 
 #endif

@@ -1,4 +1,4 @@
-#include "collect/scout.h"
+#include "collect/reader.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -16,7 +16,7 @@
 
 enum { SOCKET_FD = 3, STACK_SIZE = 512 * 1024, DEVICE_FDS = 6, OTHER_FDS = 16 };
 
-struct scout {
+struct reader {
     const struct inventory *inventory;
     struct ibv_device **list;
     int64_t deadline;
@@ -24,7 +24,7 @@ struct scout {
 };
 
 struct task {
-    const struct scout *scout;
+    const struct reader *reader;
     struct arena arena;
     pthread_t thread;
     int32_t index;
@@ -69,11 +69,11 @@ static void *read_name(void *argument)
 static void *read_network(void *argument)
 {
     struct task *task = argument;
-    const struct scout *scout = task->scout;
+    const struct reader *reader = task->reader;
     struct fingerprint facts = unknown_fingerprint;
-    if (claim_take(scout->claims, "network", "", scout->deadline)) {
+    if (claim_take(reader->claims, "network", "", reader->deadline)) {
         network_read(&task->arena, &facts);
-        claim_release(scout->claims, "network", "");
+        claim_release(reader->claims, "network", "");
     }
     send_part(PART_NETWORK, 0, &facts);
     return NULL;
@@ -95,31 +95,31 @@ static void read_details(struct arena *arena, struct hca *hca, struct port *port
 static void *read_device(void *argument)
 {
     struct task *task = argument;
-    const struct scout *scout = task->scout;
-    struct hca hca = scout->inventory->hcas[task->index];
-    if (!claim_take(scout->claims, "ports", hca.name, scout->deadline)) {
+    const struct reader *reader = task->reader;
+    struct hca hca = reader->inventory->hcas[task->index];
+    if (!claim_take(reader->claims, "ports", hca.name, reader->deadline)) {
         hca.status = HCA_NO_ANSWER;
         send_device(PART_DEVICE, task->index, &hca);
         return NULL;
     }
     send_part(PART_ASKING, task->index, &unknown_fingerprint);
-    struct port *ports = verbs_read(&task->arena, scout->list, &hca);
-    claim_release(scout->claims, "ports", hca.name);
+    struct port *ports = verbs_read(&task->arena, reader->list, &hca);
+    claim_release(reader->claims, "ports", hca.name);
     send_device(PART_PORTS, task->index, &hca);
 
-    if (claim_take(scout->claims, "details", hca.name, scout->deadline)) {
+    if (claim_take(reader->claims, "details", hca.name, reader->deadline)) {
         read_details(&task->arena, &hca, ports);
-        claim_release(scout->claims, "details", hca.name);
+        claim_release(reader->claims, "details", hca.name);
     }
     send_device(PART_DEVICE, task->index, &hca);
     return NULL;
 }
 
 /* If no thread can be had, the part stays unknown. Doing it here could hide all that follow. */
-static void start(struct task *task, const struct scout *scout, void *(*work)(void *))
+static void start(struct task *task, const struct reader *reader, void *(*work)(void *))
 {
     pthread_attr_t attributes;
-    task->scout = scout;
+    task->reader = reader;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
     task->started = pthread_create(&task->thread, &attributes, work, task) == 0;
@@ -140,8 +140,8 @@ static void detach(pid_t parent, int socket)
     }
 }
 
-_Noreturn void scout_run(pid_t parent, int socket, const struct inventory *inventory,
-                         const struct collect_request *request)
+_Noreturn void reader_run(pid_t parent, int socket, const struct inventory *inventory,
+                          const struct collect_request *request)
 {
     struct arena arena = {0};
     detach(parent, socket);
@@ -150,21 +150,21 @@ _Noreturn void scout_run(pid_t parent, int socket, const struct inventory *inven
     /* Once there are threads, growing the table of descriptors waits for an RCU grace period. */
     sysfs_close(fcntl(SOCKET_FD, F_DUPFD, OTHER_FDS + DEVICE_FDS * inventory->rdma_count));
 
-    struct scout scout = {.inventory = inventory,
-                          .deadline = request->deadline,
-                          .claims = claims_open(request->lock_dir)};
+    struct reader reader = {.inventory = inventory,
+                            .deadline = request->deadline,
+                            .claims = claims_open(request->lock_dir)};
     const int32_t count = inventory->rdma_count;
     struct task *tasks = ARENA_NEW(&arena, struct task, count + 2);
-    start(&tasks[count], &scout, read_network);
-    start(&tasks[count + 1], &scout, read_name);
+    start(&tasks[count], &reader, read_network);
+    start(&tasks[count + 1], &reader, read_name);
 
-    if (count && claim_take(scout.claims, "list", "", scout.deadline)) {
-        scout.list = verbs_list(&arena, inventory);
-        claim_release(scout.claims, "list", "");
+    if (count && claim_take(reader.claims, "list", "", reader.deadline)) {
+        reader.list = verbs_list(&arena, inventory);
+        claim_release(reader.claims, "list", "");
     }
     for (int32_t i = 0; i < count; i++) {
         tasks[i].index = i;
-        start(&tasks[i], &scout, read_device);
+        start(&tasks[i], &reader, read_device);
     }
     for (int32_t i = 0; i < count + 2; i++)
         if (tasks[i].started)
