@@ -69,19 +69,11 @@ static const struct probe_log *probe_paths(struct lead *lead)
     return log;
 }
 
-/* What a port shows on its way up: its link, then its subnet manager, its interface's carrier, and
- * at last the address that gives it GIDs and routes. */
-static bool passes_with_boot(enum finding_id id)
-{
-    return id == FINDING_PORT_DOWN || id == FINDING_PORT_NO_SM || id == FINDING_NETWORK_MISSING ||
-           id == FINDING_GID_UNUSABLE || id == FINDING_ROUTE_MISSING;
-}
-
 static bool may_be_training(const struct lead *lead, const struct finding *finding, uint32_t rank)
 {
     const int64_t uptime = lead->members[rank].fingerprint->uptime;
-    return passes_with_boot(finding->id) && finding->severity > SEVERITY_NOTE && uptime >= 0 &&
-           uptime < FRESH_BOOT_S && now_ms() < lead->check->plan->timetable.trained;
+    return catalog[finding->id].traits & PASSES_WITH_BOOT && finding->severity > SEVERITY_NOTE &&
+           uptime >= 0 && uptime < FRESH_BOOT_S && now_ms() < lead->check->plan->timetable.trained;
 }
 
 /* An order for each node that deserves another look. */

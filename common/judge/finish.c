@@ -17,7 +17,8 @@ enum severity site_severity(const struct judging *j, const struct finding *findi
     /* Where a rule gives a note in place of a fault, it saw no fault: error=port-down must not make
      * one of an uncabled port. A small difference in software is still that difference. */
     const bool remark = finding->severity == SEVERITY_NOTE &&
-                        catalog[id].severity > SEVERITY_NOTE && id != FINDING_SOFTWARE_SKEW;
+                        catalog[id].severity > SEVERITY_NOTE &&
+                        !(catalog[id].traits & NOTE_IS_SLIGHT);
     return settings->severity[id] && !remark ? settings->severity[id] : finding->severity;
 }
 
@@ -144,6 +145,7 @@ void findings_finish(struct judging *j)
 
     struct judgement *judgement = j->judgement;
     judgement->verdict = verdict_of(j);
+    judgement->may_hang = j->several && judgement->verdict == VERDICT_FAIL;
     judgement->findings = j->findings;
     judgement->finding_count = kept;
     judgement->tested = j->tested;

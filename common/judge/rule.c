@@ -149,6 +149,7 @@ struct finding *finding_add(struct judging *j, enum finding_id id, struct rank_s
         .id = id,
         .severity = catalog[id].severity,
         .scope = catalog[id].scope,
+        .evidence = catalog[id].evidence,
         .ranks = sorted.ranks,
         .rank_count = sorted.count,
         .message = keep_formatted(j, format, arguments),
@@ -178,11 +179,8 @@ bool is_named(const struct judging *j, uint32_t rank, enum finding_id id)
 
 bool is_impaired(const struct judging *j, const struct node_view *node)
 {
-    static const enum finding_id causes[] = {FINDING_PORT_DOWN, FINDING_PORT_NO_SM,
-                                             FINDING_HCA_MISSING, FINDING_HCA_UNUSABLE,
-                                             FINDING_LINK_LAYER_MISMATCH};
-    for (size_t i = 0; i < COUNT_OF(causes); i++)
-        if (is_named(j, node->rank, causes[i]))
+    for (uint64_t ids = j->named[node->rank]; ids; ids &= ids - 1)
+        if (catalog[__builtin_ctzll(ids)].traits & IMPAIRS)
             return true;
     return false;
 }

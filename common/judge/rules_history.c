@@ -144,45 +144,14 @@ static void link_flapping(struct judging *j)
     faults_report(j, FINDING_LINK_FLAPPING, &faults);
 }
 
-/* The recorded fields that can have caused each finding; "routes" stands for any route. */
-static const char *const causes[FINDING_COUNT] = {
-    [FINDING_PORT_DOWN] = "state",
-    [FINDING_PORT_NO_SM] = "state",
-    [FINDING_PORT_SLOW] = "gbps",
-    [FINDING_PCIE_SLOW] = "pcie",
-    [FINDING_HCA_MISSING] = "state",
-    [FINDING_HCA_UNUSABLE] = "status",
-    [FINDING_LINK_LAYER_MISMATCH] = "link_layer",
-    [FINDING_HCA_MISMATCH] = "driver",
-    [FINDING_HCA_MODEL_SKEW] = "part_id",
-    [FINDING_RAIL_COUNT_SKEW] = "state",
-    [FINDING_RAIL_ORDER_SKEW] = "subnet_prefix",
-    [FINDING_MTU_MISMATCH] = "mtu",
-    [FINDING_IB_SUBNET_MISMATCH] = "subnet_prefix",
-    [FINDING_PKEY_MISMATCH] = "pkeys",
-    [FINDING_GID_UNUSABLE] = "addresses",
-    [FINDING_DUPLICATE_ADDRESS] = "addresses,guid",
-    [FINDING_NETWORK_MISSING] = "present,up,carrier,addresses",
-    [FINDING_NETMASK_MISMATCH] = "addresses",
-    [FINDING_ROUTE_MISSING] = "routes",
-    [FINDING_HOST_LOCAL_NETWORK] = "present",
-    [FINDING_HOSTNAME_LOOPBACK] = "resolves_to",
-    [FINDING_MEMLOCK_LOW] = "memlock",
-    [FINDING_SOFTWARE_SKEW] = "os,os_version,kernel,verbs,ofed",
-    [FINDING_FIRMWARE_SKEW] = "firmware",
-    [FINDING_PEER_MEMORY_SKEW] = "peer_memory",
-    [FINDING_EXPECTATION_UNMET] = "state,gbps",
-    [FINDING_LINK_FLAPPING] = "flapping",
-};
-
 static bool is_about(const struct finding *finding, const struct node_view *node,
                      const struct change *change)
 {
     if (is(change->subject, "routes"))
-        return is(causes[finding->id], "routes");
-    if (!settings_match(causes[finding->id], change->field) || is(change->after, "active"))
+        return is(catalog[finding->id].history, "routes");
+    if (!settings_match(catalog[finding->id].history, change->field) || is(change->after, "active"))
         return false;
-    if (finding->id == FINDING_HCA_MISSING || finding->id == FINDING_RAIL_COUNT_SKEW)
+    if (catalog[finding->id].traits & CARD_IS_GONE)
         return is(change->after, "absent");
     const struct interface_view *interface = survey_interface(node, change->subject);
     if (!finding->subject)
@@ -205,7 +174,8 @@ static const struct change *latest_cause(const struct finding *finding,
 
 static void say_since_when(struct judging *j, struct finding *finding)
 {
-    for (uint32_t i = 0; causes[finding->id] && !finding->since && i < finding->rank_count; i++) {
+    for (uint32_t i = 0; catalog[finding->id].history && !finding->since && i < finding->rank_count;
+         i++) {
         const struct node_view *node = &j->survey->nodes[finding->ranks[i]];
         const struct change *cause = latest_cause(finding, node);
         if (!cause)

@@ -39,6 +39,17 @@ void report_tally(struct buffer *out, const struct judgement *judgement)
                   judgement->member_count, plural(judgement->member_count));
 }
 
+void report_headline(struct buffer *out, const struct judgement *judgement,
+                     struct headline headline)
+{
+    struct buffer tally = {0};
+    report_tally(&tally, judgement);
+    headline.verdict = judgement->verdict;
+    headline.may_hang = judgement->may_hang;
+    buffer_puts(out, headline_text(headline, "%s", buffer_text(&tally)).text);
+    buffer_free(&tally);
+}
+
 static void write_heading(const struct page *page, const struct finding *finding)
 {
     static const char *const colours[] = {[SEVERITY_NOTE] = "\033[36m",
@@ -246,9 +257,7 @@ void report_whole(struct buffer *out, const struct judgement *judgement, bool js
         buffer_puts(out, "\n");
         return;
     }
-    buffer_printf(out, PREFIX "%s: ", verdict_name(judgement->verdict));
-    report_tally(out, judgement);
-    buffer_puts(out, "\n");
+    report_headline(out, judgement, (struct headline){0});
     report_body(out, judgement, (struct report_style){.full = true, .colour = colour});
 }
 

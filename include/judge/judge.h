@@ -34,6 +34,7 @@ struct finding {
     enum finding_id id;
     enum severity severity;
     enum scope scope;
+    enum evidence evidence;
     const uint32_t *ranks; /* ascending */
     uint32_t rank_count;
     const char *message;              /* the nodes, what they have and what their peers have */
@@ -57,6 +58,7 @@ struct judgement {
     const struct survey *survey;
     uint64_t *named; /* see is_named() */
     enum verdict verdict;
+    bool may_hang; /* the job has several nodes, and a fault that can do worse than slow it */
     struct finding *findings; /* the gravest first */
     uint32_t finding_count;
     const struct advice *advice;

@@ -5,12 +5,17 @@
 #include <stdio.h>
 
 #include "judge/judge.h"
+#include "site/headline.h"
 #include "util/buffer.h"
 
 enum { REPORT_FORMAT = 1 };
 
 /* Appends the end of a first line, such as "1 error among 7 nodes" or "no fault among 4 nodes". */
 void report_tally(struct buffer *out, const struct judgement *judgement);
+
+/* Appends the first line. What the judgement knows of HEADLINE is filled in. */
+void report_headline(struct buffer *out, const struct judgement *judgement,
+                     struct headline headline);
 
 struct report_style {
     bool full;    /* also the notes, and what was and was not tested */

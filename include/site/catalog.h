@@ -6,50 +6,31 @@
 #include <stdbool.h>
 
 enum finding_id {
-    FINDING_PORT_DOWN,
-    FINDING_PORT_NO_SM,
-    FINDING_PORT_SLOW,
-    FINDING_PCIE_SLOW,
-    FINDING_HCA_MISSING,
-    FINDING_HCA_UNUSABLE,
-    FINDING_LINK_LAYER_MISMATCH,
-    FINDING_HCA_MISMATCH,
-    FINDING_HCA_MODEL_SKEW,
-    FINDING_RAIL_COUNT_SKEW,
-    FINDING_RAIL_ORDER_SKEW,
-    FINDING_DEVICE_NAME_SKEW,
-    FINDING_MTU_MISMATCH,
-    FINDING_IB_SUBNET_MISMATCH,
-    FINDING_PKEY_MISMATCH,
-    FINDING_GID_UNUSABLE,
-    FINDING_GID_INDEX_SKEW,
-    FINDING_DUPLICATE_ADDRESS,
-    FINDING_NETWORK_MISSING,
-    FINDING_NETMASK_MISMATCH,
-    FINDING_ROUTE_MISSING,
-    FINDING_ROUTED_SUBNETS,
-    FINDING_SAME_SUBNET_INTERFACES,
-    FINDING_HOST_LOCAL_NETWORK,
-    FINDING_HOSTNAME_LOOPBACK,
-    FINDING_MEMLOCK_LOW,
-    FINDING_SOFTWARE_SKEW,
-    FINDING_FIRMWARE_SKEW,
-    FINDING_PEER_MEMORY_SKEW,
-    FINDING_NO_RDMA,
-    FINDING_EXPECTATION_UNMET,
-    FINDING_JOB_SETTING,
-    FINDING_NODE_SILENT,
-    FINDING_PEER_UNREACHABLE,
-    FINDING_PATH_MTU,
-    FINDING_RDMA_UNREACHABLE,
-    FINDING_LINK_SLOW,
-    FINDING_LINK_FLAPPING,
-    FINDING_CHANGED,
+#define FINDING(name, ...) FINDING_##name,
+#include "site/findings.h"
+#undef FINDING
     FINDING_COUNT
 };
 
 enum severity { SEVERITY_NONE, SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_ERROR };
 enum scope { SCOPE_NODE, SCOPE_PLACEMENT, SCOPE_FABRIC, SCOPE_JOB };
+
+/* How a finding is known. */
+enum evidence {
+    EVIDENCE_MEASURED, /* a probe failed, or the device itself reports the fault */
+    EVIDENCE_SITE,     /* it goes against a setting or the baseline */
+    EVIDENCE_HISTORY,  /* this node was otherwise before */
+    EVIDENCE_PEERS,    /* it differs from like nodes, or from its sibling ports */
+    EVIDENCE_INFERRED, /* all nodes are alike, and our model says that it will not work */
+};
+
+enum finding_trait {
+    IMPAIRS = 1 << 0,          /* a fabric port or card is out of order: see is_impaired() */
+    PASSES_WITH_BOOT = 1 << 1, /* a port shows it on its way up, so a fresh node gets time */
+    NOTE_IS_SLIGHT = 1 << 2,   /* its note is a slight case, which a site may make a fault of */
+    CARD_IS_GONE = 1 << 3,     /* of the changes in history, only a vanished card dates it */
+    ONLY_SLOWS = 1 << 4,       /* it is not known to make a job hang */
+};
 
 /* The values are the command's exit statuses. */
 enum verdict { VERDICT_PASS, VERDICT_WARN, VERDICT_FAIL, VERDICT_UNKNOWN };
@@ -58,6 +39,9 @@ struct catalog_entry {
     const char *id;
     enum severity severity; /* the usual one; a rule may choose another */
     enum scope scope;       /* likewise */
+    enum evidence evidence; /* likewise */
+    unsigned traits;        /* see enum finding_trait */
+    const char *history;    /* the recorded fields that can cause it; "routes" for any route */
     const char *summary;    /* a few words, for lists */
     const char *when;       /* sentences: when it is given, and when it is milder or graver */
     const char *effect;     /* one line each, for reports: what happens to the job, */
@@ -70,6 +54,7 @@ bool catalog_find(const char *name, enum finding_id *id);
 
 const char *severity_name(enum severity severity);
 const char *scope_name(enum scope scope);
+const char *evidence_name(enum evidence evidence);
 const char *verdict_name(enum verdict verdict);
 
 #endif

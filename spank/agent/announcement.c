@@ -50,6 +50,7 @@ static struct outcome shared_outcome(struct arena *arena, const struct check *ch
                                      const struct judgement *judgement, struct report_style style)
 {
     struct outcome outcome = {.verdict = judgement->verdict,
+                              .may_hang = judgement->may_hang,
                               .fabric = judgement->fabric && judgement->member_count > 1,
                               .named = named_nodes(arena, judgement)};
     struct buffer text = {0};

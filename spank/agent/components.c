@@ -48,17 +48,15 @@ static bool await_result(struct relay *relay, uint32_t job_id, struct outcome *r
 static struct outcome silence(const struct job *job, const struct verdict_file *file,
                               const char *who)
 {
+    const struct headline_text line =
+        headline_text((struct headline){job->env.job_id, .part_missing = true},
+                      "no result came from %s in time", who);
     return (struct outcome){
         .verdict = VERDICT_UNKNOWN,
         .refuse = job->policy.enforces && job->settings.refuse_unknown,
         .grounds.stops = file->checked && job->settings.refuse_unknown,
         .findings = "",
-        .body = file->quiet || !file->checked
-                    ? ""
-                    : arena_printf(job->arena,
-                                   "fabric-check: job %" PRIu32
-                                   " is not fully checked: no result came from %s in time\n",
-                                   job->env.job_id, who),
+        .body = file->quiet || !file->checked ? "" : arena_strdup(job->arena, line.text),
     };
 }
 
@@ -75,10 +73,11 @@ static void add_result(const struct job *job, struct verdict_file *file,
     file->verdict = graver(file->verdict, result->verdict);
     file->say = arena_printf(job->arena, "%s%s", file->say, result->body);
     if (result->refuse && !file->refuse)
-        file->say = arena_printf(job->arena,
-                                 "fabric-check: job %" PRIu32 " is refused as a whole, because of "
-                                 "another of its components\n%s",
-                                 job->env.job_id, file->say);
+        file->say = arena_printf(job->arena, "%s%s",
+                                 headline_text((struct headline){job->env.job_id, .refused = true},
+                                               "another of its components has a fault")
+                                     .text,
+                                 file->say);
     file->refuse |= result->refuse;
     file->stops |= result->grounds.stops;
 

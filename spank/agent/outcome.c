@@ -35,6 +35,7 @@ void outcome_write(struct buffer *out, const struct outcome *outcome)
 {
     wire_put_number(out, outcome->verdict);
     wire_put_number(out, outcome->refuse);
+    wire_put_number(out, outcome->may_hang);
     wire_put_number(out, outcome->fabric);
     wire_put_text(out, outcome->findings);
     wire_put_text(out, outcome->named);
@@ -98,6 +99,7 @@ void outcome_read(struct wire *in, struct arena *arena, uint32_t size, struct ou
 {
     outcome->verdict = wire_u32(in, VERDICT_UNKNOWN);
     outcome->refuse = wire_u32(in, 1);
+    outcome->may_hang = wire_u32(in, 1);
     outcome->fabric = wire_u32(in, 1);
     outcome->findings = read_line(in, arena);
     outcome->named = read_line(in, arena);

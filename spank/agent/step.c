@@ -16,7 +16,7 @@
 
 enum { JOB_ID, PARTITION, KIND, NODELIST, STANCE, FIRST_VARIABLE };
 
-static void print_verdict(struct arena *arena, const char *const *arguments,
+static void print_verdict(struct arena *arena, uint32_t job_id, const char *const *arguments,
                           const struct judgement *judgement, const struct settings *settings)
 {
     struct verdict_file file = {.verdict = judgement->verdict};
@@ -26,11 +26,9 @@ static void print_verdict(struct arena *arena, const char *const *arguments,
     outcome_list_findings(&text, judgement);
     file.findings = buffer_finish(&text, arena);
     if (judgement->verdict != VERDICT_PASS) {
-        buffer_printf(&text, "fabric-check: %sjob %s %s: ",
-                      strcmp(arguments[KIND], "step") == 0 ? "a step of " : "", arguments[JOB_ID],
-                      file.refuse ? "is refused" : "continues");
-        report_tally(&text, judgement);
-        buffer_puts(&text, "\n");
+        report_headline(&text, judgement,
+                        (struct headline){job_id, .refused = file.refuse,
+                                          .step = strcmp(arguments[KIND], "step") == 0});
         report_body(&text, judgement, (struct report_style){.in_job = true});
     }
     file.say = buffer_finish(&text, arena);
@@ -67,6 +65,6 @@ int agent_step(const char *const *arguments, size_t count)
     input.members = members;
     free(saved);
     if (input.count)
-        print_verdict(&arena, arguments, judge(&arena, &input), &settings);
+        print_verdict(&arena, (uint32_t)job_id, arguments, judge(&arena, &input), &settings);
     return 0;
 }

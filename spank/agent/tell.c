@@ -5,30 +5,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "site/headline.h"
 #include "spank/agent/controller.h"
 #include "util/deadline.h"
 
 enum { PROGRESS_EVERY_MS = 3000 };
 
-static const char *fate(const struct job *job, const struct outcome *outcome)
-{
-    if (outcome->refuse)
-        return "is refused";
-    if (outcome->verdict == VERDICT_PASS)
-        return "passed";
-    if (job->policy.workaround && *outcome->advice)
-        return "continues with the workaround";
-    if (outcome->verdict == VERDICT_FAIL && job->env.nodes > 1)
-        return "continues and may hang";
-    return outcome->verdict == VERDICT_UNKNOWN ? "continues, not fully checked" : "continues";
-}
-
 const char *tell_outcome(const struct job *job, const struct outcome *outcome, bool full)
 {
     struct buffer out = {0};
+    const struct headline headline = {job->env.job_id, outcome->verdict, .refused = outcome->refuse,
+                                      .workaround = job->policy.workaround && *outcome->advice,
+                                      .may_hang = outcome->may_hang};
     if (full || outcome->verdict != VERDICT_PASS || outcome->refuse)
-        buffer_printf(&out, "fabric-check: job %" PRIu32 " %s: %s\n%s", job->env.job_id,
-                      fate(job, outcome), outcome->tally, full ? outcome->full : outcome->body);
+        buffer_printf(&out, "%s%s", headline_text(headline, "%s", outcome->tally).text,
+                      full ? outcome->full : outcome->body);
     if (job->policy.remark)
         buffer_printf(&out, "fabric-check: %s\n", job->policy.remark);
     return buffer_finish(&out, job->arena);

@@ -62,14 +62,11 @@ struct verdict_file prolog_env_verdict(const struct prolog_env *env, const struc
     };
 }
 
-struct unknown_line prolog_env_unknown_line(const struct prolog_env *env,
-                                            const struct verdict_file *file, const char *cause)
+struct headline_text prolog_env_unknown_line(const struct prolog_env *env,
+                                             const struct verdict_file *file, const char *cause)
 {
-    struct unknown_line line;
-    snprintf(line.text, sizeof line.text,
-             "fabric-check: job %" PRIu32 " %s unchecked: on %.255s, %.512s\n", env->job_id,
-             file->refuse ? "is refused" : "continues", env->node, cause);
-    return line;
+    return headline_text((struct headline){env->job_id, .unchecked = true, .refused = file->refuse},
+                         "on %.255s, %.512s", env->node, cause);
 }
 
 int prolog_env_write_unknown(const struct prolog_env *env, const struct policy *policy,
@@ -77,7 +74,7 @@ int prolog_env_write_unknown(const struct prolog_env *env, const struct policy *
                              struct error *error)
 {
     struct verdict_file file = prolog_env_verdict(env, policy, settings);
-    struct unknown_line line = {""};
+    struct headline_text line = {""};
     if (file.checked)
         line = prolog_env_unknown_line(env, &file, cause);
     else if (policy->remark)

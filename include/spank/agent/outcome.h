@@ -9,6 +9,7 @@
 struct outcome {
     enum verdict verdict;
     bool refuse; /* by the lead's policy, which is the job's */
+    bool may_hang;
     bool fabric;
     const char *findings;    /* ids of warnings and errors, with commas */
     const char *named;       /* the nodes that those name, as a short hostlist */

@@ -3,6 +3,7 @@
 #define FABRIC_CHECK_SPANK_SHARED_PROLOG_ENV_H
 
 #include "policy/policy.h"
+#include "site/headline.h"
 #include "spank/shared/verdict_file.h"
 
 /* The plugin sets these at submission, and Slurm shows them to the prolog with SPANK_ before them.
@@ -29,11 +30,8 @@ struct verdict_file prolog_env_verdict(const struct prolog_env *env, const struc
                                        const struct settings *settings);
 
 /* The line that tells the user why FILE has no result. */
-struct unknown_line {
-    char text[1024];
-};
-struct unknown_line prolog_env_unknown_line(const struct prolog_env *env,
-                                            const struct verdict_file *file, const char *cause);
+struct headline_text prolog_env_unknown_line(const struct prolog_env *env,
+                                             const struct verdict_file *file, const char *cause);
 
 /* Writes that file, with a line for the user: the policy's remark if the check is off, and else
  * that the check gave no result, for CAUSE. */

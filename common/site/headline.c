@@ -1,0 +1,39 @@
+#include "site/headline.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+static const char *fate(const struct headline *headline)
+{
+    if (headline->unchecked)
+        return headline->refused ? "is refused unchecked" : "continues unchecked";
+    if (headline->part_missing)
+        return "is not fully checked";
+    if (headline->refused)
+        return "is refused";
+    if (headline->verdict == VERDICT_PASS)
+        return "passed";
+    if (headline->workaround)
+        return "continues with the workaround";
+    if (headline->may_hang)
+        return "continues and may hang";
+    return headline->verdict == VERDICT_UNKNOWN ? "continues, not fully checked" : "continues";
+}
+
+struct headline_text headline_text(struct headline headline, const char *detail, ...)
+{
+    struct headline_text line;
+    char rest[sizeof line.text - 96];
+    va_list arguments;
+    va_start(arguments, detail);
+    vsnprintf(rest, sizeof rest, detail, arguments);
+    va_end(arguments);
+    if (headline.job_id)
+        snprintf(line.text, sizeof line.text, "fabric-check: %sjob %" PRIu32 " %s: %s\n",
+                 headline.step ? "a step of " : "", headline.job_id, fate(&headline), rest);
+    else
+        snprintf(line.text, sizeof line.text, "fabric-check: %s: %s\n",
+                 verdict_name(headline.verdict), rest);
+    return line;
+}

@@ -1,0 +1,340 @@
+/* Every finding, with all that is particular to it. The fields are those of struct catalog_entry.
+ * Reports list findings of one severity in this order. Whoever includes this defines FINDING. */
+/* clang-format off */
+
+FINDING(PORT_DOWN, "port-down", SEVERITY_ERROR, SCOPE_NODE, EVIDENCE_MEASURED,
+    .traits = IMPAIRS | PASSES_WITH_BOOT,
+    .history = "state",
+    .summary = "a fabric port has no link",
+    .when = "A node's fabric ports are all down while a peer's are active, or it has down ports "
+            "and fewer active ones than most nodes with its cards. A down port that keeps a LID "
+            "or an address is an error if the same port is active on a peer, and otherwise a "
+            "warning. With less evidence that the port should be up, it is a note.",
+    .effect = "MPI hangs at start-up or falls back to TCP",
+    .admin = "check the cable and the switch port (ibstat)")
+
+FINDING(PORT_NO_SM, "port-no-sm", SEVERITY_ERROR, SCOPE_NODE, EVIDENCE_MEASURED,
+    .traits = IMPAIRS | PASSES_WITH_BOOT,
+    .history = "state",
+    .summary = "a port has a link, but no subnet manager set it up",
+    .when = "A fabric port is in state INIT or ARMED: the cable works, and the subnet manager has "
+            "not configured the port. It is an error even if all nodes agree.",
+    .effect = "the port carries no traffic; MPI hangs at start-up or falls back to TCP",
+    .admin = "check that a subnet manager runs (sminfo), and look for this port in its log")
+
+FINDING(PORT_SLOW, "port-slow", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_PEERS,
+    .traits = ONLY_SLOWS,
+    .history = "gbps",
+    .summary = "a port is slower than on its peers",
+    .when = "A fabric port runs at fewer Gb/s than the same port of the same model on another "
+            "node.",
+    .effect = "every collective waits for the slowest link",
+    .admin = "reseat or replace the cable, and check the switch port's speed and width "
+             "(iblinkinfo)")
+
+FINDING(PCIE_SLOW, "pcie-slow", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_MEASURED,
+    .traits = ONLY_SLOWS,
+    .history = "pcie",
+    .summary = "a card's PCIe link trained low",
+    .when = "A PCIe hop between a fabric card and the CPU runs at a lower speed or width than "
+            "both of its ends can do. A fast card in an older slot is not a fault.",
+    .effect = "the card cannot reach its full bandwidth",
+    .admin = "compare LnkSta with LnkCap (lspci -vv), then reseat the card and its riser")
+
+FINDING(HCA_MISSING, "hca-missing", SEVERITY_ERROR, SCOPE_PLACEMENT, EVIDENCE_PEERS,
+    .traits = IMPAIRS | CARD_IS_GONE,
+    .history = "state",
+    .summary = "a node lacks a card for the job's fabric",
+    .when = "A node was built without a device for the job's fabric. Or one of its PCI functions "
+            "has lost its RDMA device, which leaves it fewer fabric ports than a peer: that node "
+            "is broken, and the scope is node.",
+    .effect = "ranks choose different transports, and MPI aborts or hangs",
+    .admin = "for a lost device, read dmesg and reset the card; otherwise keep the two kinds of "
+             "node apart with Features= (fabric-check classes suggests them)")
+
+FINDING(HCA_UNUSABLE, "hca-unusable", SEVERITY_ERROR, SCOPE_NODE, EVIDENCE_MEASURED,
+    .traits = IMPAIRS,
+    .history = "status",
+    .summary = "a card cannot be used through verbs",
+    .when = "The kernel has the device, but libibverbs has no provider for it, cannot open it, or "
+            "gets no answer from it. For a card that is not part of the fabric it is a note.",
+    .effect = "MPI cannot use the card, and hangs, aborts or falls back to TCP",
+    .admin = "try ibv_devinfo on the node, and read dmesg")
+
+FINDING(LINK_LAYER_MISMATCH, "link-layer-mismatch", SEVERITY_ERROR, SCOPE_PLACEMENT, EVIDENCE_PEERS,
+    .traits = IMPAIRS,
+    .history = "link_layer",
+    .summary = "a node is on another kind of fabric",
+    .when = "In place of ports for the job's fabric, a node has another kind of fabric, or has "
+            "its peers' card set to another link layer.",
+    .effect = "these nodes cannot reach the others over RDMA; MPI aborts or hangs",
+    .admin = "set the card's link type (mlxconfig), or keep the nodes apart with Features=")
+
+FINDING(HCA_MISMATCH, "hca-mismatch", SEVERITY_ERROR, SCOPE_PLACEMENT, EVIDENCE_PEERS,
+    .history = "driver",
+    .summary = "fabric cards of different makers",
+    .when = "The nodes' fabric cards are from different makers, told by their drivers. mthca, "
+            "mlx4 and mlx5 are one maker.",
+    .effect = "ranks choose different transports, and MPI aborts or hangs at start-up",
+    .admin = "keep the kinds of node apart with Features= (fabric-check classes suggests them)")
+
+FINDING(HCA_MODEL_SKEW, "hca-model-skew", SEVERITY_WARNING, SCOPE_PLACEMENT, EVIDENCE_PEERS,
+    .traits = ONLY_SLOWS,
+    .history = "part_id",
+    .summary = "fabric cards of different models",
+    .when = "The nodes' fabric cards are from one maker, but are different models.",
+    .effect = "ranks may choose different transports, and the job runs at the slower card's pace",
+    .admin = "keep the kinds of node apart with Features= (fabric-check classes suggests them)")
+
+FINDING(RAIL_COUNT_SKEW, "rail-count-skew", SEVERITY_WARNING, SCOPE_PLACEMENT, EVIDENCE_PEERS,
+    .traits = CARD_IS_GONE | ONLY_SLOWS,
+    .history = "state",
+    .summary = "a node has fewer fabric ports than its like",
+    .when = "A node has fewer fabric ports than is usual among the nodes with its model of card, "
+            "and none of them is down.",
+    .effect = "traffic over several rails is slower, and NCCL may fail to pair them",
+    .admin = "check for a missing card (lspci), or keep the kinds of node apart with Features=")
+
+FINDING(RAIL_ORDER_SKEW, "rail-order-skew", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_PEERS,
+    .history = "subnet_prefix",
+    .summary = "the rails are cabled in another order",
+    .when = "A node has the same subnets on its fabric ports as its peers, but in another order.",
+    .effect = "libraries that pair ports by position hang, or cross rails and run slowly",
+    .admin = "swap the cables, or the addresses, so that each port is on the same rail everywhere")
+
+FINDING(DEVICE_NAME_SKEW, "device-name-skew", SEVERITY_NOTE, SCOPE_PLACEMENT, EVIDENCE_PEERS,
+    .summary = "device names differ",
+    .when = "The fabric devices have different names on different nodes. It is a warning if one "
+            "name is a fabric port on one node and a side port on another.",
+    .effect = "a setting that names a device (UCX_NET_DEVICES, NCCL_IB_HCA) picks the wrong one "
+              "there",
+    .admin = "give the devices the same names on all nodes with a udev rule (rdma_rename)")
+
+FINDING(MTU_MISMATCH, "mtu-mismatch", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_PEERS,
+    .history = "mtu",
+    .summary = "MTUs differ",
+    .when = "Fabric ports, or interfaces on one subnet, have different MTUs. For RoCE's active "
+            "MTU it is an error, on the nodes with the lower one. For RoCE interfaces whose "
+            "active MTU agrees it is a note.",
+    .effect = "small messages pass, and large ones can stall",
+    .admin = "set one MTU on all nodes and switch ports of the network (ip link set DEV mtu N)")
+
+FINDING(IB_SUBNET_MISMATCH, "ib-subnet-mismatch", SEVERITY_ERROR, SCOPE_PLACEMENT, EVIDENCE_PEERS,
+    .history = "subnet_prefix",
+    .summary = "nodes are on different InfiniBand subnets",
+    .when = "A node has no subnet prefix in common with the others, or like nodes have different "
+            "lists of prefixes. It is a warning if only the subnet managers differ.",
+    .effect = "ports on different subnets cannot talk; MPI hangs or aborts when it connects",
+    .admin = "check which switch each cable goes to (ibstat, sminfo), and give each fabric its "
+             "own prefix")
+
+FINDING(PKEY_MISMATCH, "pkey-mismatch", SEVERITY_ERROR, SCOPE_PLACEMENT, EVIDENCE_PEERS,
+    .history = "pkeys",
+    .summary = "no partition joins the nodes",
+    .when = "On some fabric port, no partition joins every pair of nodes; two limited members "
+            "cannot talk. It is a warning if the partition's index differs between nodes, and a "
+            "note if the index is the same everywhere but is not 0.",
+    .effect = "the switches drop the job's packets, and MPI hangs or reports retry exceeded",
+    .admin = "check the ports' membership in the subnet manager's partitions.conf")
+
+FINDING(GID_UNUSABLE, "gid-unusable", SEVERITY_ERROR, SCOPE_NODE, EVIDENCE_PEERS,
+    .traits = PASSES_WITH_BOOT,
+    .history = "addresses",
+    .summary = "a RoCE port has no usable GID",
+    .when = "An active RoCE port has no routable GID of its peers' address family and highest "
+            "RoCE version.",
+    .effect = "RDMA connections to this port time out",
+    .admin = "give the port's interface its address back (ip addr), then check show_gids")
+
+FINDING(GID_INDEX_SKEW, "gid-index-skew", SEVERITY_NOTE, SCOPE_PLACEMENT, EVIDENCE_PEERS,
+    .summary = "the usable GID is at different indices",
+    .when = "The GID that RoCE traffic should use is at different indices of the nodes' tables.",
+    .effect = "a job that pins one index (NCCL_IB_GID_INDEX) fails on some nodes",
+    .admin = "reload the driver, or add the addresses in one order, to line the tables up")
+
+FINDING(DUPLICATE_ADDRESS, "duplicate-address", SEVERITY_ERROR, SCOPE_NODE, EVIDENCE_PEERS,
+    .history = "addresses,guid",
+    .summary = "two nodes have one address",
+    .when = "Two nodes have one IP address on a fabric, default-route or own-address interface "
+            "(elsewhere it is a note), one GUID, or one LID under one subnet manager. Different "
+            "rails may repeat a LID if their cards, their IPoIB networks or further repeats show "
+            "them to be separate fabrics.",
+    .effect = "traffic reaches the wrong node, and connections hang or are reset",
+    .admin = "give each node its own address; a cloned image is the usual cause")
+
+FINDING(NETWORK_MISSING, "network-missing", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_PEERS,
+    .traits = PASSES_WITH_BOOT,
+    .history = "present,up,carrier,addresses",
+    .summary = "a node lacks a network that its peers use",
+    .when = "An interface that at least half the nodes use is down, has no address or, for IPoIB, "
+            "is absent. If the job has a fabric, an interface off the fabric gives only a note.",
+    .effect = "whatever uses that network (MPI over TCP, rdma_cm, storage) hangs or fails on this "
+              "node",
+    .admin = "bring the interface up with its address (ip addr, nmcli device)")
+
+FINDING(NETMASK_MISMATCH, "netmask-mismatch", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_PEERS,
+    .history = "addresses",
+    .summary = "one network with different prefix lengths",
+    .when = "Nodes have overlapping subnets with different prefix lengths. /32 and /128 addresses "
+            "are not compared.",
+    .effect = "packets go directly one way and by a gateway, or not at all, the other way",
+    .admin = "set one prefix length on all nodes of the network")
+
+FINDING(ROUTE_MISSING, "route-missing", SEVERITY_ERROR, SCOPE_NODE, EVIDENCE_PEERS,
+    .traits = PASSES_WITH_BOOT,
+    .history = "routes",
+    .summary = "a node has no route to a peer",
+    .when = "A node has no route to a peer's own address; a best route into a bridge with no "
+            "uplink is no route. Or a RoCE interface has no route to any peer's, while a peer's "
+            "has a route to it or most nodes' interfaces of that name share a subnet. For IPoIB "
+            "that is a warning.",
+    .effect = "connections between these nodes fail, and MPI hangs or aborts at start-up",
+    .admin = "compare ip route show table all and ip rule with a working node")
+
+FINDING(ROUTED_SUBNETS, "routed-subnets", SEVERITY_NOTE, SCOPE_PLACEMENT, EVIDENCE_INFERRED,
+    .summary = "the nodes are in different subnets",
+    .when = "The nodes' own addresses are in different subnets. That is normal in a routed "
+            "cluster, and only a probe can tell whether traffic gets through.",
+    .effect = "traffic between the groups crosses a router, which may filter it",
+    .admin = "allow TCP on all ports between the subnets")
+
+FINDING(SAME_SUBNET_INTERFACES, "same-subnet-interfaces", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_PEERS,
+    .summary = "two interfaces of a node share a subnet",
+    .when = "Two Ethernet fabric interfaces of one node (any two, if the job has no fabric) are "
+            "in one subnet, with neither ARP tuning nor source routing to keep them apart.",
+    .effect = "either interface answers for both addresses, so traffic takes the wrong one or is "
+              "lost",
+    .admin = "give each its own subnet, or set arp_ignore=1 and a routing rule for each source "
+             "address")
+
+FINDING(HOST_LOCAL_NETWORK, "host-local-network", SEVERITY_WARNING, SCOPE_JOB, EVIDENCE_INFERRED,
+    .history = "present",
+    .summary = "a bridge has an address that peers cannot reach",
+    .when = "A bridge with no uplink, such as docker0, has an address. It is a note if the job "
+            "has a fabric, or if its settings keep off the bridge.",
+    .effect = "Open MPI over TCP tries that address, reaches the wrong host and hangs",
+    .admin = "remove the bridge; or add it to btl_tcp_if_exclude in openmpi-mca-params.conf, and "
+             "then to fabric-check's ignore_interfaces")
+
+FINDING(HOSTNAME_LOOPBACK, "hostname-loopback", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_PEERS,
+    .history = "resolves_to",
+    .summary = "a node's name resolves to loopback",
+    .when = "A node resolves its own name to loopback addresses only. In a one-node job it is a "
+            "note.",
+    .effect = "programs that publish their host's address (PyTorch, MPICH) tell peers to call "
+              "loopback",
+    .admin = "take the node's name off the 127.x line of its /etc/hosts")
+
+FINDING(MEMLOCK_LOW, "memlock-low", SEVERITY_ERROR, SCOPE_NODE, EVIDENCE_MEASURED,
+    .history = "memlock",
+    .summary = "too little memory can be locked",
+    .when = "The job has a fabric, and a node lets it lock less than 64 MiB. In a one-node job it "
+            "is a note. Where the limit comes from the submit host, it is a warning of scope job.",
+    .effect = "RDMA cannot register memory, and MPI aborts or falls back to TCP",
+    .admin = "set LimitMEMLOCK=infinity in slurmd's unit, and restart slurmd")
+
+FINDING(SOFTWARE_SKEW, "software-skew", SEVERITY_WARNING, SCOPE_PLACEMENT, EVIDENCE_PEERS,
+    .traits = NOTE_IS_SLIGHT | ONLY_SLOWS,
+    .history = "os,os_version,kernel,verbs,ofed",
+    .summary = "the nodes run different software",
+    .when = "The operating system, its major version or the kernel's first two numbers differ; "
+            "with a fabric, also rdma-core's release or OFED's first two numbers. A smaller "
+            "difference is a note.",
+    .effect = "ranks may load different libraries or choose different transports, and then fail "
+              "or hang",
+    .admin = "finish the update, or keep the two kinds of node apart with Features=")
+
+FINDING(FIRMWARE_SKEW, "firmware-skew", SEVERITY_NOTE, SCOPE_PLACEMENT, EVIDENCE_PEERS,
+    .traits = ONLY_SLOWS,
+    .history = "firmware",
+    .summary = "firmware differs",
+    .when = "Fabric cards of one model run different firmware.",
+    .effect = "usually none; suspect it if a fault follows these nodes",
+    .admin = "bring the cards to one firmware release")
+
+FINDING(PEER_MEMORY_SKEW, "peer-memory-skew", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_PEERS,
+    .traits = ONLY_SLOWS,
+    .history = "peer_memory",
+    .summary = "GPUDirect is loaded on some nodes only",
+    .when = "Among nodes with one model of card, the GPUDirect peer memory module is loaded on "
+            "some only.",
+    .effect = "GPU traffic goes through host memory there, which slows the whole job or fails it",
+    .admin = "load the module (modprobe nvidia-peermem), and have it loaded at boot")
+
+FINDING(NO_RDMA, "no-rdma", SEVERITY_NOTE, SCOPE_PLACEMENT, EVIDENCE_MEASURED,
+    .traits = ONLY_SLOWS,
+    .summary = "the job has no RDMA fabric",
+    .when = "No node has a linked port that counts as a fabric. The report carries the settings "
+            "for TCP.",
+    .effect = "MPI runs over TCP",
+    .admin = "if a RoCE network below 50 Gb/s is the fabric, name its cards with devices=")
+
+FINDING(EXPECTATION_UNMET, "expectation-unmet", SEVERITY_ERROR, SCOPE_NODE, EVIDENCE_SITE,
+    .traits = ONLY_SLOWS,
+    .history = "state,gbps",
+    .summary = "a node is below what the site expects",
+    .when = "A node has fewer active fabric ports than expect_ports, or one that is slower than "
+            "expect_gbps.",
+    .effect = "the job gets less bandwidth than the site promises",
+    .admin = "check the cables and switch ports (ibstat), or correct expect_ports and expect_gbps")
+
+FINDING(JOB_SETTING, "job-setting", SEVERITY_WARNING, SCOPE_JOB, EVIDENCE_INFERRED,
+    .summary = "a variable of the job selects nothing usable",
+    .when = "NCCL_IB_HCA, NCCL_IB_GID_INDEX, NCCL_SOCKET_IFNAME, UCX_NET_DEVICES or "
+            "OMPI_MCA_btl_tcp_if_include, read as its library reads it, selects nothing usable on "
+            "a node. RDMA variables are not judged without a fabric.",
+    .effect = "the library aborts, hangs or falls back to a slower network there",
+    .admin = "correct or unset the variable; a site profile or a module may have set it")
+
+FINDING(NODE_SILENT, "node-silent", SEVERITY_WARNING, SCOPE_FABRIC, EVIDENCE_MEASURED,
+    .summary = "a node was not heard in time",
+    .when = "A node's fingerprint did not arrive before the timeout. Silence never drains or "
+            "excludes a node.",
+    .effect = "nothing is known about that node; it may be sound",
+    .admin = "look for fabric-check in its slurmd log, and check that the plugin is installed "
+             "there")
+
+FINDING(PEER_UNREACHABLE, "peer-unreachable", SEVERITY_ERROR, SCOPE_NODE, EVIDENCE_MEASURED,
+    .summary = "TCP between nodes fails",
+    .when = "A TCP connection to an ephemeral port fails, on a network by which the pair has a "
+            "route. It is a warning where the job has a fabric and nothing shows that the fabric "
+            "fails too.",
+    .effect = "MPI hangs when these nodes first talk to each other",
+    .admin = "allow TCP on all ports between compute nodes (nft list ruleset), and check the "
+             "switch")
+
+FINDING(PATH_MTU, "path-mtu", SEVERITY_ERROR, SCOPE_NODE, EVIDENCE_MEASURED,
+    .summary = "large packets are lost",
+    .when = "Small packets pass and full-size ones do not. If the job has a fabric, it is a "
+            "warning on a network off the fabric.",
+    .effect = "the job starts, and then hangs on its first large message",
+    .admin = "raise the MTU of the switch ports on the path to that of the nodes")
+
+FINDING(RDMA_UNREACHABLE, "rdma-unreachable", SEVERITY_ERROR, SCOPE_NODE, EVIDENCE_MEASURED,
+    .summary = "an RDMA message does not arrive",
+    .when = "An RDMA message of the full MTU does not arrive, though both ports are active.",
+    .effect = "MPI hangs or reports retry exceeded",
+    .admin = "check the switch port, partitions and, for RoCE, that UDP port 4791 passes")
+
+FINDING(LINK_SLOW, "link-slow", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_MEASURED,
+    .traits = ONLY_SLOWS,
+    .summary = "a node or pair has low bandwidth",
+    .when = "In a deep check, a node or a pair gets less than half the median bandwidth.",
+    .effect = "every collective waits for the slowest link",
+    .admin = "read the port's error counters (perfquery, ethtool -S), and check the cable")
+
+FINDING(LINK_FLAPPING, "link-flapping", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_MEASURED,
+    .history = "flapping",
+    .summary = "a link keeps dropping",
+    .when = "A fabric port's link-down or error counters keep rising between jobs. Totals and "
+            "resets do not count.",
+    .effect = "the job may stall or abort when the link next drops",
+    .admin = "reseat or replace the cable (perfquery and mlxlink show the errors)")
+
+FINDING(CHANGED, "changed", SEVERITY_NOTE, SCOPE_NODE, EVIDENCE_HISTORY,
+    .traits = ONLY_SLOWS,
+    .summary = "a node is not as it was",
+    .when = "The node's shape differs from its last record. It is a warning if it lost a fabric "
+            "port or speed.",
+    .effect = "the job gets less bandwidth than earlier jobs on this node did",
+    .admin = "fabric-check history on the node shows what changed, and when")
