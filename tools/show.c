@@ -1,6 +1,7 @@
 /* fabric-check show: this node's fingerprint. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "collect/collect.h"
@@ -108,6 +109,11 @@ static const char *via_cell(struct arena *arena, const void *item)
     return route->via.family ? arena_strdup(arena, address_text(&route->via).text) : route->type;
 }
 
+static bool is_counter(const struct field *field)
+{
+    return field->most && field->kind != FIELD_LIST;
+}
+
 static const char *cell(struct arena *arena, const struct layout *layout, const struct field *field,
                         const void *item)
 {
@@ -132,6 +138,8 @@ static const char *cell(struct arena *arena, const struct layout *layout, const 
     if ((field->kind == FIELD_DESTINATION || field->kind == FIELD_PREFIX) && !prefix->length)
         return prefix->family == 6 ? "::/0" : field->kind == FIELD_PREFIX ? "all" : "default";
     const char *text = field_text(arena, field, item);
+    if (text && is_counter(field) && strtoll(text, NULL, 10) == field->most)
+        return arena_printf(arena, "%s (saturated)", text);
     return !text && field->kind == FIELD_TABLE ? "main" : text;
 }
 
@@ -148,9 +156,10 @@ static void add_lines(struct table *table, const struct layout *layout, const vo
     }
 }
 
-/* A line for each of the COUNT ITEMS. Ports have NAMES, which go first. */
+/* A line for each of the COUNT ITEMS, with either its COUNTERS or all else. Ports have NAMES, which
+ * go first. */
 static void print_items(struct arena *arena, const struct layout *layout, const char *items,
-                        int32_t count, const char *const *names)
+                        int32_t count, const char *const *names, bool counters)
 {
     struct table table = {.arena = arena};
     const struct field **columns = NULL;
@@ -161,11 +170,13 @@ static void print_items(struct arena *arena, const struct layout *layout, const 
         bool shown = !field->seldom;
         for (size_t i = 0; i < (size_t)count; i++)
             shown |= field_is_known(field, items + i * layout->size);
-        if (shown && field->heading) {
+        if (shown && field->heading && is_counter(field) == counters) {
             *ARENA_APPEND(arena, columns, column_count) = field;
             table_cell(&table, field->heading);
         }
     }
+    if (!column_count)
+        return;
     table.columns = table.count;
     for (int32_t i = 0; i < count; i++, items += layout->size) {
         if (names)
@@ -181,7 +192,7 @@ static void print_list(struct arena *arena, const char *name, const struct layou
                        const void *items, int32_t count, int32_t omitted)
 {
     if (count > 0)
-        print_items(arena, layout, items, count, NULL);
+        print_items(arena, layout, items, count, NULL, false);
     else
         printf(count ? "\nThe %s could not be read.\n" : "\nNo %s.\n", name);
     if (omitted)
@@ -199,8 +210,8 @@ static void print_ports(struct arena *arena, const struct fingerprint *node)
             *ARENA_APPEND(arena, names, named) = arena_printf(
                 arena, "%s:%" PRId32, node->hcas[i].name, node->hcas[i].ports[p].number);
         }
-    if (count)
-        print_items(arena, &port_layout, (const char *)ports, count, names);
+    for (int32_t pass = 0; count && pass < 2; pass++)
+        print_items(arena, &port_layout, (const char *)ports, count, names, pass == 1);
 }
 
 static void print_fingerprint(struct arena *arena, const struct fingerprint *node)

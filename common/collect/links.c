@@ -99,6 +99,7 @@ static void take_link(void *context, struct nlmsghdr *message)
         .up = header->ifi_flags & IFF_UP ? TRI_YES : TRI_NO,
         .carrier = header->ifi_flags & IFF_LOWER_UP ? TRI_YES : TRI_NO,
         .mtu = (int32_t)netlink_u32(found[IFLA_MTU], (uint32_t)UNKNOWN),
+        .pfc = UNKNOWN,
         .arp_ignore = inet_setting(found[IFLA_AF_SPEC], IPV4_DEVCONF_ARP_IGNORE),
         .arp_filter = inet_setting(found[IFLA_AF_SPEC], IPV4_DEVCONF_ARPFILTER),
     };
@@ -208,11 +209,6 @@ static int by_rank(const void *left, const void *right)
     return strverscmp(a->facts.name, b->facts.name);
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strverscmp(((const struct interface *)a)->name, ((const struct interface *)b)->name);
-}
-
 /* How many of ORDER, which is by rank, to keep. */
 static int32_t how_many(struct link *const *order, int32_t count)
 {
@@ -260,13 +256,17 @@ void links_select(struct link_table *links, struct fingerprint *node)
             continue;
         }
         room -= link->facts.address_count;
+    }
+    for (int32_t i = 0; i < links->count; i++) {
+        const struct link *link = &links->items[i];
+        if (!link->kept)
+            continue;
         struct interface *interface = &interfaces[count++];
         *interface = link->facts;
         interface->addresses = link->addresses;
         interface->arp_ignore = in_effect(interface->arp_ignore, ignore);
         interface->arp_filter = in_effect(interface->arp_filter, filter);
     }
-    qsort(interfaces, (size_t)count, sizeof *interfaces, by_name);
     node->interfaces = interfaces;
     node->interface_count = count;
 }

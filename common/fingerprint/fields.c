@@ -16,6 +16,7 @@ _Static_assert(sizeof(enum port_state) == sizeof(uint32_t), "enums are handled a
 #define SHOWN(title) .heading = (title)
 #define SHOWN_IF_KNOWN(title) .heading = (title), .seldom = true
 #define FOLLOWED(when) .history = HISTORY_##when
+#define COUNTER(ceiling, title) .most = (ceiling), SHOWN_IF_KNOWN(title)
 #define ROWS(rows, start) \
     .fields = (rows), .field_count = COUNT_OF(rows), .size = sizeof(OWNER), .unknown = (start)
 #define OWN_UNKNOWN (&(OWNER){0})
@@ -45,6 +46,22 @@ static const struct field gid_fields[] = {
 static const struct layout gid_layout = {ROWS(gid_fields, OWN_UNKNOWN)};
 #undef OWNER
 
+#define OWNER struct switch_port
+static const struct field switch_fields[] = {
+    {IDENTITY(name, FIELD_TEXT)},
+    {IDENTITY(guid, FIELD_GUID)},
+    {IDENTITY(port, FIELD_NUMBER)},
+};
+static void put_switch(struct buffer *out, const void *item)
+{
+    const struct switch_port *end = item;
+    buffer_puts(out, end->name ? end->name : end->guid ? guid_text(end->guid).text : "a switch");
+    if (end->port != UNKNOWN)
+        buffer_printf(out, " port %d", end->port);
+}
+static const struct layout switch_layout = {ROWS(switch_fields, OWN_UNKNOWN), .put = put_switch};
+#undef OWNER
+
 #define OWNER struct port
 static const struct field port_fields[] = {
     {SHAPE(number, FIELD_NUMBER)},
@@ -60,8 +77,15 @@ static const struct field port_fields[] = {
     {SHAPE(subnet_prefix, FIELD_GUID), FOLLOWED(IF_ACTIVE)},
     {LIST(pkeys, pkey_count, pkey_layout, 4096, PART_SHAPE), FOLLOWED(IF_ACTIVE)},
     {LIST(gids, gid_count, gid_layout, 4096, PART_IDENTITY)},
-    {IDENTITY(link_downs, FIELD_LONG)},
+    {KEYED("switch", switch_port, FIELD_OBJECT), .layout = &switch_layout, .part = PART_IDENTITY,
+     SHOWN_IF_KNOWN("SWITCH")},
+    {SHAPE(sm_guid, FIELD_GUID)},
+    {SHAPE(traffic_class, FIELD_NUMBER), SHOWN_IF_KNOWN("TCLASS"), FOLLOWED(ALWAYS)},
+    {IDENTITY(link_downs, FIELD_LONG), COUNTER(COUNTER_8_BITS, "LINK DOWNS")},
     {IDENTITY(link_errors, FIELD_LONG)},
+    {IDENTITY(link_recoveries, FIELD_NUMBER), COUNTER(COUNTER_8_BITS, "RECOVERIES")},
+    {IDENTITY(symbol_errors, FIELD_NUMBER), COUNTER(COUNTER_16_BITS, "SYMBOL ERRORS")},
+    {IDENTITY(receive_errors, FIELD_NUMBER), COUNTER(COUNTER_16_BITS, "RECEIVE ERRORS")},
 };
 const struct layout port_layout = {ROWS(port_fields, &unknown_port)};
 #undef OWNER
@@ -82,6 +106,15 @@ static void put_pcie(struct buffer *out, const void *item)
 static const struct layout pcie_layout = {ROWS(pcie_fields, OWN_UNKNOWN), .put = put_pcie};
 #undef OWNER
 
+#define OWNER struct gpu
+static const struct field gpu_fields[] = {
+    {SHAPE(pci, FIELD_TEXT)},
+    {SHAPE(vendor_id, FIELD_HEX)},
+    {SHAPE(pcie_switch, FIELD_TEXT)},
+};
+static const struct layout gpu_layout = {ROWS(gpu_fields, OWN_UNKNOWN)};
+#undef OWNER
+
 #define OWNER struct hca
 static const struct field hca_fields[] = {
     {SHAPE(name, FIELD_TEXT), SHOWN("DEVICE")},
@@ -96,12 +129,16 @@ static const struct field hca_fields[] = {
     {SHAPE(virtual_function, FIELD_FLAG)},
     {SHAPE(management, FIELD_FLAG)},
     {OBJECT(pcie, pcie_layout), SHOWN("PCIE"), FOLLOWED(ALWAYS)},
+    {SHAPE(pcie_switch, FIELD_TEXT)},
+    {SHAPE(gpu, FIELD_TEXT), SHOWN_IF_KNOWN("NEAREST GPU")},
+    {SHAPE(acs_redirect, FIELD_TRISTATE), SHOWN_IF_KNOWN("ACS"), FOLLOWED(ALWAYS)},
     {LIST(ports, port_count, port_layout, 256, PART_IDENTITY)},
 };
 const struct layout hca_layout = {ROWS(hca_fields, &unknown_hca)};
 #undef OWNER
 
 #define OWNER struct interface
+static const char *const trust_words[] = {"unknown", "pcp", "dscp", NULL};
 static const struct field interface_fields[] = {
     {SHAPE(name, FIELD_TEXT), .required = true, SHOWN("INTERFACE")},
     {SHAPE(kind, FIELD_TEXT), SHOWN("KIND")},
@@ -112,6 +149,10 @@ static const struct field interface_fields[] = {
     {SHAPE(arp_ignore, FIELD_NUMBER)},
     {SHAPE(arp_filter, FIELD_NUMBER)},
     {SHAPE(uplink, FIELD_TRISTATE)},
+    {SHAPE(master, FIELD_TEXT), SHOWN_IF_KNOWN("MASTER")},
+    {SHAPE(vrf_table, FIELD_TALLY), SHOWN_IF_KNOWN("VRF TABLE")},
+    {SHAPE(pfc, FIELD_HEX), SHOWN_IF_KNOWN("PFC"), FOLLOWED(ALWAYS)},
+    {WORD(trust, trust_words), SHOWN_IF_KNOWN("TRUST"), FOLLOWED(ALWAYS)},
 };
 const struct layout interface_layout = {ROWS(interface_fields, &unknown_interface)};
 #undef OWNER
@@ -135,6 +176,7 @@ static const struct field rule_fields[] = {
     {IDENTITY(to, FIELD_PREFIX), SHOWN("TO")},
     {SHAPE(table, FIELD_TABLE), SHOWN("TABLE")},
     {SHAPE(conditional, FIELD_FLAG), SHOWN_IF_KNOWN("CONDITIONAL")},
+    {SHAPE(l3mdev, FIELD_FLAG), SHOWN_IF_KNOWN("L3MDEV")},
 };
 const struct layout rule_layout = {ROWS(rule_fields, &unknown_rule)};
 #undef OWNER
@@ -172,6 +214,8 @@ static const struct field fingerprint_fields[] = {
     {IDENTITY(uptime, FIELD_LONG)},
     {OBJECT(software, software_layout)},
     {SHAPE(memlock, FIELD_LIMIT), SHOWN("memlock")},
+    {SHAPE(virtual_machine, FIELD_TRISTATE), SHOWN_IF_KNOWN("virtual machine")},
+    {LIST(gpus, gpu_count, gpu_layout, 4096, PART_SHAPE), SHOWN("GPUs")},
     {LIST(hcas, hca_count, hca_layout, 1024, PART_IDENTITY)},
     {LIST(interfaces, interface_count, interface_layout, 4096, PART_IDENTITY)},
     {LIST(routes, route_count, route_layout, 16384, PART_IDENTITY)},

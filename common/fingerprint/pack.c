@@ -52,7 +52,7 @@ static void put_plain(struct buffer *shape, struct buffer *identity, const struc
 {
     switch (field->kind) {
     case FIELD_TEXT:
-        wire_put_text(shape, *(const char *const *)value);
+        wire_put_text(field->part == PART_IDENTITY ? identity : shape, *(const char *const *)value);
         break;
     case FIELD_NUMBER:
     case FIELD_HEX:

@@ -68,6 +68,8 @@ static void take_plain(struct reader *reader, const struct field *field, void *v
 {
     switch (field->kind) {
     case FIELD_TEXT:
+        if (field->part == PART_IDENTITY)
+            break;
         *(const char **)value = wire_text(&reader->in, reader->arena);
         require(reader, !field->required || *(const char **)value);
         break;
@@ -149,6 +151,9 @@ static inline void take_identity_value(struct reader *reader, enum field_kind ki
     struct address *address = value;
     uint64_t number = 0;
     switch (kind) {
+    case FIELD_TEXT:
+        *(const char **)value = wire_text(&reader->in, reader->arena);
+        return;
     case FIELD_GID:
         take_raw(reader, value, 16);
         return;
@@ -171,27 +176,25 @@ static inline void take_identity_value(struct reader *reader, enum field_kind ki
     store_number(reader, kind, value, le64toh(number));
 }
 
-/* A copy of the COUNT ITEMS with the next identities in them. */
-static void *take_identities(struct reader *reader, const struct layout *layout, const void *items,
-                             size_t count)
+/* Writes the next identity into ITEM, and into copies of its lists. */
+static void take_identity(struct reader *reader, const struct layout *layout, char *item)
 {
-    char *copy =
-        memcpy(arena_alloc(reader->arena, count, layout->size), items, count * layout->size);
-    const struct field *const end = layout->fields + layout->field_count;
-    for (char *item = copy; item < copy + count * layout->size; item += layout->size)
-        for (const struct field *field = layout->fields; field < end; field++) {
-            if (field->part != PART_IDENTITY)
-                continue;
-            if (field->kind != FIELD_LIST) {
-                take_identity_value(reader, field->kind, item + field->offset);
-                continue;
-            }
-            const int32_t length = MEMBER(int32_t, item, field->count_offset);
-            void **list = &MEMBER(void *, item, field->offset);
-            if (length > 0)
-                *list = take_identities(reader, field->layout, *list, (size_t)length);
+    FOR_EACH_FIELD (field, layout) {
+        if (field->part != PART_IDENTITY)
+            continue;
+        if (field->kind == FIELD_OBJECT) {
+            take_identity(reader, field->layout, item + field->offset);
+        } else if (field->kind != FIELD_LIST) {
+            take_identity_value(reader, field->kind, item + field->offset);
+        } else if (MEMBER(int32_t, item, field->count_offset) > 0) {
+            const size_t step = field->layout->size;
+            const size_t size = step * (size_t)MEMBER(int32_t, item, field->count_offset);
+            char **list = &MEMBER(char *, item, field->offset);
+            *list = memcpy(arena_alloc(reader->arena, size, 1), *list, size);
+            for (size_t at = 0; at < size; at += step)
+                take_identity(reader, field->layout, *list + at);
         }
-    return copy;
+    }
 }
 /* NOLINTEND(misc-no-recursion) */
 
@@ -206,8 +209,8 @@ const struct fingerprint *fingerprint_unpack(struct arena *arena, struct bytes s
             return NULL;
     }
     struct reader reader = {arena, {.rest = identity}};
-    struct fingerprint *node =
-        take_identities(&reader, &fingerprint_layout, like ? like : &blank, 1);
+    struct fingerprint *node = arena_copy(arena, like ? like : &blank, sizeof *node);
+    take_identity(&reader, &fingerprint_layout, (char *)node);
     take_record(&reader, &fingerprint_layout, node, true);
     return wire_finished(&reader.in) ? node : NULL;
 }

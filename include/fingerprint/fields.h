@@ -35,9 +35,9 @@ enum field_kind {
 /* How a field travels. */
 enum field_part {
     PART_SHAPE,    /* equal on like nodes */
-    PART_IDENTITY, /* at a fixed offset in the identity; of an address or a list, only the
-                      contents: its family, length or count is shape */
-    PART_TAIL,     /* whole, at the identity's end, because its size varies */
+    PART_IDENTITY, /* in the identity; of an address or a list, only the contents: its family,
+                      length or count is shape */
+    PART_TAIL,     /* of the node itself: whole, at the identity's end, as its size varies */
 };
 
 /* Whether history follows a fact. Much about a port means nothing until the link has trained, or
@@ -51,7 +51,7 @@ struct field {
     enum field_history history;
     uint16_t offset, size;
     uint16_t count_offset; /* of a list */
-    uint16_t most;         /* a list's items */
+    uint16_t most;         /* a list's items; the value at which a counter stops */
     bool required;         /* the item means nothing without it */
     bool seldom;           /* `show` leaves its column out where nothing is known */
     const char *heading;   /* in `show`; NULL if it has no column of its own */

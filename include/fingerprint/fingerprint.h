@@ -17,6 +17,7 @@ enum { FINGERPRINT_FORMAT = 1, UNKNOWN = -1, TABLE_MAIN = 254 };
 /* The bounds of a fingerprint. What matters least is left out first, and counted in it. */
 enum {
     FINGERPRINT_MAX_HCAS = 64,
+    FINGERPRINT_MAX_GPUS = 64,
     FINGERPRINT_MAX_INTERFACES = 96,
     FINGERPRINT_MAX_ADDRESSES = 256,
     FINGERPRINT_MAX_ROUTES = 256,
@@ -25,6 +26,9 @@ enum {
 
 /* The bits of a P_Key. */
 enum { PKEY_FULL_MEMBER = 0x8000, PKEY_PARTITION_MASK = 0x7fff };
+
+/* InfiniBand's error counters are 8 or 16 bits wide, and stop at their highest value. */
+enum { COUNTER_8_BITS = 255, COUNTER_16_BITS = 65535 };
 
 enum tristate { TRI_UNKNOWN, TRI_NO, TRI_YES };
 enum hca_status {
@@ -39,6 +43,14 @@ enum port_state { PORT_UNKNOWN, PORT_DOWN, PORT_INIT, PORT_ARMED, PORT_ACTIVE };
 enum link_layer { LINK_UNKNOWN, LINK_INFINIBAND, LINK_ETHERNET, LINK_UNSPECIFIED };
 enum gid_type { GID_UNKNOWN, GID_INFINIBAND, GID_ROCE_V1, GID_ROCE_V2 };
 enum transport { TRANSPORT_UNKNOWN, TRANSPORT_INFINIBAND, TRANSPORT_IWARP, TRANSPORT_OTHER };
+enum trust { TRUST_UNKNOWN, TRUST_PCP, TRUST_DSCP };
+
+/* The other end of a port's cable. */
+struct switch_port {
+    const char *name;
+    uint64_t guid; /* 0 if unknown */
+    int32_t port;
+};
 
 struct gid {
     int32_t index;
@@ -51,10 +63,14 @@ struct port {
     const char *netdev;
     const uint16_t *pkeys; /* by index; 0 is an empty slot */
     const struct gid *gids;
+    struct switch_port switch_port;
+    uint64_t sm_guid;       /* 0 if unknown */
     uint64_t subnet_prefix; /* 0 if unknown */
     double gbps;            /* 0 or less if unknown */
     int64_t link_downs;     /* counters since their last reset */
-    int64_t link_errors;
+    int64_t link_errors;    /* the sum of the next three */
+    int32_t symbol_errors, receive_errors, link_recoveries;
+    int32_t traffic_class; /* the one that the port imposes on RoCE traffic */
     int32_t pkey_count, gid_count;
     int32_t number, lanes, mtu, lid, sm_lid;
     enum port_state state;
@@ -67,23 +83,36 @@ struct pcie {
     int32_t lanes, possible_lanes;
 };
 
+struct gpu {
+    const char *pci;
+    const char *pcie_switch; /* as for a card */
+    int32_t vendor_id;
+};
+
 struct hca {
     const char *name; /* NULL with HCA_NO_DEVICE */
     const char *driver, *firmware, *pci;
+    const char *pcie_switch; /* the upstream port of the topmost PCIe switch above it */
+    const char *gpu;         /* the PCI address of the nearest GPU below that switch */
     const struct port *ports;
     uint64_t guid; /* 0 if unknown */
     struct pcie pcie;
     int32_t port_count, vendor_id, part_id;
     enum hca_status status;
-    enum transport transport; /* RoCE counts as InfiniBand here, as it does for verbs */
+    enum transport transport;   /* RoCE counts as InfiniBand here, as it does for verbs */
+    enum tristate acs_redirect; /* traffic to that GPU is sent round by the root complex */
     bool virtual_function, management;
 };
 
 struct interface {
     const char *name;
-    const char *kind; /* "ethernet", "infiniband", "bond", "bridge", "veth", ... */
+    const char *kind;   /* "ethernet", "infiniband", "bond", "bridge", "veth", ... */
+    const char *master; /* the bond, bridge or VRF that it is a member of */
     const struct address *addresses;
     int32_t address_count, mtu, arp_ignore, arp_filter;
+    int32_t vrf_table; /* the routing table of the VRF that it is in; 0 for none */
+    int32_t pfc;       /* a bit for each priority with flow control */
+    enum trust trust;  /* what gives a packet its priority */
     enum tristate up, carrier, uplink;
 };
 
@@ -102,6 +131,7 @@ struct rule {
     uint32_t table;
     int32_t priority;
     bool conditional; /* it also tests or does something that is not recorded, such as a mark */
+    bool l3mdev;      /* it looks in the table of the VRF that the traffic is in */
 };
 
 struct software {
@@ -124,7 +154,8 @@ struct fingerprint {
     const char *node; /* never NULL */
     const struct address *resolves_to;
     const struct hca *hcas;
-    const struct interface *interfaces;
+    const struct gpu *gpus;
+    const struct interface *interfaces; /* in the kernel's order, by which libraries pick */
     const struct route *routes;
     const struct rule *rules;
     const struct change *changes;
@@ -132,6 +163,8 @@ struct fingerprint {
     int64_t memlock; /* bytes, or MEMLOCK_UNLIMITED */
     int64_t uptime;  /* seconds */
     int32_t resolves_to_count, hca_count, interface_count, route_count, rule_count, change_count;
+    int32_t gpu_count;
+    enum tristate virtual_machine;
     /* How many were left out to keep the fingerprint small; 0 if none. Where routes or rules are
      * missing, the lack of a route proves nothing. */
     int32_t omitted_interfaces, omitted_addresses, omitted_routes, omitted_rules;

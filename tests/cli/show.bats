@@ -38,7 +38,7 @@ is() {
 @test "a node without RDMA is normal, and its fingerprint is one line that compare reads" {
     show_after :
     assert_equal "$(wc -l <node.json)" 1
-    is '[.node, .resolves_to, [.interfaces[].name]]' '["box",["10.0.0.1"],["eth0","wire"]]'
+    is '[.node, .resolves_to, [.interfaces[].name]]' '["box",["10.0.0.1"],["wire","eth0"]]'
     is '[.rules, .omitted_routes]' '[[],null]'
     assert_contains "$(<table)" "default      10.0.0.254  eth0       main"
     fabric-check compare node.json
@@ -75,7 +75,7 @@ server.recv(512, socket.MSG_DONTWAIT)
 sys.exit(status)
 END
     on_a_host 'python3 silent.py fabric-check show --json --set timeout=60 >node.json'
-    is '[.resolves_to, .interfaces[0].name]' '[null,"eth0"]'
+    is '[.resolves_to, .interfaces[1].name]' '[null,"eth0"]'
 }
 
 @test "routes of every table, family and kind are listed, a next hop each" {
@@ -123,7 +123,7 @@ default 4 10.0.0.7 eth0 1000 0"
         echo 1 >/proc/sys/net/ipv4/conf/all/arp_ignore
         echo 2 >/proc/sys/net/ipv4/conf/far/arp_ignore
         echo 1 >/proc/sys/net/ipv4/conf/far/arp_filter'
-    is '.interfaces[1] | [.name, .kind, .up, .carrier, .mtu, .addresses, .arp_ignore, .arp_filter]' \
+    is '.interfaces[3] | [.name, .kind, .up, .carrier, .mtu, .addresses, .arp_ignore, .arp_filter]' \
         '["far","veth",true,false,9000,["10.7.0.1/32"],2,1]'
     is '.interfaces[2] | [.name, .up, .arp_ignore, .arp_filter]' '["near",false,1,0]'
 }
@@ -135,19 +135,20 @@ default 4 10.0.0.7 eth0 1000 0"
         ip link add br0 type bridge
         ip link add out link eth0 master br0 type macvlan'
     is '[.interfaces[] | select(.kind == "bridge") | [.name, .uplink]]' \
-        '[["br0",true],["docker0",false]]'
+        '[["docker0",false],["br0",true]]'
 }
 
-@test "the order in which things were made does not show" {
+@test "interfaces keep the kernel's order, and that of routes does not show" {
     local make='ip link add $1 up type bridge; ip address add 10.$2.0.1/24 dev $1
         ip route add 10.$2.9.0/24 via 10.0.0.254'
-    local facts='[[.interfaces[].name], .routes]'
+    local facts=.routes
     show_after "make() { $make; }; make br10 1; make br2 2"
+    is '[.interfaces[].name]' '["wire","eth0","br10","br2"]'
     local first
     first=$(jq -c "$facts" node.json)
     show_after "make() { $make; }; make br2 2; make br10 1"
     is "$facts" "$first"
-    is '[.interfaces[].name]' '["br2","br10","eth0","wire"]'
+    is '[.interfaces[].name]' '["wire","eth0","br2","br10"]'
 }
 
 @test "control characters in a name reach neither the table nor the JSON" {
@@ -164,7 +165,7 @@ default 4 10.0.0.7 eth0 1000 0"
         ip route add 10.9.0.0/16 via 10.0.0.9
         for i in $(seq 40); do ip address add 10.96.0.$i/32 dev docker0; done
         "$SOURCE/tests/cli/crowd" 2000 100000'
-    is '[.interfaces[].name]' '["docker0","eth0"]'
+    is '[.interfaces[].name]' '["eth0","docker0"]'
     is '[.routes[0:4][].to]' '["default","172.17.0.0/16","10.9.0.0/16","10.0.0.0/24"]'
     is .omitted_interfaces 2001
     is '.omitted_routes + (.routes | length)' 100504

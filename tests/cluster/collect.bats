@@ -49,7 +49,7 @@ on() {
         assert_equal "$(jq -S "$facts" node.json)" \
             "$(jq -S ".nodes[] | select(.node == \"$node\") | $facts" "$BATS_FILE_TMPDIR/mixed.json")"
     done
-    is '[.interfaces[] | select(.name != "ctl0") | .kind]' '["ethernet","infiniband","infiniband"]'
+    is '[.interfaces[] | select(.name != "ctl0") | .kind] | sort' '["ethernet","infiniband","infiniband"]'
 }
 
 @test "XDR, a narrow link, a slow slot and the counters are read" {

@@ -46,5 +46,5 @@ is() {
         rdma link add rxe1 type rxe netdev bond9'
     look n2
     is '.hcas[1] | [.name, .ports[0].netdev]' '["rxe1","bond9"]'
-    is '[.interfaces[] | select(.name | test("bond9|leg")) | .kind]' '["bond","vlan","dummy"]'
+    is '[.interfaces[] | select(.name | test("bond9|leg")) | .kind] | sort' '["bond","dummy","vlan"]'
 }
