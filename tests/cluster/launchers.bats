@@ -19,6 +19,7 @@ findings() {
     jq -c '[.verdict, [.findings[] | {id, severity, scope, nodes}]]' "$@"
 }
 
+# bats test_tags=mpi:pmix
 @test "run under srun and mpirun, and compare on saved fingerprints, give the prolog's findings" {
     cat >script <<'END'
 #!/bin/sh
@@ -39,6 +40,7 @@ END
     assert_equal "$(lab user fabric-check compare --json saved | findings)" "$wanted"
 }
 
+# bats test_tags=mpi:pmix
 @test "run by itself checks its node, and on several ranks without PMIx it says so" {
     run -0 lab on alice@n1 fabric-check run
     assert_contains "$output" "pass: no fault"
@@ -72,12 +74,14 @@ poor_reader() {
     done
 }
 
+# bats test_tags=mpi:pmix
 @test "an Open MPI program still runs" {
     run -0 lab user srun -N2 -n4 --nodelist=n1,n2 --mpi=pmix ./all_to_all 60
     assert_contains "$output" finished
     refute_contains "$output" fabric-check
 }
 
+# bats test_tags=mpi:pmix
 @test "a rank gets the verdict and its own node's fingerprint from PMIx" {
     lab user srun -N2 --nodelist=n2,n3 --mpi=pmix --output=keys.%t ./read_keys
     output=$(cat keys.0 keys.1)

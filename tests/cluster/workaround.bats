@@ -103,12 +103,14 @@ assert_aided_finish() {
     assert_finishes aided-salloc
 }
 
+# bats test_tags=mpi:pmix
 @test "on two sound networks the program finishes unaided, and nothing is said" {
     run -0 lab user srun --nodes=3 --mpi=pmix ./all_to_all
     assert_contains "$output" "$FINISHED"
     refute_contains "$output" "fabric-check"
 }
 
+# bats test_tags=mpi:pmix
 @test "docker0 on every node stops Open MPI, and the workaround gets it through" {
     add_docker
     launch_unaided
@@ -118,6 +120,7 @@ assert_aided_finish() {
     assert_aided_finish
 }
 
+# bats test_tags=mpi:pmix
 @test "a node cut off on a second network stops Open MPI, and the workaround gets it through" {
     cut_off_n3
     launch_unaided
@@ -126,6 +129,7 @@ assert_aided_finish() {
     assert_aided_finish
 }
 
+# bats test_tags=mpi:pmix
 @test "a second interface without carrier stops Open MPI, and the workaround gets it through" {
     lab cable n3 eth1 down
     launch_unaided
@@ -134,6 +138,7 @@ assert_aided_finish() {
     assert_aided_finish
 }
 
+# bats test_tags=mpi:pmix
 @test "the user's own if_exclude is not contradicted, wherever it is given" {
     lab cable n3 eth1 down
     cat >exclude.sh <<'END'
@@ -172,6 +177,7 @@ END
         "n1:GLOO_SOCKET_IFNAME=eth0 n2:GLOO_SOCKET_IFNAME=eno1 n3:GLOO_SOCKET_IFNAME=eth0"
 }
 
+# bats test_tags=mpi:pmix
 @test "a job that chooses UCX or libfabric keeps its choice, and they keep off the cut network" {
     cut_off_n3
     local job=(srun --fabric-check=workaround --nodes=3 --mpi=pmix ./all_to_all)
