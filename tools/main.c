@@ -18,6 +18,7 @@ static const struct command {
     {"explain", command_explain, "say what a finding means and how to cure it"},
     {"run", command_run, "check the nodes that it is started on"},
     {"pair", command_pair, "compare and probe two hosts, with no launcher"},
+    {"try", command_try, "find out why an MPI job hangs, and which settings work"},
     {"classes", command_classes, "group like nodes, and suggest Slurm features"},
     {"history", command_history, "print what changed on this node, and when"},
     {"doctor", command_doctor, "check the installation and the settings"},

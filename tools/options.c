@@ -21,6 +21,7 @@ static const struct known_option {
     {OPTION_LISTEN, "listen", NULL, "wait for one peer"},
     {OPTION_SITE, "site", NULL, "start from the settings on the site's plugstack line"},
     {OPTION_PLUGSTACK, "plugstack", "FILE", "read this plugstack.conf, not Slurm's own"},
+    {OPTION_LIMIT, "limit", "SECONDS", "how long one run may take; 30 by default"},
 };
 
 int complain(const char *format, ...)
@@ -90,6 +91,8 @@ struct options options_parse(struct arena *arena, const struct usage *usage, int
         options.site |= found == OPTION_SITE;
         if (found == OPTION_PLUGSTACK)
             options.plugstack = optarg;
+        else if (found == OPTION_LIMIT)
+            options.limit = optarg;
         else if (found == OPTION_SET)
             take_setting(arena, &options, optarg);
         else if (found == OPTION_ENV)

@@ -8,6 +8,7 @@ int command_compare(int argc, char **argv);
 int command_explain(int argc, char **argv);
 int command_run(int argc, char **argv);
 int command_pair(int argc, char **argv);
+int command_try(int argc, char **argv);
 int command_classes(int argc, char **argv);
 int command_history(int argc, char **argv);
 int command_doctor(int argc, char **argv);

@@ -13,6 +13,7 @@ enum option_bit {
     OPTION_LISTEN = 1 << 4,
     OPTION_PLUGSTACK = 1 << 5,
     OPTION_SITE = 1 << 6,
+    OPTION_LIMIT = 1 << 15,
 };
 
 struct usage {
@@ -25,6 +26,7 @@ struct usage {
 struct options {
     bool json, deep, listen, site;
     const char *plugstack;
+    const char *limit;
     struct settings settings;   /* the defaults, with each --set */
     const char **setting_words; /* each --set, as typed */
     uint32_t setting_count;
