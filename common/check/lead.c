@@ -50,13 +50,12 @@ static const struct probe_log *probe_paths(struct lead *lead)
     struct check *check = lead->check;
     const struct check_plan *plan = check->plan;
     const uint32_t size = lead->input.count;
-    struct bytes *endpoints = ARENA_NEW(check->arena, struct bytes, size);
+    struct bytes *offers = ARENA_NEW(check->arena, struct bytes, size);
     for (uint32_t rank = 0; rank < size; rank++)
         if (check->records[rank])
-            endpoints[rank] = check->records[rank]->extra;
+            offers[rank] = check->records[rank]->extra;
 
-    struct probe_log *log =
-        probe_log_create(check->arena, lead->input.survey, endpoints, plan->deep);
+    struct probe_log *log = probe_log_create(check->arena, lead->input.survey, offers, plan->deep);
     for (struct probe_round next; probe_plan(log, work_left_ms(check), &next);) {
         if (next.planned && plan->progress)
             plan->progress(plan->context, next.done, next.planned);
@@ -100,7 +99,7 @@ static struct round choose_suspects(const struct lead *lead, const struct judgem
 }
 
 /* A node whose answer is lost may have opened new ones, and must not be blamed for the old. */
-static void forget_endpoints(struct check *check, uint32_t rank)
+static void forget_offers(struct check *check, uint32_t rank)
 {
     struct node_record *record = arena_copy(check->arena, check->records[rank], sizeof *record);
     record->extra = (struct bytes){0};
@@ -129,7 +128,7 @@ static bool suspects_change(struct lead *lead, const struct judgement *judgement
                 admit(lead, rank, answers[rank]);
                 changed = true;
             } else if (!answers[rank]) {
-                forget_endpoints(check, rank);
+                forget_offers(check, rank);
             }
         }
     }

@@ -5,11 +5,7 @@
 static void send_nowhere(void *context, const uint32_t *ranks, uint32_t count, struct bytes message,
                          enum delivery delivery)
 {
-    (void)context;
-    (void)ranks;
-    (void)count;
-    (void)message;
-    (void)delivery;
+    (void)context, (void)ranks, (void)count, (void)message, (void)delivery;
 }
 
 /* A round of one node is over before anything could be received. */
@@ -41,7 +37,7 @@ static void look(struct check *check, int64_t deadline, int64_t prober_deadline)
     check->record = record;
     if (check_probes(check)) {
         check->prober = prober_start(self, plan->settings, prober_deadline);
-        check->record.extra = bytes_copy(check->arena, prober_endpoints(check->prober));
+        check->record.extra = bytes_copy(check->arena, prober_offer(check->prober));
     }
 }
 

@@ -12,12 +12,12 @@ struct totals {
     const char *uncrossed; /* a network whose subnets were too many */
 };
 
-static struct totals add_up(const struct probe_results *results, bool rdma)
+static struct totals add_up(const struct probe_results *results, const struct probe_kind *kind)
 {
     struct totals totals = {0};
     for (uint32_t n = 0; n < results->network_count; n++) {
         const struct probe_network *network = &results->networks[n];
-        if (network->rdma != rdma)
+        if (network->kind != kind)
             continue;
         totals.networks += network->passed + network->failed > 0;
         totals.tried += network->passed + network->failed;
@@ -33,18 +33,19 @@ static struct totals add_up(const struct probe_results *results, bool rdma)
 }
 
 /* Returns whether it had anything to say. */
-static bool note_transport(struct judging *j, const struct probe_results *results, bool rdma)
+static bool note_transport(struct judging *j, const struct probe_results *results,
+                           const struct probe_kind *kind)
 {
-    const struct totals totals = add_up(results, rdma);
-    const char *name = rdma ? "RDMA" : "TCP";
+    const struct totals totals = add_up(results, kind);
+    const char *name = kind->name;
     if (totals.tried)
         note_tested(j, "%s at full MTU (%s on %s)", name, counted(j, totals.tried, "path"),
-                    counted(j, totals.networks, rdma ? "rail" : "network"));
+                    counted(j, totals.networks, kind->network_noun));
     if (totals.measured)
         note_tested(j, "%s bandwidth", name);
     if (totals.no_route)
         note_not_tested(j, "%s on %s (no route%s)", name, counted(j, totals.no_route, "path"),
-                        rdma ? " or partition" : "");
+                        kind == &rdma_probe ? " or partition" : "");
     if (totals.not_tried)
         note_not_tested(j, "%s on %s (the probe could not be made)", name,
                         counted(j, totals.not_tried, "path"));
@@ -73,7 +74,7 @@ static bool has_card_without_verbs(const struct node_view *node)
 
 static void note_rdma(struct judging *j, const struct probe_results *results)
 {
-    const bool said = note_transport(j, results, true);
+    const bool said = note_transport(j, results, &rdma_probe);
     if (results->unopened_ports)
         note_not_tested(j, "RDMA on %s (no queue pair could be opened)",
                         counted(j, results->unopened_ports, "port"));
@@ -99,7 +100,7 @@ void note_probe_coverage(struct judging *j, const struct probe_results *results)
                         j->input->settings->probes == PROBES_OFF ? "probes=off" : "not probed");
         return;
     }
-    if (!note_transport(j, results, false))
+    if (!note_transport(j, results, &tcp_probe))
         note_not_tested(j, "TCP (no two nodes have addresses of their own on one network)");
     if (results->absent_nodes)
         note_not_tested(j, "paths to %s (not listening for probes)",

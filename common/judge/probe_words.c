@@ -44,26 +44,24 @@ static const char *list_groups(struct judging *j, const struct probe_fault *faul
 const char *fault_evidence(struct judging *j, const struct probe_fault *fault)
 {
     const char *route = TEXT(j, "from %s to %s", name_of(j, fault->from), name_of(j, fault->to));
-    if (fault->symptom == PROBE_SLOW)
+    if (fault->outcome == OUTCOME_PASSED)
         return TEXT(j, "%s %s over %s, where the median is %s", rate_text(fault->mbps).text, route,
-                    fault->network->rdma ? "RDMA" : "TCP",
-                    rate_text(fault->network->median_mbps).text);
+                    fault->network->kind->name, rate_text(fault->network->median_mbps).text);
     if (fault->to_address.family)
         route = TEXT(j, "%s (%s)", route, address_text(&fault->to_address).text);
     const char *back = fault->one_way ? ", though the other way works" : "";
-    switch (fault->symptom) {
-    case PROBE_LARGE_LOST:
+    switch (fault->outcome) {
+    case OUTCOME_LARGE_LOST:
         return TEXT(j, "%s small %s packets are answered, and those of %s are not", route,
-                    fault->network->rdma ? "RDMA" : "TCP",
+                    fault->network->kind->name,
                     fault->mtu ? TEXT(j, "the MTU of %u", fault->mtu) : "full size");
-    case PROBE_REFUSED:
+    case OUTCOME_REFUSED:
         return TEXT(j, "a connection %s is refused%s", route, back);
-    case PROBE_STRANGER:
+    case OUTCOME_STRANGER:
         return TEXT(j, "a connection %s is answered by something else%s", route, back);
     default:
-        if (fault->network->rdma)
-            return TEXT(j, "a message %s gets no answer%s", route, back);
-        return TEXT(j, "a connection %s times out%s", route, back);
+        return TEXT(j, "a %s %s %s%s", fault->network->kind->attempt_noun, route,
+                    fault->network->kind->attempt_lost, back);
     }
 }
 
@@ -80,9 +78,9 @@ static const char *slow_subject(struct judging *j, const struct probe_fault *fau
 static const char *failure_subject(struct judging *j, const struct probe_fault *fault,
                                    const char *where)
 {
-    const char *act = fault->symptom == PROBE_LARGE_LOST ? "exchange full-size packets"
-                      : fault->network->rdma             ? "talk by RDMA"
-                                                         : "talk by TCP";
+    const char *act = fault->outcome == OUTCOME_LARGE_LOST
+                          ? "exchange full-size packets"
+                          : TEXT(j, "talk by %s", fault->network->kind->name);
     const struct probe_group *groups = fault->groups;
     switch (fault->blame) {
     case BLAME_NODES:
@@ -109,7 +107,7 @@ static const char *failure_subject(struct judging *j, const struct probe_fault *
 const char *fault_message(struct judging *j, const struct probe_fault *fault, const char *where)
 {
     return TEXT(j, "%s: %s",
-                fault->symptom == PROBE_SLOW ? slow_subject(j, fault, where)
-                                             : failure_subject(j, fault, where),
+                fault->outcome == OUTCOME_PASSED ? slow_subject(j, fault, where)
+                                                 : failure_subject(j, fault, where),
                 fault_evidence(j, fault));
 }

@@ -22,11 +22,11 @@ struct troubles {
 
 static enum finding_id id_of(const struct probe_fault *fault)
 {
-    if (fault->symptom == PROBE_SLOW)
+    if (fault->outcome == OUTCOME_PASSED)
         return FINDING_LINK_SLOW;
-    if (fault->symptom == PROBE_LARGE_LOST)
+    if (fault->outcome == OUTCOME_LARGE_LOST)
         return FINDING_PATH_MTU;
-    return fault->network->rdma ? FINDING_RDMA_UNREACHABLE : FINDING_PEER_UNREACHABLE;
+    return fault->network->kind->unreachable;
 }
 
 static struct rank_set nodes_named(struct judging *j, const struct probe_fault *fault)
@@ -105,7 +105,7 @@ static enum severity severity_of(const struct judging *j, const struct trouble *
 /* Whether a finding of ID, about one of its ends, is why FAULT's example fails. */
 static bool accounts_for(enum finding_id id, const struct probe_fault *fault)
 {
-    const bool unreachable = fault->symptom < PROBE_LARGE_LOST;
+    const bool unreachable = fault->outcome != OUTCOME_LARGE_LOST && outcome_failed(fault->outcome);
     switch (id) {
     case FINDING_NETMASK_MISMATCH:
         return unreachable && fault->masks_differ;
@@ -115,10 +115,10 @@ static bool accounts_for(enum finding_id id, const struct probe_fault *fault)
     case FINDING_RAIL_ORDER_SKEW:
         return unreachable && fault->network->fabric;
     case FINDING_MTU_MISMATCH:
-        return fault->symptom == PROBE_LARGE_LOST && fault->mtus_differ;
+        return fault->outcome == OUTCOME_LARGE_LOST && fault->mtus_differ;
     case FINDING_PORT_SLOW:
     case FINDING_PCIE_SLOW:
-        return fault->symptom == PROBE_SLOW && fault->network->fabric;
+        return fault->outcome == OUTCOME_PASSED && fault->network->fabric;
     default:
         return false;
     }

@@ -1,232 +1,236 @@
-/* From a network's failed links to who is at fault. Lanes that reach each other, directly or
+/* From a mesh's failed pairs to who is at fault. Endpoints that reach each other, directly or
  * through others, form an island. A node is blamed only if it is an island by itself and fails
- * with several lanes of one other island; what that leaves is put down to the fabric. */
+ * with several endpoints of one other island; what that leaves is put down to the fabric. */
 #include "plan/fault.h"
 #include "util/intern.h"
 
-struct verdicts {
+struct islands {
     struct inquiry *inquiry;
     const struct probe_log *log;
     struct arena scratch;
-    uint32_t first, count; /* the network's lanes; the arrays start at the first */
+    uint32_t first, count; /* the mesh's endpoints; the arrays start at the first */
     uint32_t *parents;     /* a union-find forest of the islands */
     bool *alone, *blamed;
-    struct intern bridges; /* the pairs of segments with a link that passed */
+    struct intern bridges; /* crossings between segments that passed */
 };
 
-static uint32_t island(const struct verdicts *verdicts, uint32_t lane)
+static uint32_t island(const struct islands *map, uint32_t endpoint)
 {
-    uint32_t *parents = verdicts->parents, at = lane - verdicts->first;
+    uint32_t *parents = map->parents, at = endpoint - map->first;
     while (parents[at] != at)
         at = parents[at] = parents[parents[at]];
     return at;
 }
 
-static uint64_t segment_pair(const struct probe_log *log, uint32_t way)
+static uint64_t crossing_of(const struct probe_log *log, uint32_t direction)
 {
-    return (uint64_t)log->lanes[way_from(log, way)].segment << 32 |
-           log->lanes[way_to(log, way)].segment;
+    return (uint64_t)sender_of(log, direction)->segment << 32 |
+           receiver_of(log, direction)->segment;
 }
 
-static void find_islands(struct verdicts *verdicts)
+static void find_islands(struct islands *map)
 {
-    const struct probe_log *log = verdicts->log;
-    for (uint32_t i = 0; i < verdicts->count; i++) {
-        verdicts->parents[i] = i;
-        verdicts->alone[i] = true;
+    const struct probe_log *log = map->log;
+    for (uint32_t i = 0; i < map->count; i++) {
+        map->parents[i] = i;
+        map->alone[i] = true;
     }
-    for (uint32_t i = 0; i < verdicts->count; i++) {
-        const uint32_t lane = verdicts->first + i;
-        FOR_EACH_WAY (way, log, lane) {
-            if (link_state(log, way / 2) != LINK_PASSED)
+    for (uint32_t i = 0; i < map->count; i++) {
+        const uint32_t endpoint = map->first + i;
+        FOR_EACH_DIRECTION (direction, log, endpoint) {
+            if (pair_state(log, direction / 2) != PAIR_PASSED)
                 continue;
-            verdicts->alone[i] = false;
-            const uint32_t joined = island(verdicts, way_to(log, way));
-            verdicts->parents[joined] = island(verdicts, lane);
-            const uint64_t pair = segment_pair(log, way);
-            if (pair >> 32 != (uint32_t)pair)
-                intern_add(&verdicts->bridges, &pair, sizeof pair);
+            map->alone[i] = false;
+            const uint32_t joined = island(map, to_endpoint(log, direction));
+            map->parents[joined] = island(map, endpoint);
+            const uint64_t crossing = crossing_of(log, direction);
+            if (crossing >> 32 != (uint32_t)crossing)
+                intern_add(&map->bridges, &crossing, sizeof crossing);
         }
     }
 }
 
-/* The way that shows best what is wrong with a failed link: where nothing at all gets through in
- * one direction, that matters more than the size of packets in the other. */
-static uint32_t telling_way(const struct probe_log *log, uint32_t way)
+/* The direction that shows best what is wrong with a failed pair: where nothing at all gets through
+ * in one direction, that matters more than the size of packets in the other. */
+static uint32_t telling(const struct probe_log *log, uint32_t direction)
 {
-    const bool large = link_at(log, way / 2)->outcomes[way % 2] == OUTCOME_LARGE_LOST;
-    return !way_failed(log, way) || (large && way_failed(log, way ^ 1)) ? way ^ 1 : way;
+    const bool large = *outcome_of(log, direction) == OUTCOME_LARGE_LOST;
+    return !direction_failed(log, direction) || (large && direction_failed(log, direction ^ 1))
+               ? direction ^ 1
+               : direction;
 }
 
-static bool loses_large(const struct probe_log *log, uint32_t way)
+static bool loses_large(const struct probe_log *log, uint32_t direction)
 {
-    return link_at(log, way / 2)->outcomes[telling_way(log, way) % 2] == OUTCOME_LARGE_LOST;
+    return *outcome_of(log, telling(log, direction)) == OUTCOME_LARGE_LOST;
 }
 
 /* If a node is alone in its subnet and all that it fails with are in one other, the router between
  * them is as likely to be at fault. */
-static bool are_witnesses(const struct verdicts *verdicts, uint32_t lane, uint32_t a, uint32_t b)
+static bool are_witnesses(const struct islands *map, uint32_t endpoint, uint32_t a, uint32_t b)
 {
-    const struct lane *lanes = verdicts->log->lanes;
-    return island(verdicts, a) == island(verdicts, b) &&
-           (verdicts->inquiry->network->infiniband || lanes[a].segment != lanes[b].segment ||
-            lanes[a].segment == lanes[lane].segment);
+    const struct endpoint *endpoints = map->log->endpoints;
+    return island(map, a) == island(map, b) &&
+           (map->inquiry->mesh->infiniband || endpoints[a].segment != endpoints[b].segment ||
+            endpoints[a].segment == endpoints[endpoint].segment);
 }
 
-/* A failed way out of LANE if it is to blame, else NONE. */
-static uint32_t evidence_against(const struct verdicts *verdicts, uint32_t lane)
+/* A failed direction out of ENDPOINT if it is to blame, else NONE. */
+static uint32_t evidence_against(const struct islands *map, uint32_t endpoint)
 {
-    const struct probe_log *log = verdicts->log;
-    if (!verdicts->alone[lane - verdicts->first])
+    const struct probe_log *log = map->log;
+    if (!map->alone[endpoint - map->first])
         return NONE;
-    FOR_EACH_WAY (way, log, lane) {
-        FOR_EACH_WAY (other, log, lane) {
-            if (other != way && link_state(log, way / 2) == LINK_FAILED &&
-                link_state(log, other / 2) == LINK_FAILED &&
-                are_witnesses(verdicts, lane, way_to(log, way), way_to(log, other)))
-                return way;
+    FOR_EACH_DIRECTION (direction, log, endpoint) {
+        FOR_EACH_DIRECTION (other, log, endpoint) {
+            if (other != direction && pair_state(log, direction / 2) == PAIR_FAILED &&
+                pair_state(log, other / 2) == PAIR_FAILED &&
+                are_witnesses(map, endpoint, to_endpoint(log, direction), to_endpoint(log, other)))
+                return direction;
         }
     }
     return NONE;
 }
 
-static void add_lane(struct verdicts *verdicts, struct lane_list *list, uint32_t lane)
+static void enlist(struct islands *map, struct endpoint_list *list, uint32_t endpoint)
 {
-    *ARENA_APPEND(&verdicts->scratch, list->lanes, list->count) = lane;
+    *ARENA_APPEND(&map->scratch, list->endpoints, list->count) = endpoint;
 }
 
-static void blame_nodes(struct verdicts *verdicts, bool large)
+static void blame_nodes(struct islands *map, bool large)
 {
-    const struct probe_log *log = verdicts->log;
-    struct lane_list groups[2] = {0};
+    const struct probe_log *log = map->log;
+    struct endpoint_list groups[2] = {0};
     uint32_t example = NONE;
-    for (uint32_t lane = verdicts->first; lane < verdicts->first + verdicts->count; lane++) {
-        const uint32_t evidence = evidence_against(verdicts, lane);
+    FOR_EACH_ENDPOINT (endpoint, map) {
+        const uint32_t evidence = evidence_against(map, endpoint);
         if (evidence == NONE || loses_large(log, evidence) != large)
             continue;
-        verdicts->blamed[lane - verdicts->first] = true;
-        add_lane(verdicts, &groups[0], lane);
+        map->blamed[endpoint - map->first] = true;
+        enlist(map, &groups[0], endpoint);
         if (example == NONE)
-            example = telling_way(log, evidence ^ 1);
-        FOR_EACH_WAY (way, log, lane) {
-            if (link_state(log, way / 2) == LINK_FAILED &&
-                !verdicts->alone[way_to(log, way) - verdicts->first])
-                add_lane(verdicts, &groups[1], way_to(log, way));
+            example = telling(log, evidence ^ 1);
+        FOR_EACH_DIRECTION (direction, log, endpoint) {
+            if (pair_state(log, direction / 2) == PAIR_FAILED &&
+                !map->alone[to_endpoint(log, direction) - map->first])
+                enlist(map, &groups[1], to_endpoint(log, direction));
         }
     }
     if (example != NONE)
-        fault_add(verdicts->inquiry, BLAME_NODES, groups, COUNT_OF(groups), example);
+        fault_add(map->inquiry, BLAME_NODES, groups, COUNT_OF(groups), example);
 }
 
-/* Failed links with no blamed end, by what lies between their lanes. */
+/* Failed pairs with no blamed end, by what lies between their endpoints. */
 enum divide { BETWEEN_ISLANDS, BETWEEN_SUBNETS, BETWEEN_PAIR, DIVIDE_COUNT };
 
-static enum divide divide_of(const struct verdicts *verdicts, uint32_t way)
+static enum divide divide_of(const struct islands *map, uint32_t direction)
 {
-    const struct probe_log *log = verdicts->log;
-    if (island(verdicts, way_from(log, way)) != island(verdicts, way_to(log, way)))
+    const struct probe_log *log = map->log;
+    if (island(map, from_endpoint(log, direction)) != island(map, to_endpoint(log, direction)))
         return BETWEEN_ISLANDS;
-    const uint64_t pair = segment_pair(log, way);
-    const bool subnets = !verdicts->inquiry->network->infiniband && pair >> 32 != (uint32_t)pair &&
-                         !log->segments[pair >> 32].pointwise;
-    return subnets && intern_find(&verdicts->bridges, &pair, sizeof pair) == INTERN_NONE
+    const uint64_t crossing = crossing_of(log, direction);
+    const bool subnets = !map->inquiry->mesh->infiniband && crossing >> 32 != (uint32_t)crossing &&
+                         !log->segments[crossing >> 32].pointwise;
+    return subnets && intern_find(&map->bridges, &crossing, sizeof crossing) == INTERN_NONE
                ? BETWEEN_SUBNETS
                : BETWEEN_PAIR;
 }
 
-static uint32_t group_key(const struct verdicts *verdicts, enum divide divide, uint32_t lane)
+static uint32_t group_key(const struct islands *map, enum divide divide, uint32_t endpoint)
 {
-    return divide == BETWEEN_ISLANDS ? island(verdicts, lane) : verdicts->log->lanes[lane].segment;
+    return divide == BETWEEN_ISLANDS ? island(map, endpoint)
+                                     : map->log->endpoints[endpoint].segment;
 }
 
-static bool accepts_any(const struct probe_log *log, uint32_t lane)
+static bool accepts_any(const struct probe_log *log, uint32_t endpoint)
 {
-    FOR_EACH_WAY (way, log, lane) {
-        if (link_at(log, way / 2)->outcomes[(way ^ 1) % 2] == OUTCOME_PASSED)
+    FOR_EACH_DIRECTION (direction, log, endpoint) {
+        if (*outcome_of(log, direction ^ 1) == OUTCOME_PASSED)
             return true;
     }
     return false;
 }
 
-static void blame_all(struct verdicts *verdicts, const struct lane_list *singles, uint32_t count,
+static void blame_all(struct islands *map, const struct endpoint_list *singles, uint32_t count,
                       uint32_t example)
 {
-    struct lane_list groups[2] = {0};
+    struct endpoint_list groups[2] = {0};
     for (uint32_t i = 0; i < count; i++) {
-        add_lane(verdicts, &groups[0], singles[i].lanes[0]);
-        if (!accepts_any(verdicts->log, singles[i].lanes[0]))
-            add_lane(verdicts, &groups[1], singles[i].lanes[0]);
+        enlist(map, &groups[0], singles[i].endpoints[0]);
+        if (!accepts_any(map->log, singles[i].endpoints[0]))
+            enlist(map, &groups[1], singles[i].endpoints[0]);
     }
     const bool some = groups[1].count && groups[1].count < count;
-    fault_add(verdicts->inquiry, BLAME_ALL, groups, some ? 2 : 1, example);
+    fault_add(map->inquiry, BLAME_ALL, groups, some ? 2 : 1, example);
 }
 
-static void blame_groups(struct verdicts *verdicts, enum divide divide, const uint32_t *ways,
-                         uint32_t way_count)
+static void blame_groups(struct islands *map, enum divide divide, const uint32_t *directions,
+                         uint32_t direction_count)
 {
-    struct intern keys = {.arena = &verdicts->scratch};
-    for (uint32_t i = 0; i < way_count * 2; i++) {
+    struct intern keys = {.arena = &map->scratch};
+    for (uint32_t i = 0; i < direction_count * 2; i++) {
         const uint32_t key =
-            group_key(verdicts, divide, way_from(verdicts->log, ways[i / 2] ^ i % 2));
+            group_key(map, divide, from_endpoint(map->log, directions[i / 2] ^ i % 2));
         intern_add(&keys, &key, sizeof key);
     }
-    struct lane_list *groups = ARENA_NEW(&verdicts->scratch, struct lane_list, keys.count);
+    struct endpoint_list *groups = ARENA_NEW(&map->scratch, struct endpoint_list, keys.count);
     uint32_t members = 0;
-    for (uint32_t i = 0; i < verdicts->count; i++) {
-        const uint32_t key = group_key(verdicts, divide, verdicts->first + i);
+    for (uint32_t i = 0; i < map->count; i++) {
+        const uint32_t key = group_key(map, divide, map->first + i);
         const uint32_t group = intern_find(&keys, &key, sizeof key);
-        if (group != INTERN_NONE && !verdicts->blamed[i]) {
-            add_lane(verdicts, &groups[group], verdicts->first + i);
+        if (group != INTERN_NONE && !map->blamed[i]) {
+            enlist(map, &groups[group], map->first + i);
             members++;
         }
     }
-    const uint32_t example = telling_way(verdicts->log, ways[0]);
+    const uint32_t example = telling(map->log, directions[0]);
     if (divide == BETWEEN_ISLANDS && members == keys.count && members > 2)
-        blame_all(verdicts, groups, keys.count, example);
+        blame_all(map, groups, keys.count, example);
     else
-        fault_add(verdicts->inquiry, BLAME_GROUPS, groups, keys.count, example);
+        fault_add(map->inquiry, BLAME_GROUPS, groups, keys.count, example);
 }
 
-static void blame_fabric(struct verdicts *verdicts, bool large)
+static void blame_fabric(struct islands *map, bool large)
 {
-    const struct probe_log *log = verdicts->log;
-    uint32_t *ways[DIVIDE_COUNT] = {0}, counts[DIVIDE_COUNT] = {0};
-    for (uint32_t i = 0; i < verdicts->count; i++) {
-        FOR_EACH_WAY (way, log, verdicts->first + i) {
-            const uint32_t peer = way_to(log, way) - verdicts->first;
-            if (peer < i || verdicts->blamed[i] || verdicts->blamed[peer] ||
-                link_state(log, way / 2) != LINK_FAILED || loses_large(log, way) != large)
+    const struct probe_log *log = map->log;
+    uint32_t *directions[DIVIDE_COUNT] = {0}, counts[DIVIDE_COUNT] = {0};
+    for (uint32_t i = 0; i < map->count; i++) {
+        FOR_EACH_DIRECTION (direction, log, map->first + i) {
+            const uint32_t peer = to_endpoint(log, direction) - map->first;
+            if (peer < i || map->blamed[i] || map->blamed[peer] ||
+                pair_state(log, direction / 2) != PAIR_FAILED ||
+                loses_large(log, direction) != large)
                 continue;
-            const enum divide divide = divide_of(verdicts, way);
-            *ARENA_APPEND(&verdicts->scratch, ways[divide], counts[divide]) = way;
+            const enum divide divide = divide_of(map, direction);
+            *ARENA_APPEND(&map->scratch, directions[divide], counts[divide]) = direction;
         }
     }
     for (enum divide divide = BETWEEN_ISLANDS; divide < BETWEEN_PAIR; divide++) {
         if (counts[divide])
-            blame_groups(verdicts, divide, ways[divide], counts[divide]);
+            blame_groups(map, divide, directions[divide], counts[divide]);
     }
-    struct lane_list *pairs = NULL;
+    struct endpoint_list *pairs = NULL;
     uint32_t pair_count = 0;
     for (uint32_t i = 0; i < counts[BETWEEN_PAIR]; i++)
-        pair_append(&verdicts->scratch, log, &pairs, &pair_count, ways[BETWEEN_PAIR][i]);
-    if (ways[BETWEEN_PAIR])
-        fault_add(verdicts->inquiry, BLAME_PAIRS, pairs, pair_count,
-                  telling_way(log, ways[BETWEEN_PAIR][0]));
+        pair_append(&map->scratch, log, &pairs, &pair_count, directions[BETWEEN_PAIR][i]);
+    if (directions[BETWEEN_PAIR])
+        fault_add(map->inquiry, BLAME_PAIRS, pairs, pair_count,
+                  telling(log, directions[BETWEEN_PAIR][0]));
 }
 
 void blame_failures(struct inquiry *inquiry)
 {
-    const uint32_t count = inquiry->network->count;
-    struct verdicts verdicts = {
-        .inquiry = inquiry, .log = inquiry->log, .first = inquiry->network->first, .count = count};
-    verdicts.parents = ARENA_NEW(&verdicts.scratch, uint32_t, count);
-    verdicts.alone = ARENA_NEW(&verdicts.scratch, bool, count);
-    verdicts.blamed = ARENA_NEW(&verdicts.scratch, bool, count);
-    verdicts.bridges.arena = &verdicts.scratch;
-    find_islands(&verdicts);
-    blame_nodes(&verdicts, false);
-    blame_nodes(&verdicts, true);
-    blame_fabric(&verdicts, false);
-    blame_fabric(&verdicts, true);
-    arena_free(&verdicts.scratch);
+    const uint32_t count = inquiry->mesh->count;
+    struct islands map = {
+        .inquiry = inquiry, .log = inquiry->log, .first = inquiry->mesh->first, .count = count};
+    map.parents = ARENA_NEW(&map.scratch, uint32_t, count);
+    map.alone = ARENA_NEW(&map.scratch, bool, count);
+    map.blamed = ARENA_NEW(&map.scratch, bool, count);
+    map.bridges.arena = &map.scratch;
+    find_islands(&map);
+    blame_nodes(&map, false);
+    blame_nodes(&map, true);
+    blame_fabric(&map, false);
+    blame_fabric(&map, true);
+    arena_free(&map.scratch);
 }

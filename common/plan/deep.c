@@ -1,4 +1,6 @@
 /* The schedule of the deep probes. */
+#include <sys/param.h>
+
 #include "plan/deep.h"
 #include "site/timetable.h"
 
@@ -13,11 +15,6 @@ enum {
     RECHECKS_FOR_A_CONTROL = 3,
     NODES_FOR_A_RECHECK = 32, /* pairs that are measured again at once must not share an uplink */
 };
-
-static uint32_t least(uint32_t a, uint32_t b)
-{
-    return a < b ? a : b;
-}
 
 /* The pairings of a round-robin tournament. */
 static uint32_t all_pairings(const struct deep *deep)
@@ -41,19 +38,20 @@ static uint32_t partner(const struct deep *deep, uint32_t pairing, uint32_t rank
 static uint32_t likely_rails(const struct probe_log *log, const struct probe_node *node)
 {
     uint32_t rdma = 0, fabric = 0, other = 0;
-    for (uint32_t i = 0; i < node->lane_count; i++) {
-        const struct network *network = lane_network(log, log->lanes_by_node[node->first_lane + i]);
-        *(network->rdma ? &rdma : network->fabric ? &fabric : &other) += network->count > 1;
+    for (uint32_t i = 0; i < node->endpoint_count; i++) {
+        const struct mesh *mesh =
+            endpoint_mesh(log, log->endpoints_by_node[node->first_endpoint + i]);
+        *(mesh->kind == PROBE_RDMA ? &rdma : mesh->fabric ? &fabric : &other) += mesh->count > 1;
     }
     return other + (rdma ? rdma : fabric);
 }
 
-struct deep *deep_create(const struct probe_log *log)
+struct deep *deep_create(struct probe_log *log)
 {
     struct deep *deep = ARENA_NEW(log->arena, struct deep, 1);
     deep->players = ARENA_NEW(log->arena, uint32_t, log->node_count);
     deep->seats = ARENA_NEW(log->arena, uint32_t, log->node_count);
-    deep->gauges = ARENA_NEW(log->arena, struct gauge, log->network_count);
+    deep->gauges = ARENA_NEW(log->arena, struct gauge, log->mesh_count);
     uint32_t rails = 1;
     for (uint32_t rank = 0; rank < log->node_count; rank++) {
         const uint32_t own = likely_rails(log, &log->nodes[rank]);
@@ -63,49 +61,53 @@ struct deep *deep_create(const struct probe_log *log)
         deep->seats[rank] = deep->player_count;
         deep->players[deep->player_count++] = rank;
     }
-    deep->pairings = least(all_pairings(deep), SWEEP_MS / (2 * rails * USUAL_MEASURE_MS));
+    deep->pairings = MIN(all_pairings(deep), SWEEP_MS / (2 * rails * USUAL_MEASURE_MS));
     if (deep->player_count > ALL_PAIRS_UP_TO)
-        deep->pairings = least(deep->pairings,
-                               deep->player_count > LARGE_JOB ? LEAST_PAIRINGS : SAMPLE_PAIRINGS);
-    deep->sampled = deep->pairings < all_pairings(deep);
+        deep->pairings =
+            MIN(deep->pairings, deep->player_count > LARGE_JOB ? LEAST_PAIRINGS : SAMPLE_PAIRINGS);
+    log->gaps.deep = true;
+    log->gaps.deep_sampled = deep->pairings < all_pairings(deep);
     return deep;
 }
 
-/* The lane that is paired with LANE, or NONE. */
-static uint32_t partner_lane(const struct probe_log *log, uint32_t pairing, uint32_t lane)
+/* The endpoint that is paired with ENDPOINT, or NONE. */
+static uint32_t partner_endpoint(const struct probe_log *log, uint32_t pairing, uint32_t endpoint)
 {
-    const uint32_t rank = partner(log->deep, pairing, log->lanes[lane].rank);
-    for (uint32_t i = 0; rank != NONE && i < log->nodes[rank].lane_count; i++) {
-        const uint32_t other = log->lanes_by_node[log->nodes[rank].first_lane + i];
-        if (lane_network(log, other) == lane_network(log, lane))
+    const uint32_t rank = partner(log->deep, pairing, log->endpoints[endpoint].rank);
+    for (uint32_t i = 0; rank != NONE && i < log->nodes[rank].endpoint_count; i++) {
+        const uint32_t other = log->endpoints_by_node[log->nodes[rank].first_endpoint + i];
+        if (endpoint_mesh(log, other) == endpoint_mesh(log, endpoint))
             return other;
     }
     return NONE;
 }
 
-void deep_link(struct probe_log *log)
+void deep_choose(struct probe_log *log)
 {
-    for (uint32_t lane = 0; lane < log->lane_count; lane++) {
-        for (uint32_t p = 0; p < log->deep->pairings && lane_network(log, lane)->count > 1; p++) {
-            const uint32_t other = partner_lane(log, p, lane);
-            if (other != NONE && lane < other && way_between(log, lane, other) == NONE)
-                link_add(log, lane, other);
+    for (uint32_t endpoint = 0; endpoint < log->endpoint_count; endpoint++) {
+        for (uint32_t p = 0; p < log->deep->pairings && endpoint_mesh(log, endpoint)->count > 1;
+             p++) {
+            const uint32_t other = partner_endpoint(log, p, endpoint);
+            if (other != NONE && endpoint < other &&
+                direction_between(log, endpoint, other) == NONE)
+                pair_add(log, endpoint, other);
         }
     }
 }
 
-static void list_network(const struct probe_log *log, const struct network *network,
-                         struct buffer *list)
+static void list_mesh(const struct probe_log *log, const struct mesh *mesh, struct buffer *list)
 {
-    for (uint32_t lane = network->first; lane < network->first + network->count; lane++) {
+    FOR_EACH_ENDPOINT (endpoint, mesh) {
         for (uint32_t p = 0; p < log->deep->pairings; p++) {
-            const uint32_t other = partner_lane(log, p, lane);
-            const uint32_t way = other == NONE ? NONE : way_between(log, lane, other);
-            if (way == NONE || link_state(log, way / 2) != LINK_PASSED ||
-                !link_at(log, way / 2)->wanted[way % 2])
+            const uint32_t other = partner_endpoint(log, p, endpoint);
+            const uint32_t direction =
+                other == NONE ? NONE : direction_between(log, endpoint, other);
+            if (direction == NONE || pair_state(log, direction / 2) != PAIR_PASSED ||
+                !pair_at(log, direction / 2)->wanted[direction % 2])
                 continue;
-            const bool back = log->lanes[lane].rank > log->lanes[other].rank;
-            const struct measurement measurement = {.way = way, .round = (uint8_t)(p * 2 + back)};
+            const bool back = log->endpoints[endpoint].rank > log->endpoints[other].rank;
+            const struct measurement measurement = {.direction = direction,
+                                                    .round = (uint8_t)(p * 2 + back)};
             buffer_append(list, &measurement, sizeof measurement);
         }
     }
@@ -117,13 +119,14 @@ static void list_measurements(const struct probe_log *log)
 {
     struct deep *deep = log->deep;
     bool rdma_works = false;
-    for (uint32_t lane = 0; lane < log->lane_count && !rdma_works; lane++)
-        rdma_works = lane_network(log, lane)->rdma && lane_has(log, lane, LINK_PASSED);
+    for (uint32_t endpoint = 0; endpoint < log->endpoint_count && !rdma_works; endpoint++)
+        rdma_works = endpoint_mesh(log, endpoint)->kind == PROBE_RDMA &&
+                     endpoint_has(log, endpoint, PAIR_PASSED);
     struct buffer list = {0};
-    for (uint32_t n = 0; n < log->network_count; n++) {
-        const struct network *network = &log->networks[n];
-        if (network->count > 1 && (network->rdma || !network->fabric || !rdma_works))
-            list_network(log, network, &list);
+    for (uint32_t n = 0; n < log->mesh_count; n++) {
+        const struct mesh *mesh = &log->meshes[n];
+        if (mesh->count > 1 && (mesh->kind == PROBE_RDMA || !mesh->fabric || !rdma_works))
+            list_mesh(log, mesh, &list);
         const uint32_t count = (uint32_t)(list.size / sizeof *deep->measurements);
         deep->gauges[n] = (struct gauge){.first = deep->measurement_count,
                                          .count = count - deep->measurement_count};
@@ -135,7 +138,7 @@ static void list_measurements(const struct probe_log *log)
 static void request(struct deep *deep, struct buffer *requests, uint32_t number)
 {
     deep->measurements[number].asked++;
-    orders_request(requests, number, deep->measurements[number].way);
+    orders_request(requests, number, deep->measurements[number].direction);
 }
 
 static void request_sweep(struct deep *deep, struct buffer *requests)
@@ -156,10 +159,10 @@ struct bookings {
     uint32_t pairs_left;
 };
 
-static bool book(const struct probe_log *log, struct bookings *bookings, uint32_t way)
+static bool book(const struct probe_log *log, struct bookings *bookings, uint32_t direction)
 {
-    const uint32_t from = log->lanes[way_from(log, way)].rank;
-    const uint32_t to = log->lanes[way_to(log, way)].rank;
+    const uint32_t from = sender_of(log, direction)->rank;
+    const uint32_t to = receiver_of(log, direction)->rank;
     if (bookings->peers[from] || bookings->peers[to])
         return bookings->peers[from] == to + 1 && bookings->sending[from];
     if (!bookings->pairs_left)
@@ -175,15 +178,15 @@ static void request_rechecks(const struct probe_log *log, struct arena *scratch,
                              struct bookings *bookings, struct buffer *requests)
 {
     struct deep *deep = log->deep;
-    for (uint32_t n = 0; n < log->network_count; n++) {
+    for (uint32_t n = 0; n < log->mesh_count; n++) {
         struct gauge *gauge = &deep->gauges[n];
-        const bool *named = gauge->count ? slow_lanes(scratch, log, n) : NULL;
+        const bool *named = gauge->count ? slow_endpoints(scratch, log, n) : NULL;
         for (uint32_t i = gauge->first; named && i < gauge->first + gauge->count; i++) {
             const struct measurement *measurement = &deep->measurements[i];
             if (measurement->asked < TAKES_TO_CONFIRM && seems_slow(gauge, measurement) &&
-                !named[way_from(log, measurement->way) - log->networks[n].first] &&
-                !named[way_to(log, measurement->way) - log->networks[n].first] &&
-                book(log, bookings, measurement->way)) {
+                !named[from_endpoint(log, measurement->direction) - log->meshes[n].first] &&
+                !named[to_endpoint(log, measurement->direction) - log->meshes[n].first] &&
+                book(log, bookings, measurement->direction)) {
                 request(deep, requests, i);
                 gauge->control_due = true;
             }
@@ -194,14 +197,14 @@ static void request_rechecks(const struct probe_log *log, struct arena *scratch,
 static void request_controls(const struct probe_log *log, struct bookings *bookings,
                              struct buffer *requests)
 {
-    bookings->pairs_left = log->network_count;
-    for (uint32_t n = 0; n < log->network_count; n++) {
+    bookings->pairs_left = log->mesh_count;
+    for (uint32_t n = 0; n < log->mesh_count; n++) {
         struct gauge *gauge = &log->deep->gauges[n];
         if (!gauge->control_due)
             continue;
-        const uint32_t way = log->deep->measurements[gauge->typical].way;
-        if (book(log, bookings, way)) {
-            orders_request(requests, n, way);
+        const uint32_t direction = log->deep->measurements[gauge->typical].direction;
+        if (book(log, bookings, direction)) {
+            orders_request(requests, n, direction);
             gauge->control_due = false;
         }
     }
@@ -237,8 +240,8 @@ bool deep_plan(struct probe_log *log, uint32_t ms_left, struct probe_round *roun
     }
     if (deep->stage == DEEP_SWEEP)
         request_sweep(deep, &requests);
-    for (uint32_t n = 0; deep->stage == DEEP_SWEEP && !requests.size && n < log->network_count; n++)
-        gauge_settle(deep, &log->networks[n], &deep->gauges[n]);
+    for (uint32_t n = 0; deep->stage == DEEP_SWEEP && !requests.size && n < log->mesh_count; n++)
+        gauge_settle(deep, &log->meshes[n], &deep->gauges[n]);
     if (!requests.size)
         request_second_look(log, &requests);
 
@@ -250,8 +253,8 @@ bool deep_plan(struct probe_log *log, uint32_t ms_left, struct probe_round *roun
     round->work_ms = most * (uint32_t)((sweep ? MEASURE_MS : RECHECK_MS) + MEASURE_SLACK_MS);
     round->done = deep->rounds - 1;
     round->planned = sweep ? deep->pairings * 2 : deep->rounds;
-    deep->cut = round->work_ms > ms_left;
-    return round->count && !deep->cut;
+    log->gaps.deep_cut = round->work_ms > ms_left;
+    return round->count && !log->gaps.deep_cut;
 }
 
 void deep_add(struct probe_log *log, uint32_t entry, const struct result *result)

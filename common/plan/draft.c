@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-struct draft_lane {
+struct draft_endpoint {
     uint64_t identity;
     uint32_t rank, segment;
     struct place place;
@@ -10,7 +10,7 @@ struct draft_lane {
 };
 
 struct draft_segment {
-    uint32_t network; /* at first the number of its role */
+    uint32_t mesh; /* at first the number of its role */
     uint32_t count, number;
     uint8_t role, medium, width;
     bool fabric, pointwise;
@@ -18,9 +18,9 @@ struct draft_segment {
 
 struct sorting {
     struct arena *scratch;
-    struct draft_lane *lanes;
+    struct draft_endpoint *endpoints;
     struct draft_segment *segments;
-    uint32_t lane_count, segment_count, network_count;
+    uint32_t endpoint_count, segment_count, mesh_count;
 };
 
 static struct draft_segment *segment_at(const struct draft *draft, uint32_t number)
@@ -28,33 +28,35 @@ static struct draft_segment *segment_at(const struct draft *draft, uint32_t numb
     return (struct draft_segment *)draft->segments.data + number;
 }
 
-static void add_to_segment(struct draft *draft, const struct found_lane *lane, uint32_t number)
+static void add_to_segment(struct draft *draft, const struct found_endpoint *endpoint,
+                           uint32_t number)
 {
     struct draft_segment *segment = segment_at(draft, number);
-    segment->medium = (uint8_t)lane->role.medium;
-    segment->width = lane->width;
-    segment->pointwise = lane->pointwise;
-    segment->fabric |= lane->fabric;
-    if (lane->role.role > segment->role) {
-        segment->role = (uint8_t)lane->role.role;
-        segment->network = intern_add(&draft->role_keys, &lane->role, sizeof lane->role);
+    segment->medium = (uint8_t)endpoint->role.medium;
+    segment->width = endpoint->width;
+    segment->pointwise = endpoint->pointwise;
+    segment->fabric |= endpoint->fabric;
+    if (endpoint->role.role > segment->role) {
+        segment->role = (uint8_t)endpoint->role.role;
+        segment->mesh = intern_add(&draft->role_keys, &endpoint->role, sizeof endpoint->role);
     }
-    *(struct draft_lane *)buffer_extend(&draft->lanes, sizeof(struct draft_lane)) =
-        (struct draft_lane){lane->identity, lane->rank, number, lane->place, false};
+    *(struct draft_endpoint *)buffer_extend(&draft->endpoints, sizeof(struct draft_endpoint)) =
+        (struct draft_endpoint){endpoint->identity, endpoint->rank, number, endpoint->place, false};
 }
 
-void draft_add(struct draft *draft, const struct found_lane *lane, const struct place *roce)
+void draft_add(struct draft *draft, const struct found_endpoint *endpoint, const struct place *roce)
 {
     /* A key has two segments, the second for RoCE. */
     const uint32_t known = draft->segment_keys.count;
-    const uint32_t key = intern_add(&draft->segment_keys, &lane->segment, sizeof lane->segment);
-    const struct draft_segment fresh[] = {{.network = NONE}, {.network = NONE}};
+    const uint32_t key =
+        intern_add(&draft->segment_keys, &endpoint->segment, sizeof endpoint->segment);
+    const struct draft_segment fresh[] = {{.mesh = NONE}, {.mesh = NONE}};
     if (key == known)
         buffer_append(&draft->segments, fresh, sizeof fresh);
-    add_to_segment(draft, lane, key * 2);
+    add_to_segment(draft, endpoint, key * 2);
     if (!roce)
         return;
-    struct found_lane twin = *lane;
+    struct found_endpoint twin = *endpoint;
     twin.role.medium = MEDIUM_ROCE;
     twin.identity++;
     twin.place = *roce;
@@ -63,97 +65,100 @@ void draft_add(struct draft *draft, const struct found_lane *lane, const struct 
 
 static void mark_duplicates(const struct sorting *sorting)
 {
-    size_t size = 16;
-    while (size < (size_t)sorting->lane_count * 2)
-        size *= 2;
-    uint32_t *table = ARENA_NEW(sorting->scratch, uint32_t, size); /* lanes' numbers plus one */
-    for (uint32_t i = 0; i < sorting->lane_count; i++) {
-        struct draft_lane *lane = &sorting->lanes[i];
-        size_t at = (lane->identity ^ lane->identity >> 32) & (size - 1);
-        while (table[at] && sorting->lanes[table[at] - 1].identity != lane->identity)
-            at = (at + 1) & (size - 1);
-        if (table[at])
-            lane->duplicate = sorting->lanes[table[at] - 1].duplicate = true;
+    struct arena scratch = {0};
+    struct intern identities = {.arena = &scratch};
+    uint32_t *firsts = ARENA_NEW(&scratch, uint32_t, sorting->endpoint_count); /* by identity */
+    for (uint32_t i = 0; i < sorting->endpoint_count; i++) {
+        struct draft_endpoint *endpoint = &sorting->endpoints[i];
+        const uint32_t known = identities.count;
+        const uint32_t number =
+            intern_add(&identities, &endpoint->identity, sizeof endpoint->identity);
+        if (number == known)
+            firsts[number] = i;
         else
-            table[at] = i + 1;
+            endpoint->duplicate = sorting->endpoints[firsts[number]].duplicate = true;
     }
+    arena_free(&scratch);
 }
 
-/* Two subnets that one node is in are two networks, whatever they are called elsewhere. */
-static void settle_networks(struct sorting *sorting)
+/* Two subnets that one node is in are two meshes, whatever they are called elsewhere. */
+static void settle_meshes(struct sorting *sorting)
 {
-    const uint32_t roles = sorting->network_count;
-    uint32_t *latest = ARENA_NEW(sorting->scratch, uint32_t, roles); /* lanes' numbers plus one */
-    for (uint32_t i = 0; i < sorting->lane_count; i++) {
-        const struct draft_lane *lane = &sorting->lanes[i];
-        struct draft_segment *segment = &sorting->segments[lane->segment];
-        if (lane->duplicate)
+    const uint32_t roles = sorting->mesh_count;
+    uint32_t *latest =
+        ARENA_NEW(sorting->scratch, uint32_t, roles); /* endpoints' numbers plus one */
+    for (uint32_t i = 0; i < sorting->endpoint_count; i++) {
+        const struct draft_endpoint *endpoint = &sorting->endpoints[i];
+        struct draft_segment *segment = &sorting->segments[endpoint->segment];
+        if (endpoint->duplicate)
             continue;
         segment->count++;
-        const uint32_t network = segment->network;
-        if (network == NONE || (network < roles && latest[network] &&
-                                sorting->lanes[latest[network] - 1].rank == lane->rank))
-            segment->network = sorting->network_count++;
-        else if (network < roles)
-            latest[network] = i + 1;
+        const uint32_t mesh = segment->mesh;
+        if (mesh == NONE || (mesh < roles && latest[mesh] &&
+                             sorting->endpoints[latest[mesh] - 1].rank == endpoint->rank))
+            segment->mesh = sorting->mesh_count++;
+        else if (mesh < roles)
+            latest[mesh] = i + 1;
     }
 }
 
 static void place_segments(const struct sorting *sorting, struct probe_log *log)
 {
-    log->network_count = sorting->network_count;
-    log->networks = ARENA_NEW(log->arena, struct network, log->network_count);
+    log->mesh_count = sorting->mesh_count;
+    log->meshes = ARENA_NEW(log->arena, struct mesh, log->mesh_count);
     log->segments = ARENA_NEW(log->arena, struct segment, sorting->segment_count);
     for (uint32_t s = 0; s < sorting->segment_count; s++) {
         const struct draft_segment *segment = &sorting->segments[s];
         if (!segment->count)
             continue;
-        struct network *network = &log->networks[segment->network];
-        network->segment_count++;
-        network->count += segment->count;
-        network->width = segment->width > network->width ? segment->width : network->width;
-        network->rdma = segment->medium != MEDIUM_TCP;
-        network->infiniband = segment->medium == MEDIUM_INFINIBAND;
-        network->fabric |= segment->fabric;
+        struct mesh *mesh = &log->meshes[segment->mesh];
+        mesh->segment_count++;
+        mesh->count += segment->count;
+        mesh->width = segment->width > mesh->width ? segment->width : mesh->width;
+        mesh->kind = segment->medium == MEDIUM_TCP ? PROBE_TCP : PROBE_RDMA;
+        mesh->infiniband = segment->medium == MEDIUM_INFINIBAND;
+        mesh->fabric |= segment->fabric;
     }
-    for (uint32_t n = 0, segments = 0; n < log->network_count; n++) {
-        struct network *network = &log->networks[n];
-        network->first = log->lane_count;
-        network->first_segment = segments;
-        log->lane_count += network->count;
-        segments += network->segment_count;
-        network->count = network->segment_count = 0;
+    for (uint32_t n = 0, segments = 0; n < log->mesh_count; n++) {
+        struct mesh *mesh = &log->meshes[n];
+        mesh->first = log->endpoint_count;
+        mesh->first_segment = segments;
+        log->endpoint_count += mesh->count;
+        segments += mesh->segment_count;
+        mesh->count = mesh->segment_count = 0;
     }
     for (uint32_t s = 0; s < sorting->segment_count; s++) {
         struct draft_segment *segment = &sorting->segments[s];
         if (!segment->count)
             continue;
-        struct network *network = &log->networks[segment->network];
-        segment->number = network->first_segment + network->segment_count++;
-        log->segments[segment->number] = (struct segment){.network = segment->network,
-                                                          .first = network->first + network->count,
+        struct mesh *mesh = &log->meshes[segment->mesh];
+        segment->number = mesh->first_segment + mesh->segment_count++;
+        log->segments[segment->number] = (struct segment){.mesh = segment->mesh,
+                                                          .first = mesh->first + mesh->count,
                                                           .width = segment->width,
                                                           .pointwise = segment->pointwise};
-        network->count += segment->count;
+        mesh->count += segment->count;
     }
 }
 
-static void place_lanes(const struct sorting *sorting, struct probe_log *log)
+static void place_endpoints(const struct sorting *sorting, struct probe_log *log)
 {
-    log->lanes = ARENA_NEW(log->arena, struct lane, log->lane_count);
-    log->lanes_by_node = ARENA_NEW(log->arena, uint32_t, log->lane_count);
-    for (uint32_t i = 0, placed = 0; i < sorting->lane_count; i++) {
-        const struct draft_lane *lane = &sorting->lanes[i];
-        if (lane->duplicate)
+    log->endpoints = ARENA_NEW(log->arena, struct endpoint, log->endpoint_count);
+    log->endpoints_by_node = ARENA_NEW(log->arena, uint32_t, log->endpoint_count);
+    for (uint32_t i = 0, placed = 0; i < sorting->endpoint_count; i++) {
+        const struct draft_endpoint *endpoint = &sorting->endpoints[i];
+        if (endpoint->duplicate)
             continue;
-        const uint32_t number = sorting->segments[lane->segment].number;
+        const uint32_t number = sorting->segments[endpoint->segment].number;
         const uint32_t position = log->segments[number].first + log->segments[number].count++;
-        log->lanes[position] = (struct lane){
-            .rank = lane->rank, .segment = number, .first_way = NONE, .place = lane->place};
-        struct probe_node *node = &log->nodes[lane->rank];
-        if (!node->lane_count++)
-            node->first_lane = placed;
-        log->lanes_by_node[placed++] = position;
+        log->endpoints[position] = (struct endpoint){.rank = endpoint->rank,
+                                                     .segment = number,
+                                                     .first_direction = NONE,
+                                                     .place = endpoint->place};
+        struct probe_node *node = &log->nodes[endpoint->rank];
+        if (!node->endpoint_count++)
+            node->first_endpoint = placed;
+        log->endpoints_by_node[placed++] = position;
     }
 }
 
@@ -161,16 +166,16 @@ void draft_finish(struct draft *draft, struct probe_log *log)
 {
     struct sorting sorting = {
         .scratch = draft->segment_keys.arena,
-        .lanes = (struct draft_lane *)draft->lanes.data,
+        .endpoints = (struct draft_endpoint *)draft->endpoints.data,
         .segments = (struct draft_segment *)draft->segments.data,
-        .lane_count = (uint32_t)(draft->lanes.size / sizeof(struct draft_lane)),
+        .endpoint_count = (uint32_t)(draft->endpoints.size / sizeof(struct draft_endpoint)),
         .segment_count = draft->segment_keys.count * 2,
-        .network_count = draft->role_keys.count,
+        .mesh_count = draft->role_keys.count,
     };
     mark_duplicates(&sorting);
-    settle_networks(&sorting);
+    settle_meshes(&sorting);
     place_segments(&sorting, log);
-    place_lanes(&sorting, log);
-    buffer_free(&draft->lanes);
+    place_endpoints(&sorting, log);
+    buffer_free(&draft->endpoints);
     buffer_free(&draft->segments);
 }

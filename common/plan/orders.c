@@ -5,21 +5,15 @@
 #include <string.h>
 
 struct request {
-    uint32_t entry, way;
+    uint32_t entry, direction;
 };
 
-static uint32_t rank_from(const struct probe_log *log, uint32_t way)
+static struct test test_for(const struct probe_log *log, uint32_t direction, uint8_t flags)
 {
-    return log->lanes[way_from(log, way)].rank;
-}
-
-static struct test test_for(const struct probe_log *log, uint32_t way, uint8_t flags)
-{
-    const struct lane *from = &log->lanes[way_from(log, way)], *to = &log->lanes[way_to(log, way)];
-    const struct network *network = &log->networks[log->segments[from->segment].network];
-    if (network->rdma)
-        flags |= TEST_RDMA;
-    if (network->infiniband && from->segment != to->segment)
+    const struct endpoint *from = sender_of(log, direction), *to = receiver_of(log, direction);
+    const struct mesh *mesh = &log->meshes[log->segments[from->segment].mesh];
+    flags |= (uint8_t)mesh->kind;
+    if (mesh->infiniband && from->segment != to->segment)
         flags |= TEST_ANY_PORT;
     return (struct test){flags, from->place, to->place};
 }
@@ -35,14 +29,14 @@ static void sort_by_node(struct probe_log *log, const struct request *requests, 
     for (uint32_t rank = 0; rank < log->node_count; rank++)
         log->nodes[rank].entry_count = 0;
     for (size_t i = 0; i < count; i++)
-        log->nodes[rank_from(log, requests[i].way)].entry_count++;
+        log->nodes[sender_of(log, requests[i].direction)->rank].entry_count++;
     for (uint32_t rank = 0, first = 0; rank < log->node_count; rank++) {
         log->nodes[rank].first_entry = first;
         first += log->nodes[rank].entry_count;
         log->nodes[rank].entry_count = 0;
     }
     for (size_t i = 0; i < count; i++) {
-        struct probe_node *node = &log->nodes[rank_from(log, requests[i].way)];
+        struct probe_node *node = &log->nodes[sender_of(log, requests[i].direction)->rank];
         log->entries[node->first_entry + node->entry_count++] = (uint32_t)i;
     }
 }
@@ -58,7 +52,7 @@ static void order_node(struct probe_log *log, uint32_t rank, const struct reques
     uint32_t left = node->entry_count, next = node->first_entry;
     for (uint32_t i = 0; i < left; i++) {
         waiting[i] = requests[log->entries[next + i]];
-        peers[i] = rank_from(log, waiting[i].way ^ 1);
+        peers[i] = receiver_of(log, waiting[i].direction)->rank;
     }
 
     while (left) {
@@ -71,7 +65,7 @@ static void order_node(struct probe_log *log, uint32_t rank, const struct reques
                 continue;
             }
             log->entries[next] = waiting[i].entry;
-            log->tests[next++] = test_for(log, waiting[i].way, flags);
+            log->tests[next++] = test_for(log, waiting[i].direction, flags);
         }
         const struct probe_order order = {
             rank,
@@ -102,8 +96,7 @@ void orders_make(struct probe_log *log, struct buffer *requests, uint8_t flags,
     *round = (struct probe_round){.orders = log->orders, .count = count};
 }
 
-void orders_request(struct buffer *requests, uint32_t entry, uint32_t way)
+void orders_request(struct buffer *requests, uint32_t entry, uint32_t direction)
 {
-    const struct request request = {entry, way};
-    memcpy(buffer_extend(requests, sizeof request), &request, sizeof request);
+    buffer_append(requests, &(struct request){entry, direction}, sizeof(struct request));
 }

@@ -3,7 +3,7 @@
 #include "plan/log.h"
 
 struct probe_log *probe_log_create(struct arena *arena, const struct survey *survey,
-                                   const struct bytes *endpoints, bool deep)
+                                   const struct bytes *offers, bool deep)
 {
     struct member *members = ARENA_NEW(arena, struct member, survey->node_count);
     FOR_EACH_NODE (node, survey)
@@ -11,24 +11,24 @@ struct probe_log *probe_log_create(struct arena *arena, const struct survey *sur
     struct probe_log *log = ARENA_NEW(arena, struct probe_log, 1);
     *log = (struct probe_log){.arena = arena,
                               .members = members,
-                              .endpoints = endpoints,
+                              .offers = offers,
                               .nodes = ARENA_NEW(arena, struct probe_node, survey->node_count),
                               .node_count = survey->node_count};
     if (survey->node_count < 2 || survey->settings->probes == PROBES_OFF) {
         log->stage = STAGE_OVER;
         return log;
     }
-    lanes_find(log, survey);
+    endpoints_find(log, survey);
     if (deep && survey->settings->probes == PROBES_ALL)
         log->deep = deep_create(log);
     return log;
 }
 
-static void request_link(const struct probe_log *log, struct buffer *requests, uint32_t number)
+static void request_pair(const struct probe_log *log, struct buffer *requests, uint32_t number)
 {
-    for (uint32_t way = number * 2; way < number * 2 + 2; way++) {
-        if (link_at(log, number)->wanted[way % 2])
-            orders_request(requests, way, way);
+    for (uint32_t direction = number * 2; direction < number * 2 + 2; direction++) {
+        if (pair_at(log, number)->wanted[direction % 2])
+            orders_request(requests, direction, direction);
     }
 }
 
@@ -44,22 +44,22 @@ static bool order_light(struct probe_log *log, struct buffer *requests, uint32_t
 
 static bool plan_light(struct probe_log *log, uint32_t ms_left, struct probe_round *round)
 {
-    light_link(log);
+    light_choose(log);
     if (log->deep)
-        deep_link(log);
+        deep_choose(log);
     struct buffer requests = {0};
-    for (uint32_t number = 0; ms_left && number < log->link_count; number++)
-        request_link(log, &requests, number);
+    for (uint32_t number = 0; ms_left && number < log->pair_count; number++)
+        request_pair(log, &requests, number);
     return order_light(log, &requests, ms_left, round);
 }
 
 static bool is_worth_repeating(const struct probe_log *log, uint32_t number)
 {
-    const enum link_state state = link_state(log, number);
-    const struct link *link = link_at(log, number);
-    return (state == LINK_FAILED || state == LINK_UNSETTLED) &&
-           !log->nodes[log->lanes[link->lanes[0]].rank].silent &&
-           !log->nodes[log->lanes[link->lanes[1]].rank].silent;
+    const enum pair_state state = pair_state(log, number);
+    const struct pair *pair = pair_at(log, number);
+    return (state == PAIR_FAILED || state == PAIR_UNSETTLED) &&
+           !log->nodes[log->endpoints[pair->endpoints[0]].rank].silent &&
+           !log->nodes[log->endpoints[pair->endpoints[1]].rank].silent;
 }
 
 /* Tries each failure again, in case it was chance, and other peers, to find whose fault it is. */
@@ -70,22 +70,22 @@ static bool plan_follow_up(struct probe_log *log, uint32_t ms_left, struct probe
     for (uint32_t rank = 0; rank < log->node_count; rank++)
         log->nodes[rank].entry_count = 0;
     struct buffer requests = {0};
-    const uint32_t known = log->link_count;
+    const uint32_t known = log->pair_count;
     for (uint32_t number = 0; number < known; number++) {
         if (!is_worth_repeating(log, number))
             continue;
-        request_link(log, &requests, number);
+        request_pair(log, &requests, number);
         for (size_t end = 0; end < 2; end++)
-            log->nodes[log->lanes[link_at(log, number)->lanes[end]].rank].entry_count++;
+            log->nodes[log->endpoints[pair_at(log, number)->endpoints[end]].rank].entry_count++;
     }
     if (!requests.size)
         return false;
     for (uint32_t number = 0; number < known; number++) {
-        if (link_state(log, number) == LINK_FAILED)
+        if (pair_state(log, number) == PAIR_FAILED)
             light_follow_up(log, number);
     }
-    for (uint32_t number = known; number < log->link_count; number++)
-        request_link(log, &requests, number);
+    for (uint32_t number = known; number < log->pair_count; number++)
+        request_pair(log, &requests, number);
     return order_light(log, &requests, ms_left, round);
 }
 
@@ -125,7 +125,7 @@ void probe_log_add(struct probe_log *log, uint32_t rank, struct bytes answer)
             continue;
         }
         /* What has got through once is not blocked. */
-        uint8_t *outcome = &link_at(log, entry / 2)->outcomes[entry % 2];
+        uint8_t *outcome = outcome_of(log, entry);
         if (*outcome != OUTCOME_PASSED)
             *outcome = (uint8_t)results[i].outcome;
     }

@@ -2,7 +2,7 @@
 #include "plan/deep.h"
 #include "util/median.h"
 
-void gauge_settle(const struct deep *deep, const struct network *network, struct gauge *gauge)
+void gauge_settle(const struct deep *deep, const struct mesh *mesh, struct gauge *gauge)
 {
     struct arena scratch = {0};
     const struct measurement *measurements = &deep->measurements[gauge->first];
@@ -14,7 +14,7 @@ void gauge_settle(const struct deep *deep, const struct network *network, struct
     }
     gauge->median_mbps = median(values, count);
     /* One slow node of three is in two pairs of three, and would be the median itself. */
-    if (network->count == 3 && count)
+    if (mesh->count == 3 && count)
         gauge->median_mbps = values[count * 2 / 3];
     gauge->typical = NONE;
     for (uint32_t i = 0; i < gauge->count; i++) {
@@ -43,17 +43,18 @@ struct tally {
     bool several;
 };
 
-bool *slow_lanes(struct arena *arena, const struct probe_log *log, uint32_t network)
+bool *slow_endpoints(struct arena *arena, const struct probe_log *log, uint32_t mesh)
 {
-    const uint32_t first = log->networks[network].first, count = log->networks[network].count;
-    const struct gauge *gauge = &log->deep->gauges[network];
+    const uint32_t first = log->meshes[mesh].first, count = log->meshes[mesh].count;
+    const struct gauge *gauge = &log->deep->gauges[mesh];
     struct arena scratch = {0};
     struct tally *tallies = ARENA_NEW(&scratch, struct tally, count);
     for (uint32_t i = 0; i < gauge->count; i++) {
         const struct measurement *measurement = &log->deep->measurements[gauge->first + i];
         for (uint32_t end = 0; measurement->taken && end < 2; end++) {
-            struct tally *tally = &tallies[way_from(log, measurement->way ^ end) - first];
-            const uint32_t peer = way_to(log, measurement->way ^ end) + 1;
+            struct tally *tally =
+                &tallies[from_endpoint(log, measurement->direction ^ end) - first];
+            const uint32_t peer = to_endpoint(log, measurement->direction ^ end) + 1;
             tally->measured[end]++;
             tally->slow[end] += seems_slow(gauge, measurement);
             if (is_slow(gauge, measurement)) {

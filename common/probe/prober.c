@@ -1,157 +1,119 @@
 /* The node's side: its listeners, and the running of a round's tests. */
 #include <stdlib.h>
-#include <string.h>
 #include <sys/random.h>
 
-#include "probe/offer.h"
-#include "probe/path.h"
+#include "probe/kind.h"
 #include "probe/probe.h"
 #include "util/deadline.h"
 
 /* A card that takes more of the timeout to open is left untested, so that the others have time. */
 enum { OPEN_PERCENT = 20 };
 
+const struct probe_kind *const probe_kinds[] = {
+    [PROBE_TCP] = &tcp_probe, [PROBE_RDMA] = &rdma_probe};
+
 struct prober {
+    struct arena arena;
     const struct fingerprint *self;
     bool may_measure;
-    struct endpoints endpoints;
+    struct offer offer;
     struct buffer published;
-    struct tcp_server *server;
-    struct rdma *rdma;
+    void *states[PROBE_KIND_COUNT];
 };
 
 struct prober *prober_start(const struct fingerprint *self, const struct settings *settings,
                             int64_t deadline)
 {
     struct prober *prober = must_have(calloc(1, sizeof *prober));
-    struct endpoints *endpoints = &prober->endpoints;
+    struct offer *offer = &prober->offer;
     prober->self = self;
     prober->may_measure = settings->probes == PROBES_ALL;
-    if (settings->probes == PROBES_OFF ||
-        getrandom(&endpoints->token, sizeof endpoints->token, GRND_NONBLOCK) !=
-            (ssize_t)sizeof endpoints->token)
+    if (settings->probes == PROBES_OFF || getrandom(&offer->token, sizeof offer->token,
+                                                    GRND_NONBLOCK) != (ssize_t)sizeof offer->token)
         return prober;
-    prober->server = tcp_server_start(&endpoints->token, &endpoints->tcp_port);
-    offer_ports(self, settings, endpoints);
-    const int64_t opened_by = now_ms() + (int64_t)settings->timeout_ms * OPEN_PERCENT / 100;
-    prober->rdma = rdma_start(self, endpoints, deadline_earlier(deadline, opened_by));
-    endpoints_write(&prober->published, endpoints);
+    deadline =
+        deadline_earlier(deadline, now_ms() + (int64_t)settings->timeout_ms * OPEN_PERCENT / 100);
+    for (size_t kind = 0; kind < PROBE_KIND_COUNT; kind++) {
+        struct buffer part = {0};
+        prober->states[kind] =
+            probe_kinds[kind]->start(self, settings, &offer->token, deadline, &part);
+        offer->parts[kind] = bytes_copy(&prober->arena, buffer_bytes(&part));
+        buffer_free(&part);
+    }
+    offer_write(&prober->published, offer);
     return prober;
 }
 
-struct bytes prober_endpoints(const struct prober *prober)
+struct bytes prober_offer(const struct prober *prober)
 {
     return buffer_bytes(&prober->published);
 }
 
 void prober_stop(struct prober *prober)
 {
-    if (!prober)
-        return;
-    tcp_server_stop(prober->server);
-    rdma_stop(prober->rdma);
+    for (size_t kind = 0; kind < PROBE_KIND_COUNT; kind++) {
+        if (prober->states[kind])
+            probe_kinds[kind]->stop(prober->states[kind]);
+    }
     buffer_free(&prober->published);
+    arena_free(&prober->arena);
     free(prober);
 }
 
-/* One round. Light tests are gathered and run side by side; measurements run one by one. */
+/* One round. Light tests run side by side, and measurements one by one. */
 struct batch {
     struct prober *prober;
     struct kernel_routes routes;
     int64_t deadline, light_deadline;
-    struct result *results;
-    struct rdma_job **jobs; /* by test; NULL for most */
-    struct tcp_test *tcp_tests;
-    size_t count, tcp_count;
+    struct result results[MAX_TESTS];
+    size_t count;
 };
 
-static uint32_t flow_ms(struct test test)
+static void begin_test(struct batch *batch, const struct fingerprint *peer,
+                       const struct offer *offer, struct test test)
 {
-    if (!(test.flags & TEST_MEASURE))
-        return 0;
-    return test.flags & TEST_RECHECK ? RECHECK_MS : MEASURE_MS;
-}
-
-static int64_t deadline_of(const struct batch *batch, struct test test)
-{
-    if (!flow_ms(test))
-        return batch->light_deadline;
-    return deadline_earlier(batch->deadline, now_ms() + flow_ms(test) + MEASURE_SLACK_MS);
-}
-
-static void begin_tcp(struct batch *batch, struct party peer, struct test test, size_t index)
-{
-    const struct party self = {batch->prober->self, &batch->prober->endpoints};
-    struct result *result = &batch->results[index];
-    struct tcp_path path;
-    result->outcome = path_for_tcp(&batch->routes, self, peer, test, &path);
-    if (result->outcome != OUTCOME_UNKNOWN)
+    const struct prober *prober = batch->prober;
+    const size_t kind = test.flags & TEST_KIND;
+    const bool measure = test.flags & TEST_MEASURE;
+    struct result *result = &batch->results[batch->count++];
+    result->outcome = OUTCOME_NOT_TRIED;
+    if (!offer || kind >= PROBE_KIND_COUNT || !prober->states[kind] ||
+        (measure && !prober->may_measure))
         return;
-    if (flow_ms(test))
-        *result = tcp_measure(&path, flow_ms(test), deadline_of(batch, test));
-    else
-        batch->tcp_tests[batch->tcp_count++] = (struct tcp_test){path, result};
-}
-
-static void begin_rdma(struct batch *batch, struct party peer, struct test test, size_t index)
-{
-    const struct party self = {batch->prober->self, &batch->prober->endpoints};
-    struct result *result = &batch->results[index];
-    struct rdma_test work;
-    result->outcome = path_for_rdma(&batch->routes, self, peer, test, &work);
-    if (result->outcome != OUTCOME_UNKNOWN)
-        return;
-    work.flow_ms = flow_ms(test);
-    work.deadline = deadline_of(batch, test);
-    struct rdma_job *job = rdma_begin(batch->prober->rdma, &work);
-    if (work.flow_ms)
-        *result = rdma_finish(job);
-    else
-        batch->jobs[index] = job;
-}
-
-static void begin_task(struct batch *batch, const struct probe_task *task)
-{
-    struct endpoints endpoints;
-    const struct party peer = {task->peer, &endpoints};
-    const bool known = task->peer && endpoints_read(task->endpoints, &endpoints);
-    const struct bytes detail = task->order.detail;
-    for (size_t i = 0; i < detail.size / sizeof(struct test) && batch->count < MAX_TESTS; i++) {
-        struct test test;
-        memcpy(&test, detail.data + i * sizeof test, sizeof test);
-        const size_t index = batch->count++;
-        if (!known || (flow_ms(test) && !batch->prober->may_measure))
-            batch->results[index].outcome = OUTCOME_NOT_TRIED;
-        else if (test.flags & TEST_RDMA)
-            begin_rdma(batch, peer, test, index);
-        else
-            begin_tcp(batch, peer, test, index);
+    struct trial trial = {.self = {prober->self, prober->offer.token, prober->offer.parts[kind]},
+                          .peer = {peer, offer->token, offer->parts[kind]},
+                          .test = test,
+                          .deadline = batch->light_deadline,
+                          .routes = &batch->routes,
+                          .result = result};
+    if (measure) {
+        trial.flow_ms = test.flags & TEST_RECHECK ? RECHECK_MS : MEASURE_MS;
+        trial.deadline =
+            deadline_earlier(batch->deadline, now_ms() + trial.flow_ms + MEASURE_SLACK_MS);
     }
+    probe_kinds[kind]->begin(prober->states[kind], &trial);
+    if (measure)
+        probe_kinds[kind]->finish(prober->states[kind]);
 }
 
 void prober_run(struct prober *prober, const struct probe_task *tasks, size_t count,
                 int64_t deadline, struct buffer *answer)
 {
-    size_t room = 0;
-    for (size_t t = 0; t < count; t++)
-        room += tasks[t].order.detail.size / sizeof(struct test);
-    room = room < MAX_TESTS ? room : MAX_TESTS;
-
-    struct arena arena = {0};
     struct batch batch = {.prober = prober,
                           .deadline = deadline,
-                          .light_deadline = deadline_earlier(deadline, now_ms() + LIGHT_MS),
-                          .results = ARENA_NEW(&arena, struct result, room),
-                          .jobs = ARENA_NEW(&arena, struct rdma_job *, room),
-                          .tcp_tests = ARENA_NEW(&arena, struct tcp_test, room)};
-    for (size_t t = 0; t < count; t++)
-        begin_task(&batch, &tasks[t]);
+                          .light_deadline = deadline_earlier(deadline, now_ms() + LIGHT_MS)};
+    for (size_t t = 0; t < count; t++) {
+        struct offer offer;
+        const bool known = tasks[t].peer && offer_read(tasks[t].offer, &offer);
+        const struct test *tests = (const struct test *)tasks[t].order.detail.data;
+        for (size_t i = 0;
+             i < tasks[t].order.detail.size / sizeof *tests && batch.count < MAX_TESTS; i++)
+            begin_test(&batch, tasks[t].peer, known ? &offer : NULL, tests[i]);
+    }
     kernel_routes_close(&batch.routes);
-    tcp_try(batch.tcp_tests, batch.tcp_count, batch.light_deadline);
-    for (size_t i = 0; i < batch.count; i++) {
-        if (batch.jobs[i])
-            batch.results[i] = rdma_finish(batch.jobs[i]);
+    for (size_t kind = 0; kind < PROBE_KIND_COUNT; kind++) {
+        if (prober->states[kind])
+            probe_kinds[kind]->finish(prober->states[kind]);
     }
     answer_write(answer, batch.results, batch.count);
-    arena_free(&arena);
 }

@@ -24,8 +24,8 @@ static void put_network(struct buffer *out, const struct judgement *judgement,
     buffer_printf(out,
                   ",\"transport\":\"%s\",\"median_mbps\":%u,\"median_round_trip_ns\":%u,"
                   "\"pair_count\":%u",
-                  network->rdma ? "rdma" : "tcp", network->median_mbps,
-                  network->median_round_trip_ns, network->measurement_count);
+                  network->kind->key, network->median_mbps, network->median_round_trip_ns,
+                  network->measurement_count);
     for (uint32_t i = 0; pairs && i < network->measurement_count; i++) {
         buffer_puts(out, i ? "," : ",\"pairs\":[");
         put_pair(out, judgement, &network->measurements[i]);

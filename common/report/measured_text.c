@@ -25,7 +25,7 @@ static void write_summary(struct buffer *out, const struct probe_network *networ
     buffer_puts(out, PREFIX "measured: ");
     buffer_escape(out, network->name);
     buffer_printf(out, ", %s: median %s, least %s, round trip %.1f us\n",
-                  network->rdma ? "RDMA write" : "TCP", rate_text(network->median_mbps).text,
+                  network->kind->measured_by, rate_text(network->median_mbps).text,
                   rate_text(least).text, network->median_round_trip_ns / 1000.0);
 }
 

@@ -13,7 +13,7 @@ struct check {
     struct exchange *exchange;
     struct node_record_opener opener;
     const struct fingerprint *self;
-    struct node_record record; /* self, with the prober's endpoints */
+    struct node_record record; /* self, with the prober's offer */
     struct prober *prober;
     const struct node_record **records; /* on the lead: everybody's, by rank */
 };

@@ -10,7 +10,7 @@
 struct node_record {
     uint32_t rank;
     struct bytes shape, identity; /* a packed fingerprint, or empty */
-    struct bytes extra;           /* the prober's endpoints, or its answer */
+    struct bytes extra;           /* the prober's offer, or its answer */
 };
 
 /* NODE's record, in ARENA, without `extra`. */

@@ -7,13 +7,13 @@
 #include "plan/log.h"
 
 struct measurement {
-    uint32_t way;
+    uint32_t direction;
     uint32_t mbps, round_trip_ns; /* the best so far */
     uint8_t round;                /* of the sweep */
     uint8_t asked, taken;
 };
 
-/* A network's measurements, and what they are held against. */
+/* A mesh's measurements, and what they are held against. */
 struct gauge {
     uint32_t first, count;
     uint32_t median_mbps; /* of the sweep */
@@ -26,20 +26,19 @@ struct gauge {
 enum deep_stage { DEEP_START, DEEP_SWEEP, DEEP_RECHECK, DEEP_CONTROL };
 
 struct deep {
-    uint32_t *players; /* the ranks that have lanes */
+    uint32_t *players; /* the ranks that have endpoints */
     uint32_t *seats;   /* by rank: the position among them */
     uint32_t player_count, pairings;
     struct measurement *measurements;
     uint32_t measurement_count;
-    struct gauge *gauges; /* by network */
+    struct gauge *gauges; /* by mesh */
     enum deep_stage stage;
     uint32_t rounds, rechecks; /* so far */
-    bool sampled, cut;
 };
 
 /* deep.c */
-struct deep *deep_create(const struct probe_log *log);
-void deep_link(struct probe_log *log); /* so that the light probes try every pair first */
+struct deep *deep_create(struct probe_log *log);
+void deep_choose(struct probe_log *log); /* so that the light probes try every pair first */
 bool deep_plan(struct probe_log *log, uint32_t ms_left, struct probe_round *round);
 void deep_add(struct probe_log *log, uint32_t entry, const struct result *result);
 
@@ -47,13 +46,13 @@ void deep_add(struct probe_log *log, uint32_t entry, const struct result *result
 
 enum { TAKES_TO_CONFIRM = 3 };
 
-/* Sets the median and the typical measurement of GAUGE, which is NETWORK's. */
-void gauge_settle(const struct deep *deep, const struct network *network, struct gauge *gauge);
+/* Sets the median and the typical measurement of GAUGE, which is MESH's. */
+void gauge_settle(const struct deep *deep, const struct mesh *mesh, struct gauge *gauge);
 
 bool seems_slow(const struct gauge *gauge, const struct measurement *measurement);
 bool is_slow(const struct gauge *gauge, const struct measurement *measurement);
 
-/* For each lane of the network, whether it is slow with several peers, and with most of them. */
-bool *slow_lanes(struct arena *arena, const struct probe_log *log, uint32_t network);
+/* For each endpoint of the mesh, whether it is slow with several peers, and with most of them. */
+bool *slow_endpoints(struct arena *arena, const struct probe_log *log, uint32_t mesh);
 
 #endif

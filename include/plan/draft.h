@@ -1,4 +1,4 @@
-/* Lanes as they are found, node by node, before they are sorted into networks. */
+/* Endpoints as they are found, node by node, before they are sorted into meshes. */
 #ifndef FABRIC_CHECK_PLAN_DRAFT_H
 #define FABRIC_CHECK_PLAN_DRAFT_H
 
@@ -7,14 +7,14 @@
 
 enum medium { MEDIUM_TCP, MEDIUM_ROCE, MEDIUM_INFINIBAND };
 
-/* What a segment is for. Segments of one medium and one role make up a network. A segment takes
- * the highest role among its lanes. */
+/* What a segment is for. Segments of one medium and one role make up a mesh. A segment takes
+ * the highest role among its endpoints. */
 enum match { MATCH_NONE, MATCH_BY_NAME, MATCH_BY_RAIL, MATCH_MAIN };
 
 /* Keys have no padding, so that they can be hashed. */
 struct segment_key {
     struct address subnet; /* on InfiniBand, the bytes hold the prefix and the layout's number */
-    uint8_t ordinal;       /* among the node's lanes in that subnet */
+    uint8_t ordinal;       /* among the node's endpoints in that subnet */
 };
 
 struct role_key {
@@ -23,7 +23,7 @@ struct role_key {
     uint16_t role, medium;
 };
 
-struct found_lane {
+struct found_endpoint {
     struct segment_key segment;
     struct role_key role;
     uint64_t identity; /* a hash of its address or LID */
@@ -35,16 +35,17 @@ struct found_lane {
 
 /* Start with a scratch arena in both tables. */
 struct draft {
-    struct buffer lanes, segments;
+    struct buffer endpoints, segments;
     struct intern segment_keys, role_keys;
 };
 
 /* Nodes must come in the order of their ranks. RoCE goes where IP goes, so with ROCE, the place of
- * its port and GID, a TCP lane gets a twin. */
-void draft_add(struct draft *draft, const struct found_lane *lane, const struct place *roce);
+ * its port and GID, a TCP endpoint gets a twin. */
+void draft_add(struct draft *draft, const struct found_endpoint *endpoint,
+               const struct place *roce);
 
-/* Fills in LOG's lanes, segments and networks. A lane whose address another has too is left out:
- * it could not be told whom a probe reached, and the duplicate is a finding already. */
+/* Fills in LOG's endpoints, segments and meshes. An endpoint whose address another has too is left
+ * out: it could not be told whom a probe reached, and the duplicate is a finding already. */
 void draft_finish(struct draft *draft, struct probe_log *log);
 
 #endif

@@ -4,6 +4,7 @@
 #define FABRIC_CHECK_PLAN_RESULTS_H
 
 #include "plan/plan.h"
+#include "probe/kind.h"
 
 /* Whether one node's interface or port works. Each takes time in step with that node's probes
  * alone. LOG may be NULL: then nothing was tried. */
@@ -34,7 +35,8 @@ struct probe_measurement {
 /* A rail, or another network, tried with either TCP or RDMA. It may span routed subnets. */
 struct probe_network {
     const char *name; /* the interface or port on its first node */
-    bool rdma, fabric;
+    const struct probe_kind *kind;
+    bool fabric;
     bool crossings_cut; /* it has too many subnets to cross every pair */
     uint32_t node_count;
     uint32_t passed, failed, no_route, not_tried, unknown; /* pairs of nodes */
@@ -42,8 +44,6 @@ struct probe_network {
     uint32_t measurement_count, unmeasured; /* the second were planned, and gave no figure */
     uint32_t median_mbps, median_round_trip_ns;
 };
-
-enum probe_symptom { PROBE_TIMED_OUT, PROBE_REFUSED, PROBE_STRANGER, PROBE_LARGE_LOST, PROBE_SLOW };
 
 enum probe_blame {
     BLAME_NODES,  /* group 0 fails with group 1, whose nodes reach each other */
@@ -60,22 +60,22 @@ struct probe_group {
 
 struct probe_fault {
     const struct probe_network *network;
-    enum probe_symptom symptom;
+    enum outcome outcome; /* a failure, or OUTCOME_PASSED if it is only slow */
     enum probe_blame blame;
     const struct probe_group *groups;
     uint32_t group_count;
     /* One of the failures, with a blamed node where there is one. */
     uint32_t from, to;
-    const char *device;                      /* the blamed node's interface or port, else TO's */
-    struct address from_address, to_address; /* of no family on InfiniBand */
-    uint32_t mtu, mbps;                      /* MTU is 0 if unknown; MBPS is for PROBE_SLOW */
-    bool one_way;                            /* from TO to FROM it works */
+    const char *device;        /* the blamed node's interface or port, else TO's */
+    struct address to_address; /* of no family on InfiniBand */
+    uint32_t mtu, mbps;        /* MTU is 0 if unknown; MBPS is for a slow one */
+    bool one_way;              /* from TO to FROM it works */
     bool masks_differ, mtus_differ, managers_differ; /* between its two ends */
 };
 
 struct probe_results {
     const struct probe_network *networks; /* those with two nodes or more */
-    const struct probe_fault *faults;
+    struct probe_fault *faults;
     uint32_t network_count, fault_count;
     uint32_t unopened_ports; /* active fabric ports on which no queue pair could be made */
     uint32_t foreign_ports;  /* those that are neither InfiniBand nor RoCE */

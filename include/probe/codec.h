@@ -1,4 +1,4 @@
-/* What the probers and the lead say to each other: endpoints, the tests in an order's detail, and
+/* What the probers and the lead say to each other: offers, the tests in an order's detail, and
  * answers. Every reader is safe on any input. */
 #ifndef FABRIC_CHECK_PROBE_CODEC_H
 #define FABRIC_CHECK_PROBE_CODEC_H
@@ -7,8 +7,6 @@
 
 enum {
     TOKEN_SIZE = 8,
-    MAX_PORTS = 32,         /* RDMA ports that a node offers */
-    MAX_QUEUES = 4,         /* partitions that a port listens on */
     MAX_TESTS = 384,        /* for one node in one round */
     LIGHT_MS = 1250,        /* a light test gives up after this long */
     MEASURE_MS = 100,       /* how long data flows in a measurement */
@@ -21,39 +19,29 @@ struct token {
     uint8_t knock[TOKEN_SIZE], proof[TOKEN_SIZE];
 };
 
-/* A UD queue pair, which belongs to one partition. */
-struct queue_endpoint {
-    uint32_t number;
-    uint16_t pkey;
-};
+/* The kinds of probe; see probe/kind.h. */
+enum probe_kind_id { PROBE_TCP, PROBE_RDMA, PROBE_KIND_COUNT };
 
-struct port_endpoint {
-    struct queue_endpoint queues[MAX_QUEUES];
-    uint8_t hca, port;   /* positions in the fingerprint */
-    uint8_t queue_count; /* 0 if it could not be opened */
-    bool needs_grh;      /* InfiniBand that wants a global header within a subnet too */
-    uint8_t gid[16];     /* only then */
-};
-
-struct endpoints {
+/* What a node publishes: its token, and for each kind what peers need in order to reach it. */
+struct offer {
     struct token token;
-    uint16_t tcp_port; /* 0 for none */
-    uint8_t port_count;
-    struct port_endpoint ports[MAX_PORTS];
+    struct bytes parts[PROBE_KIND_COUNT]; /* empty where it does not listen */
 };
 
-void endpoints_write(struct buffer *out, const struct endpoints *endpoints);
-bool endpoints_read(struct bytes bytes, struct endpoints *endpoints);
+void offer_write(struct buffer *out, const struct offer *offer);
+
+/* OFFER points into BYTES. */
+bool offer_read(struct bytes bytes, struct offer *offer);
 
 enum test_flag {
-    TEST_RDMA = 1 << 0,     /* else TCP */
-    TEST_ANY_PORT = 1 << 1, /* the rails could not be matched: any of the peer's ports will do */
-    TEST_MEASURE = 1 << 2,
-    TEST_RECHECK = 1 << 3, /* with TEST_MEASURE: take longer */
+    TEST_KIND = 3,          /* the bits that hold it */
+    TEST_ANY_PORT = 1 << 2, /* the rails could not be matched: any of the peer's ports will do */
+    TEST_MEASURE = 1 << 3,
+    TEST_RECHECK = 1 << 4, /* with TEST_MEASURE: take longer */
 };
 
-/* For TCP, the positions of an interface and of one of its addresses. For RDMA, those of a port
- * among the endpoints and, on RoCE, of one of its GIDs. */
+/* Names an endpoint by positions in its node's fingerprint, so that nothing else can be made a
+ * target. The kind says of what. */
 struct place {
     uint8_t item, part;
 };

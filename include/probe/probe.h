@@ -1,4 +1,4 @@
-/* A node's side of the live probes. It starts a prober, publishes its endpoints with its
+/* A node's side of the live probes. It starts a prober, publishes its offer with its
  * fingerprint, and carries out the lead's orders. It needs no privileges. */
 #ifndef FABRIC_CHECK_PROBE_PROBE_H
 #define FABRIC_CHECK_PROBE_PROBE_H
@@ -18,13 +18,13 @@ struct prober *prober_start(const struct fingerprint *self, const struct setting
 
 /* What peers need in order to reach this node and to tell its answers. Like nodes have each fact
  * at the same offset. Valid until prober_stop(). */
-struct bytes prober_endpoints(const struct prober *prober);
+struct bytes prober_offer(const struct prober *prober);
 
 /* An order as its node sees it. The bytes come from other nodes, and may be anything. */
 struct probe_task {
     struct probe_order order;
     const struct fingerprint *peer;
-    struct bytes endpoints; /* the peer's */
+    struct bytes offer; /* the peer's */
 };
 
 /* Carries out TASKS side by side and appends one answer for them all, a few bytes a task when all

@@ -18,7 +18,7 @@ static struct simulation job_of(const struct fingerprint_list *list)
     struct simulation job = {.nodes = ARENA_NEW(list->arena, struct simulated_node, list->count),
                              .size = list->count,
                              .settings = default_settings,
-                             .charge_cpu = true};
+                             .count_cpu = true};
     for (uint32_t rank = 0; rank < list->count; rank++)
         job.nodes[rank].fingerprint = list->nodes[rank];
     return job;

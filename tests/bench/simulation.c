@@ -39,7 +39,7 @@ struct host {
     int64_t clock, wake, cpu_mark; /* microseconds */
     bool receiving, done;
     struct letter *letters; /* by arrival */
-    struct buffer endpoints;
+    struct buffer offer;
 };
 
 static struct {
@@ -64,7 +64,7 @@ void *__wrap_realloc(void *memory, size_t size);
 void __wrap_free(void *memory);
 struct prober *__wrap_prober_start(const struct fingerprint *self, const struct settings *settings,
                                    int64_t deadline);
-struct bytes __wrap_prober_endpoints(const struct prober *prober);
+struct bytes __wrap_prober_offer(const struct prober *prober);
 void __wrap_prober_run(struct prober *prober, const struct probe_task *tasks, size_t count,
                        int64_t deadline, struct buffer *answer);
 void __wrap_prober_stop(struct prober *prober);
@@ -79,7 +79,7 @@ static int64_t cpu_us(void)
 /* Leaves the product's code, and charges HOST for the time spent there. */
 static void leave(struct host *host)
 {
-    const int64_t spent = world.simulation->charge_cpu ? cpu_us() - host->cpu_mark : 0;
+    const int64_t spent = world.simulation->count_cpu ? cpu_us() - host->cpu_mark : 0;
     host->clock += spent;
     world.simulation->lead_cpu_us += host->rank == 0 ? spent : 0;
     world.running = NULL;
@@ -158,14 +158,14 @@ struct prober *__wrap_prober_start(const struct fingerprint *self, const struct 
 {
     (void)deadline;
     struct host *host = world.running;
-    buffer_clear(&host->endpoints);
-    probe_sim_endpoints(&host->endpoints, self, settings, host->rank + 1);
+    buffer_clear(&host->offer);
+    probe_sim_offer(&host->offer, self, settings, host->rank + 1);
     return (struct prober *)host;
 }
 
-struct bytes __wrap_prober_endpoints(const struct prober *prober)
+struct bytes __wrap_prober_offer(const struct prober *prober)
 {
-    return buffer_bytes(&((const struct host *)prober)->endpoints);
+    return buffer_bytes(&((const struct host *)prober)->offer);
 }
 
 void __wrap_prober_run(struct prober *prober, const struct probe_task *tasks, size_t count,
@@ -182,7 +182,7 @@ void __wrap_prober_run(struct prober *prober, const struct probe_task *tasks, si
 
 void __wrap_prober_stop(struct prober *prober)
 {
-    buffer_free(&((struct host *)prober)->endpoints);
+    buffer_free(&((struct host *)prober)->offer);
 }
 
 static bool is_dead(const struct simulated_node *node)

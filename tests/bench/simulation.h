@@ -30,7 +30,7 @@ struct simulation {
     uint32_t size;
     struct settings settings;
     enum severity confirm;
-    bool charge_cpu;      /* computing takes the time that it really does; else none */
+    bool count_cpu;       /* computing takes the time that it really does; else none */
     bool repeat_messages; /* every message arrives twice */
 
     /* Results. */

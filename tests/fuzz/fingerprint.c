@@ -142,8 +142,7 @@ static const struct probe_log *probe(struct arena *arena, const struct judge_inp
     for (uint32_t rank = 0; rank < input->count; rank++) {
         struct buffer published = {0};
         if (input->members[rank].fingerprint)
-            probe_sim_endpoints(&published, input->members[rank].fingerprint, input->settings,
-                                rank);
+            probe_sim_offer(&published, input->members[rank].fingerprint, input->settings, rank);
         endpoints[rank] = bytes_copy(arena, buffer_bytes(&published));
         buffer_free(&published);
     }

@@ -1,8 +1,9 @@
 #include "probe_sim.h"
 
+#include <endian.h>
 #include <string.h>
 
-#include "probe/offer.h"
+#include "probe/rdma_offer.h"
 
 static uint64_t next_random(uint64_t *state)
 {
@@ -10,22 +11,26 @@ static uint64_t next_random(uint64_t *state)
     return *state;
 }
 
-void probe_sim_endpoints(struct buffer *out, const struct fingerprint *node,
-                         const struct settings *settings, uint64_t seed)
+void probe_sim_offer(struct buffer *out, const struct fingerprint *node,
+                     const struct settings *settings, uint64_t seed)
 {
-    struct endpoints endpoints = {.tcp_port = (uint16_t)(32768 + next_random(&seed) % 28000)};
+    const uint16_t tcp_port = htobe16((uint16_t)(32768 + next_random(&seed) % 28000));
     const uint64_t token[] = {next_random(&seed), next_random(&seed)};
-    memcpy(&endpoints.token, token, sizeof token);
-    offer_ports(node, settings, &endpoints);
-    for (size_t p = 0; p < endpoints.port_count; p++) {
-        struct port_endpoint *offered = &endpoints.ports[p];
-        const struct port *port = &node->hcas[offered->hca].ports[offered->port];
-        offered->queue_count = 1;
-        offered->queues[0] =
-            (struct queue_endpoint){(uint32_t)(next_random(&seed) & 0xffff),
-                                    port->pkey_count > 0 ? port->pkeys[0] : 0xffff};
+    uint8_t positions[MAX_PORTS];
+    struct offered_queue queues[MAX_PORTS];
+    const size_t count = ports_to_offer(node, settings, positions);
+    for (size_t p = 0; p < count; p++) {
+        const struct port *port = rdma_describe(node, (struct place){positions[p], 0}).port;
+        queues[p] =
+            (struct offered_queue){.port = positions[p],
+                                   .pkey = htobe16(port->pkey_count > 0 ? port->pkeys[0] : 0xffff),
+                                   .number = htobe32(2 + (uint32_t)(next_random(&seed) % 0xfff0))};
     }
-    endpoints_write(out, &endpoints);
+    struct offer offer = {
+        .parts = {[PROBE_TCP] = {(const uint8_t *)&tcp_port, sizeof tcp_port},
+                  [PROBE_RDMA] = {(const uint8_t *)queues, count * sizeof *queues}}};
+    memcpy(&offer.token, token, sizeof token);
+    offer_write(out, &offer);
 }
 
 void probe_sim_answer(struct buffer *out, const struct probe_task *tasks, size_t count)

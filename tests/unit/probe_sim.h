@@ -5,8 +5,8 @@
 #include "probe/probe.h"
 
 /* Appends what NODE's prober would publish if every port opened. Nodes' SEEDs should differ. */
-void probe_sim_endpoints(struct buffer *out, const struct fingerprint *node,
-                         const struct settings *settings, uint64_t seed);
+void probe_sim_offer(struct buffer *out, const struct fingerprint *node,
+                     const struct settings *settings, uint64_t seed);
 
 /* Appends prober_run()'s answer when all of TASKS succeed. It reads only their orders. */
 void probe_sim_answer(struct buffer *out, const struct probe_task *tasks, size_t count);

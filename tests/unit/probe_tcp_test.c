@@ -156,15 +156,14 @@ TEST(a_failure_needs_both_time_and_attempts)
     assert_int_equal(effort_outcome(&(struct effort){.attempts = 9}, 1250), OUTCOME_TIMED_OUT);
 }
 
-TEST(cut_answers_and_endpoints_are_not_read)
+TEST(cut_answers_and_offers_are_not_read)
 {
     const struct result results[] = {
         {.outcome = OUTCOME_PASSED}, {.outcome = OUTCOME_REFUSED}, {OUTCOME_MEASURED, 300, 400}};
-    struct endpoints endpoints = {.port_count = 1,
-                                  .ports = {{.queue_count = 2, .needs_grh = true}}};
+    struct offer offer = {.parts = {{token.knock, 2}, {token.proof, TOKEN_SIZE}}};
     struct buffer answer = {0}, published = {0};
     answer_write(&answer, results, COUNT_OF(results));
-    endpoints_write(&published, &endpoints);
+    offer_write(&published, &offer);
     struct result read[COUNT_OF(results) + 1];
     for (size_t size = 0; size <= answer.size; size++)
         assert_int_equal(answer_read((struct bytes){(uint8_t *)answer.data, size}, read, 3),
@@ -172,9 +171,8 @@ TEST(cut_answers_and_endpoints_are_not_read)
     assert_memory_equal(read, results, sizeof results);
     assert_false(answer_read(buffer_bytes(&answer), read, 4));
     for (size_t size = 0; size <= published.size; size++)
-        assert_int_equal(
-            endpoints_read((struct bytes){(uint8_t *)published.data, size}, &endpoints),
-            size == published.size);
+        assert_int_equal(offer_read((struct bytes){(uint8_t *)published.data, size}, &offer),
+                         size == published.size);
     buffer_free(&answer);
     buffer_free(&published);
 }
@@ -190,12 +188,12 @@ TEST(orders_for_places_that_are_not_there_or_for_loopback_are_not_tried)
     const struct test tests[] = {{0, {0, 0}, {0, 0}},
                                  {0, {1, 0}, {0, 0}},
                                  {0, {0, 0}, {0, 255}},
-                                 {TEST_RDMA, {0, 0}, {0, 0}},
+                                 {PROBE_RDMA, {0, 0}, {0, 0}},
                                  {255, {255, 255}, {255, 255}}};
     const struct probe_order order = {0, 1, {(const uint8_t *)tests, sizeof tests}};
-    const struct probe_task tasks[] = {{order, &self, prober_endpoints(prober)},
+    const struct probe_task tasks[] = {{order, &self, prober_offer(prober)},
                                        {order, &self, order.detail},
-                                       {order, NULL, prober_endpoints(prober)}};
+                                       {order, NULL, prober_offer(prober)}};
     struct buffer answer = {0};
     prober_run(prober, tasks, COUNT_OF(tasks), now_ms() + PATIENCE_MS, &answer);
     struct result results[COUNT_OF(tasks) * COUNT_OF(tests)];
@@ -216,7 +214,7 @@ int main(void)
         cmocka_unit_test(a_closed_port_is_refused_unless_the_deadline_comes_first),
         cmocka_unit_test(idle_callers_do_not_stall_the_listener_and_are_hung_up_on),
         cmocka_unit_test(a_failure_needs_both_time_and_attempts),
-        cmocka_unit_test(cut_answers_and_endpoints_are_not_read),
+        cmocka_unit_test(cut_answers_and_offers_are_not_read),
         cmocka_unit_test(orders_for_places_that_are_not_there_or_for_loopback_are_not_tried),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

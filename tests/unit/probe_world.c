@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "advice/advise.h"
+#include "probe/kind.h"
 #include "probe_sim.h"
 #include "report/report.h"
 #include "unit.h"
@@ -144,52 +145,47 @@ static void garble(const struct world *world, struct buffer *bytes)
             (char)world_random(world_random(2) ? 8 : 256);
 }
 
-static int rail_at(const struct fingerprint *node, struct bytes published, bool rdma,
-                   struct place place)
+static int rail_at(const struct fingerprint *node, bool rdma, struct place place)
 {
     if (!rdma) {
         const uint8_t *address = node->interfaces[place.item].addresses[place.part].bytes;
         return address[0] == 100 ? address[1] : address[0] == 10 ? MAIN_NETWORK : EXTRA_NETWORK;
     }
-    struct endpoints endpoints;
-    assert_true(endpoints_read(published, &endpoints));
-    const char *pci = node->hcas[endpoints.ports[place.item].hca].pci;
+    const char *pci = rdma_probe.describe(node, place).hca->pci;
     return pci ? (int)strtol(pci + strlen("0000:"), NULL, 16) : 0;
 }
 
-static void carry_out(struct world *world, const struct bytes *endpoints,
-                      const struct probe_order *order, struct result *results, uint32_t *count)
+static void carry_out(struct world *world, const struct probe_order *order, struct result *results,
+                      uint32_t *count)
 {
     const struct test *tests = (const struct test *)order->detail.data;
     for (size_t i = 0; i < order->detail.size / sizeof *tests; i++) {
-        const bool rdma = tests[i].flags & TEST_RDMA;
+        const bool rdma = (tests[i].flags & TEST_KIND) == PROBE_RDMA;
         struct attempt *attempt =
             ARENA_APPEND(&world->arena, world->attempts, world->attempt_count);
-        *attempt = (struct attempt){
-            order->from,
-            order->to,
-            rail_at(world->nodes.nodes[order->from], endpoints[order->from], rdma, tests[i].from),
-            tests[i].flags & TEST_ANY_PORT
-                ? ANY_RAIL
-                : rail_at(world->nodes.nodes[order->to], endpoints[order->to], rdma, tests[i].to),
-            world->rounds,
-            rdma,
-            tests[i].flags & TEST_MEASURE};
+        *attempt = (struct attempt){order->from,
+                                    order->to,
+                                    rail_at(world->nodes.nodes[order->from], rdma, tests[i].from),
+                                    tests[i].flags & TEST_ANY_PORT
+                                        ? ANY_RAIL
+                                        : rail_at(world->nodes.nodes[order->to], rdma, tests[i].to),
+                                    world->rounds,
+                                    rdma,
+                                    tests[i].flags & TEST_MEASURE};
         assert_true(*count < MAX_TESTS);
         results[(*count)++] = world->network ? world->network(attempt)
                                              : result_unless(attempt, false, OUTCOME_UNKNOWN);
     }
 }
 
-static void run_round(struct world *world, const struct bytes *endpoints,
-                      const struct probe_round *round)
+static void run_round(struct world *world, const struct probe_round *round)
 {
     for (size_t next = 0; next < round->count;) {
         const uint32_t rank = round->orders[next].from;
         struct result results[MAX_TESTS];
         uint32_t count = 0;
         for (; next < round->count && round->orders[next].from == rank; next++)
-            carry_out(world, endpoints, &round->orders[next], results, &count);
+            carry_out(world, &round->orders[next], results, &count);
         world->most_tests = count > world->most_tests ? count : world->most_tests;
         struct buffer answer = {0};
         answer_write(&answer, results, count);
@@ -204,23 +200,23 @@ void world_run(struct world *world)
 {
     const uint32_t count = world->nodes.count;
     struct member *members = ARENA_NEW(&world->arena, struct member, count);
-    struct bytes *endpoints = ARENA_NEW(&world->arena, struct bytes, count);
+    struct bytes *offers = ARENA_NEW(&world->arena, struct bytes, count);
     for (uint32_t rank = 0; rank < count; rank++) {
         const struct fingerprint *node = world->nodes.nodes[rank];
         members[rank] = (struct member){node->node, node};
         struct buffer published = {0};
-        probe_sim_endpoints(&published, node, &world->settings, rank);
+        probe_sim_offer(&published, node, &world->settings, rank);
         garble(world, &published);
-        endpoints[rank] = bytes_copy(&world->arena, buffer_bytes(&published));
+        offers[rank] = bytes_copy(&world->arena, buffer_bytes(&published));
         buffer_free(&published);
     }
     struct judge_input input = {.members = members, .count = count, .settings = &world->settings};
-    world->log = probe_log_create(&world->arena, judge_survey(&world->arena, &input), endpoints,
-                                  world->deep);
+    world->log =
+        probe_log_create(&world->arena, judge_survey(&world->arena, &input), offers, world->deep);
     struct probe_round round;
     for (; probe_plan(world->log, world->ms_left, &round); world->rounds++) {
         assert_true(round.work_ms <= world->ms_left && world->rounds < 200);
-        run_round(world, endpoints, &round);
+        run_round(world, &round);
     }
     input.probes = world->log;
     world->judgement = judge_and_advise(&world->arena, &input);

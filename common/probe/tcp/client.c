@@ -23,7 +23,7 @@ struct attempt {
     int64_t awaited; /* bytes of the peer's full segment */
 };
 
-struct trial {
+struct caller {
     const struct tcp_test *test;
     struct effort effort;
     struct attempt attempts[ATTEMPTS_AT_ONCE];
@@ -37,42 +37,42 @@ static void abandon(struct attempt *attempt)
     attempt->stage = STAGE_IDLE;
 }
 
-static void finish(struct trial *trial, enum outcome outcome)
+static void finish(struct caller *caller, enum outcome outcome)
 {
     for (size_t i = 0; i < ATTEMPTS_AT_ONCE; i++)
-        abandon(&trial->attempts[i]);
-    trial->test->result->outcome = outcome;
-    trial->done = true;
+        abandon(&caller->attempts[i]);
+    caller->test->result->outcome = outcome;
+    caller->done = true;
 }
 
-static void begin_attempt(struct trial *trial, int64_t now)
+static void begin_attempt(struct caller *caller, int64_t now)
 {
-    struct attempt *first = &trial->attempts[0], *second = &trial->attempts[1];
+    struct attempt *first = &caller->attempts[0], *second = &caller->attempts[1];
     struct attempt *attempt =
         first->stage == STAGE_IDLE || first->stage < second->stage ? first : second;
     abandon(attempt);
-    effort_attempt(&trial->effort, now);
+    effort_attempt(&caller->effort, now);
 
     enum outcome failure = OUTCOME_UNKNOWN;
-    const int fd = tcp_dial(&trial->test->path, &failure);
+    const int fd = tcp_dial(&caller->test->path, &failure);
     if (fd >= 0)
         *attempt = (struct attempt){.stage = STAGE_CONNECTING, .socket = fd};
     else if (outcome_failed(failure))
-        effort_note(&trial->effort, failure);
+        effort_note(&caller->effort, failure);
     else
-        finish(trial, failure);
+        finish(caller, failure);
 }
 
 /* Each step gives OUTCOME_UNKNOWN while the attempt goes on. */
 
-static enum outcome greet(const struct trial *trial, struct attempt *attempt)
+static enum outcome greet(const struct caller *caller, struct attempt *attempt)
 {
-    attempt->segment = tcp_greet(attempt->socket, trial->test->path.token.knock, PURPOSE_LIGHT);
+    attempt->segment = tcp_greet(attempt->socket, caller->test->path.token.knock, PURPOSE_LIGHT);
     attempt->stage = STAGE_GREETED;
     return attempt->segment ? OUTCOME_UNKNOWN : OUTCOME_REFUSED;
 }
 
-static enum outcome hear_proof(struct trial *trial, struct attempt *attempt)
+static enum outcome hear_proof(struct caller *caller, struct attempt *attempt)
 {
     const ssize_t got = recv(attempt->socket, (uint8_t *)&attempt->answer + attempt->answer_size,
                              sizeof attempt->answer - attempt->answer_size, MSG_DONTWAIT);
@@ -83,9 +83,9 @@ static enum outcome hear_proof(struct trial *trial, struct attempt *attempt)
     attempt->answer_size += (uint32_t)got;
     if (attempt->answer_size < sizeof attempt->answer)
         return OUTCOME_UNKNOWN;
-    if (memcmp(attempt->answer.token, trial->test->path.token.proof, TOKEN_SIZE) != 0)
+    if (memcmp(attempt->answer.token, caller->test->path.token.proof, TOKEN_SIZE) != 0)
         return OUTCOME_STRANGER;
-    trial->effort.small_answers++;
+    caller->effort.small_answers++;
     attempt->awaited = greeting_segment(&attempt->answer);
     attempt->stage = STAGE_PROVED;
     return tcp_send_filler(attempt->socket, attempt->segment) ? OUTCOME_UNKNOWN : OUTCOME_REFUSED;
@@ -100,20 +100,20 @@ static enum outcome hear_segment(struct attempt *attempt)
     return attempt->awaited > 0 ? OUTCOME_UNKNOWN : OUTCOME_PASSED;
 }
 
-static void advance(struct trial *trial, struct attempt *attempt)
+static void advance(struct caller *caller, struct attempt *attempt)
 {
     enum outcome outcome = OUTCOME_UNKNOWN;
     if (attempt->stage == STAGE_CONNECTING)
-        outcome = greet(trial, attempt);
+        outcome = greet(caller, attempt);
     else if (attempt->stage == STAGE_GREETED)
-        outcome = hear_proof(trial, attempt);
+        outcome = hear_proof(caller, attempt);
     else if (attempt->stage == STAGE_PROVED)
         outcome = hear_segment(attempt);
 
     if (outcome == OUTCOME_PASSED) {
-        finish(trial, outcome);
+        finish(caller, outcome);
     } else if (outcome != OUTCOME_UNKNOWN) {
-        effort_note(&trial->effort, outcome);
+        effort_note(&caller->effort, outcome);
         abandon(attempt);
     }
 }
@@ -121,25 +121,25 @@ static void advance(struct trial *trial, struct attempt *attempt)
 /* The open connections. poll() refuses more entries than a process may have files. */
 struct watch_list {
     struct pollfd *watches;
-    size_t *owners; /* trial * ATTEMPTS_AT_ONCE + attempt */
+    size_t *owners; /* caller * ATTEMPTS_AT_ONCE + attempt */
     size_t count;
 };
 
 /* Begins the attempts that are due. Returns when the next one is, or INT64_MAX if all is done. */
-static int64_t prepare(struct trial *trials, size_t count, struct watch_list *list)
+static int64_t prepare(struct caller *callers, size_t count, struct watch_list *list)
 {
     const int64_t now = now_ms();
     int64_t wake = INT64_MAX;
     list->count = 0;
     for (size_t t = 0; t < count; t++) {
-        struct trial *trial = &trials[t];
-        if (!trial->done && now >= trial->effort.next_attempt)
-            begin_attempt(trial, now);
-        if (trial->done)
+        struct caller *caller = &callers[t];
+        if (!caller->done && now >= caller->effort.next_attempt)
+            begin_attempt(caller, now);
+        if (caller->done)
             continue;
-        wake = deadline_earlier(wake, trial->effort.next_attempt);
+        wake = deadline_earlier(wake, caller->effort.next_attempt);
         for (size_t a = 0; a < ATTEMPTS_AT_ONCE; a++) {
-            const struct attempt *attempt = &trial->attempts[a];
+            const struct attempt *attempt = &caller->attempts[a];
             if (attempt->stage == STAGE_IDLE)
                 continue;
             list->owners[list->count] = t * ATTEMPTS_AT_ONCE + a;
@@ -154,28 +154,28 @@ static int64_t prepare(struct trial *trials, size_t count, struct watch_list *li
 void tcp_try(const struct tcp_test *tests, size_t count, int64_t deadline)
 {
     struct arena arena = {0};
-    struct trial *trials = ARENA_NEW(&arena, struct trial, count);
+    struct caller *callers = ARENA_NEW(&arena, struct caller, count);
     struct watch_list list = {ARENA_NEW(&arena, struct pollfd, count * ATTEMPTS_AT_ONCE),
                               ARENA_NEW(&arena, size_t, count * ATTEMPTS_AT_ONCE), 0};
     const int64_t started = now_ms();
     for (size_t t = 0; t < count; t++)
-        trials[t] = (struct trial){.test = &tests[t], .effort.started = started};
+        callers[t] = (struct caller){.test = &tests[t], .effort.started = started};
 
     while (now_ms() < deadline) {
-        const int64_t wake = prepare(trials, count, &list);
+        const int64_t wake = prepare(callers, count, &list);
         if (wake == INT64_MAX)
             break;
         if (poll(list.watches, list.count, deadline_left(deadline_earlier(wake, deadline))) <= 0)
             continue;
         for (size_t i = 0; i < list.count; i++) {
-            struct trial *trial = &trials[list.owners[i] / ATTEMPTS_AT_ONCE];
+            struct caller *caller = &callers[list.owners[i] / ATTEMPTS_AT_ONCE];
             if (list.watches[i].revents)
-                advance(trial, &trial->attempts[list.owners[i] % ATTEMPTS_AT_ONCE]);
+                advance(caller, &caller->attempts[list.owners[i] % ATTEMPTS_AT_ONCE]);
         }
     }
     for (size_t t = 0; t < count; t++) {
-        if (!trials[t].done)
-            finish(&trials[t], effort_outcome(&trials[t].effort, now_ms()));
+        if (!callers[t].done)
+            finish(&callers[t], effort_outcome(&callers[t].effort, now_ms()));
     }
     arena_free(&arena);
 }

@@ -193,8 +193,6 @@ struct tcp_server *tcp_server_start(const struct token *token, uint16_t *port)
 
 void tcp_server_stop(struct tcp_server *server)
 {
-    if (!server)
-        return;
     eventfd_write(server->stop, 1);
     pthread_join(server->thread, NULL);
     release(server);

@@ -7,7 +7,7 @@
 
 #include "collect/collect.h"
 #include "probe/background.h"
-#include "probe/rdma_port.h"
+#include "probe/rdma.h"
 #include "util/deadline.h"
 
 void rdma_release(struct rdma *rdma)
@@ -74,20 +74,19 @@ static void describe_port(struct rdma_port *out, const struct hca *hca, const st
                 out->pkey_indices[count++] = (uint16_t)i;
         }
     }
-    out->endpoint.queue_count = count ? count : 1;
+    out->queue_count = count ? count : 1;
 }
 
-static struct rdma *create(const struct endpoints *endpoints)
+static struct rdma *create(const struct token *token, size_t port_count)
 {
     const int stop = eventfd(0, EFD_CLOEXEC);
     if (stop < 0)
         return NULL;
-    struct rdma *rdma =
-        must_have(calloc(1, sizeof *rdma + endpoints->port_count * sizeof rdma->ports[0]));
+    struct rdma *rdma = must_have(calloc(1, sizeof *rdma + port_count * sizeof rdma->ports[0]));
     rdma->users = 1;
     rdma->stop = stop;
-    rdma->token = endpoints->token;
-    rdma->port_count = endpoints->port_count;
+    rdma->token = *token;
+    rdma->port_count = port_count;
     pthread_mutex_init(&rdma->lock, NULL);
     pthread_mutex_init(&rdma->list_lock, NULL);
     pthread_condattr_t monotonic;
@@ -98,10 +97,13 @@ static struct rdma *create(const struct endpoints *endpoints)
     return rdma;
 }
 
-struct rdma *rdma_start(const struct fingerprint *self, struct endpoints *endpoints,
-                        int64_t deadline)
+/* Opens the ports side by side, and offers those that are ready by DEADLINE. */
+static void *start(const struct fingerprint *self, const struct settings *settings,
+                   const struct token *token, int64_t deadline, struct buffer *offer)
 {
-    struct rdma *rdma = endpoints->port_count ? create(endpoints) : NULL;
+    uint8_t positions[MAX_PORTS];
+    const size_t count = ports_to_offer(self, settings, positions);
+    struct rdma *rdma = count ? create(token, count) : NULL;
     if (!rdma)
         return NULL;
     struct arena scratch = {0};
@@ -109,11 +111,11 @@ struct rdma *rdma_start(const struct fingerprint *self, struct endpoints *endpoi
     arena_free(&scratch);
     for (size_t p = 0; p < rdma->port_count; p++) {
         struct rdma_port *port = &rdma->ports[p];
-        const struct hca *hca = &self->hcas[endpoints->ports[p].hca];
+        const struct place_facts facts = rdma_describe(self, (struct place){positions[p], 0});
         port->rdma = rdma;
-        port->endpoint = endpoints->ports[p];
+        port->position = positions[p];
         pthread_mutex_init(&port->send_lock, NULL);
-        describe_port(port, hca, &hca->ports[port->endpoint.port]);
+        describe_port(port, facts.hca, facts.port);
         if (!rdma_spawn(rdma, run_port, port))
             port->stage = STAGE_FAILED;
     }
@@ -122,7 +124,8 @@ struct rdma *rdma_start(const struct fingerprint *self, struct endpoints *endpoi
         while (rdma->ports[p].stage == STAGE_OPENING && rdma_wait(rdma, deadline))
             continue;
         if (rdma->ports[p].stage == STAGE_READY)
-            endpoints->ports[p] = rdma->ports[p].endpoint;
+            buffer_append(offer, rdma->ports[p].offered,
+                          rdma->ports[p].queue_count * sizeof(struct offered_queue));
     }
     pthread_mutex_unlock(&rdma->lock);
     return rdma;
@@ -134,11 +137,24 @@ static void *run_release(void *rdma)
     return NULL;
 }
 
-void rdma_stop(struct rdma *rdma)
+static void stop(void *state)
 {
-    if (!rdma)
-        return;
-    eventfd_write(rdma->stop, 1);
+    eventfd_write(((struct rdma *)state)->stop, 1);
     /* The last user closes the devices, which must not be the caller. */
-    background_start(NULL, run_release, rdma);
+    background_start(NULL, run_release, state);
 }
+
+const struct probe_kind rdma_probe = {
+    .name = "RDMA",
+    .key = "rdma",
+    .network_noun = "rail",
+    .attempt_noun = "message",
+    .attempt_lost = "gets no answer",
+    .measured_by = "RDMA write",
+    .unreachable = FINDING_RDMA_UNREACHABLE,
+    .start = start,
+    .begin = rdma_begin,
+    .finish = rdma_finish,
+    .stop = stop,
+    .describe = rdma_describe,
+};

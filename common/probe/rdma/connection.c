@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "probe/rdma_port.h"
+#include "probe/rdma.h"
 #include "util/deadline.h"
 
 enum {

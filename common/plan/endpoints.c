@@ -1,11 +1,11 @@
-/* Finds each node's lanes, and says what each is for, so that it can be matched with its peers'. */
+/* Finds each node's endpoints, and says what each is for, so that it can be matched with its
+ * peers'. */
 #include <string.h>
 
 #include "plan/draft.h"
-#include "probe/offer.h"
-#include "survey/survey.h"
+#include "probe/rdma_offer.h"
 
-enum { MAX_IP_LANES = 32, LEAST_HOST_BITS = 3 };
+enum { MAX_IP_ENDPOINTS = 32, LEAST_HOST_BITS = 3 };
 
 struct finder {
     struct probe_log *log;
@@ -16,8 +16,8 @@ struct finder {
 
     /* The node at hand. */
     const struct node_view *node;
-    struct endpoints endpoints;
-    struct address subnets[MAX_IP_LANES];
+    struct offer offer;
+    struct address subnets[MAX_IP_ENDPOINTS];
     uint32_t subnet_count;
     bool named_like_model;
 };
@@ -27,17 +27,11 @@ static uint64_t hash_of(const void *bytes, size_t size)
     return bytes_hash((struct bytes){bytes, size});
 }
 
-/* The port's position among the node's endpoints, or NONE if it does not listen. */
+/* The port's position among the node's, or NONE if it does not listen. */
 static uint32_t open_position(const struct finder *finder, const struct port_view *view)
 {
-    const ptrdiff_t hca = view->hca - finder->node->fingerprint->hcas;
-    const ptrdiff_t port = view->port - view->hca->ports;
-    for (uint32_t p = 0; p < finder->endpoints.port_count; p++) {
-        const struct port_endpoint *offered = &finder->endpoints.ports[p];
-        if (offered->hca == hca && offered->port == port)
-            return offered->queue_count ? p : NONE;
-    }
-    return NONE;
+    const uint32_t position = port_position(finder->node->fingerprint, view->hca, view->port);
+    return offered_on(finder->offer.parts[PROBE_RDMA], position) ? position : NONE;
 }
 
 static uint32_t rail_by_position(const struct node_view *node, const struct port_view *port)
@@ -96,12 +90,12 @@ static void add_address(struct finder *finder, const struct interface_view *view
 {
     const ptrdiff_t item = view->interface - finder->node->fingerprint->interfaces;
     const ptrdiff_t part = address - view->interface->addresses;
-    if (finder->subnet_count == MAX_IP_LANES || item > UINT8_MAX || part > UINT8_MAX) {
-        finder->log->interfaces_cut = true;
+    if (finder->subnet_count == MAX_IP_ENDPOINTS || item > UINT8_MAX || part > UINT8_MAX) {
+        finder->log->gaps.interfaces_cut = true;
         return;
     }
     const int bits = address->family == 4 ? 32 : 128;
-    struct found_lane lane = {
+    struct found_endpoint endpoint = {
         .segment = {.subnet = address_network(address)},
         .role = primary ? role_of(finder, view) : (struct role_key){.role = MATCH_NONE},
         .identity = hash_of(address->bytes, (size_t)bits / 8),
@@ -110,15 +104,15 @@ static void add_address(struct finder *finder, const struct interface_view *view
         .fabric = view->fabric,
         .pointwise = bits - address->length < LEAST_HOST_BITS,
     };
-    lane.role.scope = address->family;
-    lane.role.medium = MEDIUM_TCP;
+    endpoint.role.scope = address->family;
+    endpoint.role.medium = MEDIUM_TCP;
     for (uint32_t i = 0; i < finder->subnet_count; i++) {
-        if (memcmp(&finder->subnets[i], &lane.segment.subnet, sizeof *address) == 0)
-            lane.segment.ordinal++;
+        if (memcmp(&finder->subnets[i], &endpoint.segment.subnet, sizeof *address) == 0)
+            endpoint.segment.ordinal++;
     }
-    finder->subnets[finder->subnet_count++] = lane.segment.subnet;
+    finder->subnets[finder->subnet_count++] = endpoint.segment.subnet;
     struct place roce;
-    draft_add(&finder->draft, &lane,
+    draft_add(&finder->draft, &endpoint,
               primary && find_roce(finder, view, address, &roce) ? &roce : NULL);
 }
 
@@ -173,24 +167,24 @@ static void add_infiniband(struct finder *finder, const struct port_view *const 
         const struct port *port = ports[i]->port;
         /* Two fabrics may have one prefix and one manager's LID, so a LID repeats only on a rail.
          */
-        struct found_lane lane = {
+        struct found_endpoint endpoint = {
             .rank = finder->node->rank, .place.item = positions[i], .fabric = true};
         for (uint32_t k = 0; k < count; k++) {
             if (ports[k]->port->subnet_prefix != port->subnet_prefix)
                 continue;
             if (k == i)
-                lane.segment.ordinal = lane.width;
-            lane.width++;
+                endpoint.segment.ordinal = endpoint.width;
+            endpoint.width++;
         }
-        const uint64_t identity[] = {port->subnet_prefix, (uint64_t)lane.segment.ordinal << 32 |
+        const uint64_t identity[] = {port->subnet_prefix, (uint64_t)endpoint.segment.ordinal << 32 |
                                                               (uint32_t)port->sm_lid << 16 |
                                                               (uint16_t)port->lid};
-        lane.identity = hash_of(identity, sizeof identity);
-        lane.role = (struct role_key){port->subnet_prefix, lane.segment.ordinal, MATCH_BY_RAIL,
-                                      MEDIUM_INFINIBAND};
+        endpoint.identity = hash_of(identity, sizeof identity);
+        endpoint.role = (struct role_key){port->subnet_prefix, endpoint.segment.ordinal,
+                                          MATCH_BY_RAIL, MEDIUM_INFINIBAND};
         const uint64_t subnet[] = {port->subnet_prefix, layout};
-        memcpy(lane.segment.subnet.bytes, subnet, sizeof subnet);
-        draft_add(&finder->draft, &lane, NULL);
+        memcpy(endpoint.segment.subnet.bytes, subnet, sizeof subnet);
+        draft_add(&finder->draft, &endpoint, NULL);
     }
 }
 
@@ -204,9 +198,9 @@ static void add_ports(struct finder *finder)
             continue;
         const uint32_t position = open_position(finder, view);
         if (!port_can_be_probed(view->hca, view->port)) {
-            finder->log->foreign_ports++;
+            finder->log->gaps.foreign_ports++;
         } else if (position == NONE) {
-            finder->log->unopened_ports++;
+            finder->log->gaps.unopened_ports++;
         } else if (view->port->link_layer == LINK_INFINIBAND && count < MAX_PORTS) {
             ports[count] = view;
             positions[count++] = (uint8_t)position;
@@ -220,9 +214,9 @@ static void add_node(struct finder *finder, const struct node_view *node)
 {
     finder->node = node;
     finder->subnet_count = 0;
-    if (!endpoints_read(finder->log->endpoints[node->rank], &finder->endpoints) ||
-        !finder->endpoints.tcp_port) {
-        finder->log->absent_nodes++;
+    if (!offer_read(finder->log->offers[node->rank], &finder->offer) ||
+        !finder->offer.parts[PROBE_TCP].size) {
+        finder->log->gaps.absent_nodes++;
         return;
     }
     finder->named_like_model = true;
@@ -243,7 +237,7 @@ static void add_node(struct finder *finder, const struct node_view *node)
     }
 }
 
-void lanes_find(struct probe_log *log, const struct survey *survey)
+void endpoints_find(struct probe_log *log, const struct survey *survey)
 {
     struct arena scratch = {0};
     struct finder finder = {.log = log,

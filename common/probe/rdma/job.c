@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "probe/rdma_port.h"
+#include "probe/rdma.h"
 #include "util/deadline.h"
 
 /* An address handle that took this long to fail has waited for a peer that did not answer. */
@@ -17,7 +17,7 @@ struct sender {
 
 static struct ibv_ah_attr address_of(const struct rdma_job *job, size_t index)
 {
-    const struct rdma_path *path = &job->test.paths[index];
+    const struct rdma_path *path = &job->paths[index];
     struct ibv_ah_attr address = {
         .grh = {.sgid_index = path->gid_index, .hop_limit = HOP_LIMIT},
         .dlid = path->lid,
@@ -50,10 +50,10 @@ static bool resolve(struct sender *sender, size_t index)
 static void send_request(struct sender *sender, size_t index, struct message message, uint32_t size)
 {
     const struct rdma_job *job = sender->job;
-    const struct rdma_path *path = &job->test.paths[index];
-    const struct destination to = {sender->handles[index], path->number,
-                                   token_qkey(&job->test.token), path->queue};
-    memcpy(message.token, job->test.token.knock, TOKEN_SIZE);
+    const struct rdma_path *path = &job->paths[index];
+    const struct destination to = {sender->handles[index], path->number, token_qkey(&job->token),
+                                   path->queue};
+    memcpy(message.token, job->token.knock, TOKEN_SIZE);
     message.ticket = htobe32(job->ticket);
     message.mtu = htobe16(path->mtu);
     message.path = (uint8_t)index;
@@ -68,7 +68,7 @@ static bool await_answer(struct rdma_job *job, enum message_type asked, struct m
     struct rdma *rdma = job->port->rdma;
     pthread_mutex_lock(&rdma->lock);
     effort_attempt(&job->effort, now_ms());
-    const int64_t until = deadline_earlier(job->effort.next_attempt, job->test.deadline);
+    const int64_t until = deadline_earlier(job->effort.next_attempt, job->deadline);
     while (job->answer.asked != asked && rdma_wait(rdma, until))
         continue;
     *answer = job->answer;
@@ -81,13 +81,13 @@ static enum outcome ping(struct sender *sender, struct message *answer)
 {
     struct rdma_job *job = sender->job;
     const struct message request = {.type = MESSAGE_PING};
-    for (bool again = false; now_ms() < job->test.deadline; again = true) {
-        for (size_t i = 0; i < job->test.path_count; i++) {
+    for (bool again = false; now_ms() < job->deadline; again = true) {
+        for (size_t i = 0; i < job->path_count; i++) {
             if (!resolve(sender, i))
                 return OUTCOME_NOT_TRIED;
             if (again)
                 send_request(sender, i, request, sizeof request);
-            send_request(sender, i, request, job->test.paths[i].mtu);
+            send_request(sender, i, request, job->paths[i].mtu);
         }
         if (await_answer(job, MESSAGE_PING, answer))
             return OUTCOME_PASSED;
@@ -98,8 +98,8 @@ static enum outcome ping(struct sender *sender, struct message *answer)
 static struct result measure(struct sender *sender, size_t index)
 {
     struct rdma_job *job = sender->job;
-    const struct rdma_path *path = &job->test.paths[index];
-    const int64_t set_up_by = job->test.deadline - job->test.flow_ms;
+    const struct rdma_path *path = &job->paths[index];
+    const int64_t set_up_by = job->deadline - job->flow_ms;
     struct result result = {.outcome = OUTCOME_NOT_TRIED};
     struct connection connection = {0};
     if (connection_open(&connection, job->port, path->queue)) {
@@ -113,8 +113,7 @@ static struct result measure(struct sender *sender, size_t index)
             answered = await_answer(job, MESSAGE_CONNECT, &target);
         }
         if (answered && connection_join(&connection, &address, be32toh(target.number), path->mtu))
-            result =
-                connection_measure(&connection, &target, job->test.flow_ms, job->test.deadline);
+            result = connection_measure(&connection, &target, job->flow_ms, job->deadline);
     }
     connection_close(&connection);
     return result;
@@ -127,7 +126,7 @@ static void *run_job(void *argument)
     struct sender sender = {.job = job};
     struct message answer = {0};
     struct result result = {.outcome = ping(&sender, &answer)};
-    if (result.outcome == OUTCOME_PASSED && job->test.flow_ms)
+    if (result.outcome == OUTCOME_PASSED && job->flow_ms)
         result = measure(&sender, answer.path);
 
     pthread_mutex_lock(&rdma->lock);
@@ -135,7 +134,7 @@ static void *run_job(void *argument)
     job->done = true;
     pthread_cond_broadcast(&rdma->changed);
     pthread_mutex_unlock(&rdma->lock);
-    for (size_t i = 0; i < job->test.path_count && !sender.held; i++) {
+    for (size_t i = 0; i < job->path_count && !sender.held; i++) {
         if (sender.handles[i])
             ibv_destroy_ah(sender.handles[i]);
     }
@@ -143,36 +142,48 @@ static void *run_job(void *argument)
     return NULL;
 }
 
-struct rdma_job *rdma_begin(struct rdma *rdma, const struct rdma_test *test)
+void rdma_begin(void *state, const struct trial *trial)
 {
+    struct rdma *rdma = state;
+    if (!offered_on(trial->self.offer, trial->test.from.item))
+        return;
     struct rdma_job *job = must_have(calloc(1, sizeof *job));
-    job->port = &rdma->ports[test->port];
-    job->test = *test;
-    job->effort.started = now_ms();
+    *job = (struct rdma_job){.port = rdma->ports,
+                             .token = trial->peer.token,
+                             .flow_ms = trial->flow_ms,
+                             .deadline = trial->deadline,
+                             .wanted = trial->result,
+                             .effort.started = now_ms()};
+    while (job->port->position != trial->test.from.item)
+        job->port++;
+    job->result.outcome = rdma_find_paths(trial, job);
+    job->done = job->result.outcome != OUTCOME_UNKNOWN;
     pthread_mutex_lock(&rdma->lock);
     job->ticket = rdma->jobs ? rdma->jobs->ticket + 1 : 1;
     job->next = rdma->jobs;
     rdma->jobs = job;
     pthread_mutex_unlock(&rdma->lock);
-    if (!rdma_spawn(rdma, run_job, job)) {
+    if (!job->done && !rdma_spawn(rdma, run_job, job)) {
         job->result.outcome = OUTCOME_NOT_TRIED;
         job->done = true;
     }
-    return job;
 }
 
-struct result rdma_finish(struct rdma_job *job)
+void rdma_finish(void *state)
 {
-    struct rdma *rdma = job->port->rdma;
+    struct rdma *rdma = state;
     pthread_mutex_lock(&rdma->lock);
-    while (!job->done && rdma_wait(rdma, job->test.deadline))
-        continue;
-    struct result result = job->result;
-    if (result.outcome == OUTCOME_UNKNOWN && job->test.flow_ms)
-        result.outcome = OUTCOME_CUT_OFF;
-    else if (result.outcome == OUTCOME_UNKNOWN)
-        result.outcome =
-            job->answer.asked ? OUTCOME_PASSED : effort_outcome(&job->effort, now_ms());
+    for (struct rdma_job *job = rdma->jobs; job && job->wanted; job = job->next) {
+        while (!job->done && rdma_wait(rdma, job->deadline))
+            continue;
+        struct result result = job->result;
+        if (result.outcome == OUTCOME_UNKNOWN && job->flow_ms)
+            result.outcome = OUTCOME_CUT_OFF;
+        else if (result.outcome == OUTCOME_UNKNOWN)
+            result.outcome =
+                job->answer.asked ? OUTCOME_PASSED : effort_outcome(&job->effort, now_ms());
+        *job->wanted = result;
+        job->wanted = NULL;
+    }
     pthread_mutex_unlock(&rdma->lock);
-    return result;
 }

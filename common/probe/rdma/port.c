@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "probe/rdma_port.h"
+#include "probe/rdma.h"
 #include "util/deadline.h"
 
 enum { SEND_WAIT_MS = 50, SEND_SPINS = 200, SEND_PAUSE_US = 100 };
@@ -38,12 +38,14 @@ static bool open_device(struct rdma_port *port)
         now.state != IBV_PORT_ACTIVE || now.active_mtu < IBV_MTU_256)
         return false;
     port->mtu = now.active_mtu < IBV_MTU_4096 ? 128U << now.active_mtu : LARGEST_MTU;
-    port->endpoint.needs_grh =
-        now.link_layer != IBV_LINK_LAYER_ETHERNET && (now.flags & IBV_QPF_GRH_REQUIRED);
     union ibv_gid gid = {0};
-    if (port->endpoint.needs_grh && ibv_query_gid(port->context, port->number, 0, &gid) != 0)
+    if (now.link_layer != IBV_LINK_LAYER_ETHERNET && now.flags & IBV_QPF_GRH_REQUIRED &&
+        ibv_query_gid(port->context, port->number, 0, &gid) != 0)
         return false;
-    memcpy(port->endpoint.gid, gid.raw, sizeof gid.raw);
+    for (size_t q = 0; q < port->queue_count; q++) {
+        port->offered[q].port = port->position;
+        memcpy(port->offered[q].gid, gid.raw, sizeof gid.raw);
+    }
     port->domain = ibv_alloc_pd(port->context);
     return port->domain;
 }
@@ -87,7 +89,8 @@ static bool open_queue(struct rdma_port *port, size_t index)
         ibv_modify_qp(queue, &receiving, IBV_QP_STATE) ||
         ibv_modify_qp(queue, &sending, IBV_QP_STATE | IBV_QP_SQ_PSN))
         return false;
-    port->endpoint.queues[index] = (struct queue_endpoint){queue->qp_num, be16toh(pkey)};
+    port->offered[index].pkey = pkey;
+    port->offered[index].number = htobe32(queue->qp_num);
     for (size_t i = 0; i < RECEIVES; i++) {
         if (!port_receive(port, index * RECEIVES + i))
             return false;
@@ -97,10 +100,10 @@ static bool open_queue(struct rdma_port *port, size_t index)
 
 bool port_open(struct rdma_port *port)
 {
-    const size_t slots = (size_t)port->endpoint.queue_count * RECEIVES;
+    const size_t slots = (size_t)port->queue_count * RECEIVES;
     if (!open_device(port) || !open_completions(port, slots) || !open_memory(port, slots))
         return false;
-    for (size_t q = 0; q < port->endpoint.queue_count; q++) {
+    for (size_t q = 0; q < port->queue_count; q++) {
         if (!open_queue(port, q))
             return false;
     }

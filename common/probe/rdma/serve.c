@@ -4,7 +4,7 @@
 #include <poll.h>
 #include <string.h>
 
-#include "probe/rdma_port.h"
+#include "probe/rdma.h"
 
 static void take_answer(struct rdma *rdma, const struct message *answer, uint32_t size)
 {
@@ -12,9 +12,9 @@ static void take_answer(struct rdma *rdma, const struct message *answer, uint32_
     struct rdma_job *job = rdma->jobs;
     while (job && job->ticket != be32toh(answer->ticket))
         job = job->next;
-    if (job && answer->path < job->test.path_count &&
-        memcmp(answer->token, job->test.token.proof, TOKEN_SIZE) == 0) {
-        if (answer->asked == MESSAGE_PING && size < job->test.paths[answer->path].mtu) {
+    if (job && answer->path < job->path_count &&
+        memcmp(answer->token, job->token.proof, TOKEN_SIZE) == 0) {
+        if (answer->asked == MESSAGE_PING && size < job->paths[answer->path].mtu) {
             job->effort.small_answers++;
         } else if (answer->asked > job->answer.asked) {
             job->answer = *answer;

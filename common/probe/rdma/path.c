@@ -1,0 +1,94 @@
+/* From a test to the queue pairs and addresses that it stands for. */
+#include <endian.h>
+#include <string.h>
+
+#include "probe/rdma.h"
+#include "survey/survey.h"
+
+enum { SMALLEST_MTU = 256 };
+
+static bool needs_grh(const struct offered_queue *queue)
+{
+    return memcmp(queue->gid, (uint8_t[sizeof queue->gid]){0}, sizeof queue->gid) != 0;
+}
+
+static enum outcome address_infiniband(const struct port *here, const struct port *there,
+                                       const struct offered_queue *ours,
+                                       const struct offered_queue *theirs, struct rdma_path *path)
+{
+    if (needs_grh(ours) != needs_grh(theirs) || !lid_is_valid(there->lid))
+        return OUTCOME_NOT_TRIED;
+    path->lid = (uint16_t)there->lid;
+    path->global = needs_grh(ours);
+    memcpy(path->gid, theirs->gid, sizeof path->gid);
+    return here->subnet_prefix == there->subnet_prefix ? OUTCOME_UNKNOWN : OUTCOME_NO_ROUTE;
+}
+
+static enum outcome address_roce(const struct trial *trial, const struct place_facts *here,
+                                 const struct place_facts *there, struct rdma_path *path)
+{
+    if (!here->ip.node || !there->ip.node)
+        return OUTCOME_NOT_TRIED;
+    const struct gid *ours = &here->port->gids[trial->test.from.part];
+    const struct gid *theirs = &there->port->gids[trial->test.to.part];
+    if (ours->type != theirs->type || ours->index < 0 || ours->index > UINT8_MAX)
+        return OUTCOME_NOT_TRIED;
+    path->global = true;
+    path->gid_index = (uint8_t)ours->index;
+    memcpy(path->gid, theirs->gid, sizeof path->gid);
+    return ip_path_check(trial->routes, &here->ip, &there->ip, true);
+}
+
+/* Adds the path from our queue pair number QUEUE to THEIRS, if a partition joins them: one that at
+ * least one is a full member of. */
+static enum outcome add_path(const struct trial *trial, struct rdma_job *job, uint8_t queue,
+                             const struct offered_queue *theirs)
+{
+    const struct offered_queue *ours = &job->port->offered[queue];
+    const struct place_facts here = rdma_describe(trial->self.fingerprint, trial->test.from);
+    const struct place_facts there =
+        rdma_describe(trial->peer.fingerprint, (struct place){theirs->port, trial->test.to.part});
+    const int32_t mtu = here.mtu < there.mtu ? here.mtu : there.mtu;
+    if (mtu < SMALLEST_MTU || mtu > LARGEST_MTU || here.port->link_layer != there.port->link_layer)
+        return OUTCOME_NOT_TRIED;
+    if (be16toh(ours->pkey ^ theirs->pkey) & PKEY_PARTITION_MASK ||
+        !(be16toh(ours->pkey | theirs->pkey) & PKEY_FULL_MEMBER))
+        return OUTCOME_NO_ROUTE;
+    struct rdma_path *path = &job->paths[job->path_count];
+    *path =
+        (struct rdma_path){.number = be32toh(theirs->number), .mtu = (uint16_t)mtu, .queue = queue};
+    const enum outcome outcome = here.port->link_layer == LINK_INFINIBAND
+                                     ? address_infiniband(here.port, there.port, ours, theirs, path)
+                                     : address_roce(trial, &here, &there, path);
+    if (outcome == OUTCOME_UNKNOWN)
+        job->path_count++;
+    return outcome;
+}
+
+/* Takes the first partition that joins our port to the peer's at POSITION. */
+static enum outcome add_port(const struct trial *trial, struct rdma_job *job, uint8_t position)
+{
+    const struct offered_queue *theirs = (const void *)trial->peer.offer.data;
+    enum outcome outcome = OUTCOME_NOT_TRIED;
+    for (uint8_t queue = 0; queue < job->port->queue_count; queue++) {
+        for (size_t i = 0;
+             i < trial->peer.offer.size / sizeof *theirs && outcome != OUTCOME_UNKNOWN; i++) {
+            if (theirs[i].port == position)
+                outcome = add_path(trial, job, queue, &theirs[i]);
+        }
+    }
+    return outcome;
+}
+
+enum outcome rdma_find_paths(const struct trial *trial, struct rdma_job *job)
+{
+    /* The likeliest port goes first, since the first to answer is the one that is measured. */
+    const enum outcome outcome = add_port(trial, job, trial->test.to.item);
+    for (uint8_t other = 0;
+         trial->test.flags & TEST_ANY_PORT && other < UINT8_MAX && job->path_count < MAX_PORTS;
+         other++) {
+        if (other != trial->test.to.item)
+            add_port(trial, job, other);
+    }
+    return job->path_count ? OUTCOME_UNKNOWN : outcome;
+}

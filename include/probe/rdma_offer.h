@@ -1,0 +1,34 @@
+/* Which RDMA ports a node listens on. It must choose before it knows the job's fabric.
+ *
+ * A place is a port's position among all of the node's ports and, on RoCE, that of one of its GIDs.
+ * The offer is an array of queue pairs, by port. */
+#ifndef FABRIC_CHECK_PROBE_RDMA_OFFER_H
+#define FABRIC_CHECK_PROBE_RDMA_OFFER_H
+
+#include "probe/kind.h"
+
+enum { MAX_PORTS = 32, MAX_QUEUES = 4 }; /* that a node offers; partitions that a port listens on */
+
+/* A UD queue pair, which belongs to one partition. It travels as it lies in memory, big-endian. */
+struct __attribute__((packed)) offered_queue {
+    uint8_t port;
+    uint16_t pkey;
+    uint32_t number;
+    uint8_t gid[16]; /* zero, but on InfiniBand that wants a global header within a subnet too */
+};
+
+/* Whether the port is InfiniBand, Omni-Path or RoCE, which all have UD queue pairs. */
+bool port_can_be_probed(const struct hca *hca, const struct port *port);
+
+/* Lists the positions of the working ports of SELF that could be the job's fabric. */
+size_t ports_to_offer(const struct fingerprint *self, const struct settings *settings,
+                      uint8_t positions[MAX_PORTS]);
+
+uint32_t port_position(const struct fingerprint *node, const struct hca *hca,
+                       const struct port *port);
+struct place_facts rdma_describe(const struct fingerprint *node, struct place place);
+
+/* The first queue pair that OFFER has on the port at POSITION, or NULL. */
+const struct offered_queue *offered_on(struct bytes offer, uint32_t position);
+
+#endif
