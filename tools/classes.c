@@ -178,33 +178,23 @@ static void print_text(const struct classes *classes)
     puts("]'");
 }
 
-static void put_member(struct buffer *out, const char *key, const char *value)
-{
-    if (!value || !*value)
-        return;
-    buffer_printf(out, ",\"%s\":", key);
-    json_put_text(out, value);
-}
-
 static void print_json(const struct classes *classes)
 {
-    struct buffer out = {0};
+    struct json_object *root = json_document(1);
+    struct json_object *list = json_add(root, "classes", json_object_new_array());
     for (uint32_t i = 0; i < classes->count; i++) {
         const struct kind *kind = &classes->kinds[i];
-        buffer_printf(&out, "%s{\"nodes\":[", i ? "," : "");
-        for (uint32_t at = 0; at < kind->node_count; at++) {
-            buffer_puts(&out, at ? "," : "");
-            json_put_text(&out, kind->nodes[at]);
-        }
-        buffer_puts(&out, "]");
-        put_member(&out, "hostlist", hostlist(classes->arena, kind, 0));
-        put_member(&out, "feature", classes->features ? classes->features[i] : NULL);
+        struct json_object *item = json_add(list, NULL, json_object_new_object());
+        struct json_object *nodes = json_add(item, "nodes", json_object_new_array());
+        for (uint32_t at = 0; at < kind->node_count; at++)
+            json_add_text(nodes, NULL, kind->nodes[at]);
+        json_add_text(item, "hostlist", hostlist(classes->arena, kind, 0));
+        json_add_text(item, "feature", classes->features ? classes->features[i] : NULL);
         for (size_t at = 0; at < TRAIT_COUNT; at++)
-            put_member(&out, traits[at].name, kind->traits[at]);
-        buffer_puts(&out, "}");
+            if (kind->traits[at] && *kind->traits[at])
+                json_add_text(item, traits[at].name, kind->traits[at]);
     }
-    printf("{\"format\":1,\"classes\":[%s]}\n", buffer_text(&out));
-    buffer_free(&out);
+    json_print(root);
 }
 
 static int classify(struct arena *arena, const struct options *options)

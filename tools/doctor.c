@@ -84,20 +84,18 @@ static const char *severity_word(const struct problem *problem)
 
 static void print_json(const struct doctor *doctor)
 {
-    struct buffer out = {0};
-    buffer_printf(&out, "{\"format\":1,\"verdict\":\"%s\",\"problems\":[",
-                  verdict_name(verdict_of(doctor)));
+    struct json_object *root = json_document(1);
+    json_add_text(root, "verdict", verdict_name(verdict_of(doctor)));
+    struct json_object *list = json_add(root, "problems", json_object_new_array());
     for (uint32_t i = 0; i < doctor->problem_count; i++) {
         const struct problem *problem = &doctor->problems[i];
-        buffer_printf(&out, "%s{\"id\":\"%s\",\"severity\":\"%s\",\"message\":", i ? "," : "",
-                      problem->id, severity_word(problem));
-        json_put_text(&out, problem->message);
-        buffer_puts(&out, ",\"cure\":");
-        json_put_text(&out, problem->cure);
-        buffer_puts(&out, "}");
+        struct json_object *item = json_add(list, NULL, json_object_new_object());
+        json_add_text(item, "id", problem->id);
+        json_add_text(item, "severity", severity_word(problem));
+        json_add_text(item, "message", problem->message);
+        json_add_text(item, "cure", problem->cure);
     }
-    printf("%s]}\n", buffer_text(&out));
-    buffer_free(&out);
+    json_print(root);
 }
 
 static void print_text(const struct doctor *doctor)

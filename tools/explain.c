@@ -55,36 +55,26 @@ static void print_list(void)
     puts("\nfabric-check explain ID says more about one.");
 }
 
-static void write_json(struct buffer *out, const struct catalog_entry *entry)
+static struct json_object *entry_json(const struct catalog_entry *entry)
 {
-    const char *const fields[][2] = {
-        {"id", entry->id},
-        {"severity", severity_name(entry->severity)},
-        {"scope", scope_name(entry->scope)},
-        {"summary", entry->summary},
-        {"when", entry->when},
-        {"effect", entry->effect},
-        {"cure", entry->admin},
-    };
-    for (size_t i = 0; i < COUNT_OF(fields); i++) {
-        buffer_printf(out, "%c\"%s\":", i ? ',' : '{', fields[i][0]);
-        json_put_text(out, fields[i][1]);
-    }
-    buffer_puts(out, "}");
+    struct json_object *item = must_have(json_object_new_object());
+    json_add_text(item, "id", entry->id);
+    json_add_text(item, "severity", severity_name(entry->severity));
+    json_add_text(item, "scope", scope_name(entry->scope));
+    json_add_text(item, "summary", entry->summary);
+    json_add_text(item, "when", entry->when);
+    json_add_text(item, "effect", entry->effect);
+    json_add_text(item, "cure", entry->admin);
+    return item;
 }
 
 /* ENTRY alone, or for NULL an array of all. */
 static void print_json(const struct catalog_entry *entry)
 {
-    struct buffer out = {0};
-    if (entry)
-        write_json(&out, entry);
-    for (size_t i = 0; !entry && i < FINDING_COUNT; i++) {
-        buffer_puts(&out, i ? "," : "[");
-        write_json(&out, &catalog[i]);
-    }
-    printf("%s%s\n", buffer_text(&out), entry ? "" : "]");
-    buffer_free(&out);
+    struct json_object *root = entry ? entry_json(entry) : must_have(json_object_new_array());
+    for (size_t i = 0; !entry && i < FINDING_COUNT; i++)
+        json_add(root, NULL, entry_json(&catalog[i]));
+    json_print(root);
 }
 
 static int explain(const struct options *options)

@@ -50,33 +50,25 @@ static void print_table(struct arena *arena, const struct history *history)
     printf("\nThe record began on %s.\n", local_time(arena, history->since, true));
 }
 
-static void put_member(struct buffer *out, const char *key, const char *text)
-{
-    buffer_printf(out, ",\"%s\":", key);
-    json_put_text(out, text);
-}
-
 static void print_json(const struct history *history)
 {
-    struct buffer out = {0};
-    buffer_printf(&out, "{\"format\":%d", HISTORY_FORMAT);
-    put_member(&out, "file", history->path);
+    struct json_object *root = json_document(HISTORY_FORMAT);
+    json_add_text(root, "file", history->path);
     if (history->since != UNKNOWN)
-        buffer_printf(&out, ",\"since\":%" PRId64, history->since);
-    buffer_puts(&out, ",\"changes\":[");
+        json_add(root, "since", json_object_new_int64(history->since));
+    struct json_object *list = json_add(root, "changes", json_object_new_array());
     for (int32_t i = 0; i < history->change_count; i++) {
         const struct change *change = &history->changes[i];
-        buffer_printf(&out, "%s{\"time\":%" PRId64, i ? "," : "", change->time);
-        put_member(&out, "subject", change->subject);
+        struct json_object *item = json_add(list, NULL, json_object_new_object());
+        json_add(item, "time", json_object_new_int64(change->time));
+        json_add_text(item, "subject", change->subject);
         if (change->port != UNKNOWN)
-            buffer_printf(&out, ",\"port\":%" PRId32, change->port);
-        put_member(&out, "field", change->field);
-        put_member(&out, "before", change->before);
-        put_member(&out, "after", change->after);
-        buffer_puts(&out, "}");
+            json_add(item, "port", json_object_new_int(change->port));
+        json_add_text(item, "field", change->field);
+        json_add_text(item, "before", change->before);
+        json_add_text(item, "after", change->after);
     }
-    printf("%s]}\n", buffer_text(&out));
-    buffer_free(&out);
+    json_print(root);
 }
 
 int command_history(int argc, char **argv)

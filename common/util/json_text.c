@@ -1,5 +1,7 @@
 #include "util/json_text.h"
 
+#include <printbuf.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "util/escape.h"
@@ -56,4 +58,43 @@ void json_put_text(struct buffer *out, const char *text)
         text += plain ? plain : put_special(out, text);
     }
     buffer_puts(out, "\"");
+}
+
+static int write_text(struct json_object *string, struct printbuf *out,
+                      __attribute__((unused)) int level, __attribute__((unused)) int flags)
+{
+    struct buffer text = {0};
+    json_put_text(&text, json_object_get_string(string));
+    const int status = printbuf_memappend(out, text.data, (int)text.size);
+    buffer_free(&text);
+    return status;
+}
+
+struct json_object *json_add(struct json_object *parent, const char *key, struct json_object *value)
+{
+    const int status =
+        key ? json_object_object_add(parent, key, value) : json_object_array_add(parent, value);
+    return must_have(status == 0 ? value : NULL);
+}
+
+void json_add_text(struct json_object *parent, const char *key, const char *text)
+{
+    if (text)
+        json_object_set_serializer(json_add(parent, key, json_object_new_string(text)), write_text,
+                                   NULL, NULL);
+}
+
+struct json_object *json_document(int32_t format)
+{
+    struct json_object *root = must_have(json_object_new_object());
+    json_add(root, "format", json_object_new_int(format));
+    return root;
+}
+
+void json_print(struct json_object *root)
+{
+    const char *text = json_object_to_json_string_ext(root, JSON_C_TO_STRING_PLAIN);
+    must_have(text ? root : NULL);
+    puts(text);
+    json_object_put(root);
 }

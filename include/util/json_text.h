@@ -2,10 +2,25 @@
 #ifndef FABRIC_CHECK_UTIL_JSON_TEXT_H
 #define FABRIC_CHECK_UTIL_JSON_TEXT_H
 
+#include <json.h>
+
 #include "util/buffer.h"
 
 /* Appends TEXT in quotes. The characters that escape_text() holds unsafe become \uNNNN, so they are
  * read back as they were. JSON cannot hold a byte of broken UTF-8: it becomes the text \xNN. */
 void json_put_text(struct buffer *out, const char *text);
+
+/* Adds VALUE to an object under KEY, or to an array if KEY is NULL, and gives it back. */
+struct json_object *json_add(struct json_object *parent, const char *key,
+                             struct json_object *value);
+
+/* The same for a string, which is written as above. NULL is left out. */
+void json_add_text(struct json_object *parent, const char *key, const char *text);
+
+/* A new object that has its "format" already. */
+struct json_object *json_document(int32_t format);
+
+/* Prints ROOT as one line on standard output, and releases it. */
+void json_print(struct json_object *root);
 
 #endif
