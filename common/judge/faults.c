@@ -3,12 +3,11 @@
 #include <string.h>
 
 #include "judge/rule.h"
-#include "util/nodelist.h"
 
-enum { LONGEST_PART = 250, SUBJECTS_WIDTH = 40 };
+enum { LONGEST_PART = 250 };
 
 struct key {
-    uint8_t bytes[3 * sizeof(int32_t) + 2 * (LONGEST_PART + 1)];
+    uint8_t bytes[5 * sizeof(int32_t) + 3 * (LONGEST_PART + 1)];
     size_t size;
 };
 
@@ -24,10 +23,13 @@ static void key_add_text(struct key *key, const char *text)
 static void key_start(struct key *key, const struct fault *fault)
 {
     const int32_t numbers[] = {(int32_t)fault->severity, (int32_t)fault->scope,
-                               fault->port ? fault->port->port->number : UNKNOWN};
+                               fault->port ? fault->port->port->number : UNKNOWN,
+                               (int32_t)fault->peers.count,
+                               fault->peers.count ? (int32_t)fault->peers.ranks[0] : UNKNOWN};
     memcpy(key->bytes, numbers, sizeof numbers);
     key->size = sizeof numbers;
     key_add_text(key, fault->detail);
+    key_add_text(key, fault->usual ? fault->usual : "");
 }
 
 void faults_add(struct judging *j, struct faults *faults, uint32_t rank, struct fault fault)
@@ -40,30 +42,15 @@ void faults_add(struct judging *j, struct faults *faults, uint32_t rank, struct 
     const uint32_t number = intern_add(&faults->keys, key.bytes, key.size);
     if (number == faults->count) {
         fault.detail = arena_strdup(j->scratch, fault.detail);
+        fault.usual = fault.usual ? arena_strdup(j->scratch, fault.usual) : NULL;
         *ARENA_APPEND(j->scratch, faults->faults, faults->count) = fault;
     }
     rank_set_add(j, &faults->faults[number].nodes, rank);
 }
 
-struct names {
-    const char **names;
-    uint32_t count;
-};
-
-static void name_subjects(struct judging *j, struct fault *fault, const struct names *names)
-{
-    struct buffer text = {0};
-    nodelist_write(&text, names->names, names->count, SUBJECTS_WIDTH);
-    if (fault->port && fault->port->port->number != UNKNOWN)
-        buffer_printf(&text, " port %d", fault->port->port->number);
-    fault->subjects = buffer_finish(&text, j->scratch);
-    fault->is = names->count == 1 ? "is" : "are";
-}
-
 void faults_fold(struct judging *j, struct faults *faults)
 {
     struct intern keys = {.arena = j->scratch};
-    struct names *names = ARENA_NEW(j->scratch, struct names, faults->count);
     struct buffer whole = {0};
     for (uint32_t i = 0; i < faults->count; i++) {
         struct fault fault = faults->faults[i];
@@ -73,26 +60,28 @@ void faults_fold(struct judging *j, struct faults *faults)
         buffer_clear(&whole);
         buffer_append(&whole, key.bytes, key.size);
         buffer_append(&whole, fault.nodes.ranks, fault.nodes.count * sizeof *fault.nodes.ranks);
-        const uint32_t number = intern_add(&keys, whole.data, whole.size);
-        if (!names[number].count)
-            faults->faults[number] = fault;
-        *ARENA_APPEND(j->scratch, names[number].names, names[number].count) = fault.name;
+        const uint32_t known = keys.count;
+        struct fault *folded = &faults->faults[intern_add(&keys, whole.data, whole.size)];
+        if (keys.count > known)
+            *folded = fault;
+        *ARENA_APPEND(j->scratch, folded->names, folded->name_count) = fault.name;
     }
     buffer_free(&whole);
     faults->count = keys.count;
-    for (uint32_t i = 0; i < faults->count; i++)
-        name_subjects(j, &faults->faults[i], &names[i]);
 }
 
-struct finding *fault_report(struct judging *j, enum finding_id id, const struct fault *fault,
-                             const char *text)
+struct finding *fault_report(struct judging *j, enum finding_id id, const struct fault *fault)
 {
     struct finding *finding =
-        finding_add(j, id, fault->nodes, "%s %s%s%s", hostlist(j, fault->nodes), fault->subjects,
-                    *text == ':' ? "" : " ", text);
+        finding_differs(j, id, fault->nodes, fault->detail, fault->peers, fault->usual);
+    finding->wording = fault->wording          ? fault->wording
+                       : *fault->detail == ':' ? "{nodes} {subjects}{value}"
+                                               : "{nodes} {subjects} {value}";
     finding->severity = fault->severity;
     finding->scope = fault->scope;
-    finding->subject = fault->name;
+    finding->port = fault->port ? fault->port->port->number : UNKNOWN;
+    for (uint32_t i = 0; i < fault->name_count; i++)
+        finding_about(j, fault->names[i]);
     return finding;
 }
 
@@ -100,5 +89,5 @@ void faults_report(struct judging *j, enum finding_id id, struct faults *faults)
 {
     faults_fold(j, faults);
     FOR_EACH_FAULT (fault, faults)
-        fault_report(j, id, fault, fault->detail);
+        fault_report(j, id, fault);
 }

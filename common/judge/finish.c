@@ -134,6 +134,7 @@ void findings_finish(struct judging *j)
             j->findings[kept++] = j->findings[i];
     }
     j->finding_count = kept;
+    findings_word(j);
     sort_findings(j);
     widen_scopes(j, j->findings, kept);
     sort_findings(j);

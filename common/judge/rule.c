@@ -138,35 +138,73 @@ keep_formatted(struct judging *j, const char *format, va_list arguments)
     return keep(j, text);
 }
 
-struct finding *finding_add(struct judging *j, enum finding_id id, struct rank_set nodes,
-                            const char *format, ...)
+struct finding *finding_state(struct judging *j, enum finding_id id, struct rank_set nodes,
+                              const char *wording, const char *value)
 {
     const struct rank_set sorted = rank_set_sorted(j->arena, nodes);
     struct finding *finding = ARENA_APPEND(j->arena, j->findings, j->finding_count);
+    *finding = (struct finding){id,
+                                catalog[id].severity,
+                                catalog[id].scope,
+                                catalog[id].evidence,
+                                sorted.ranks,
+                                sorted.count,
+                                .port = UNKNOWN,
+                                .value = keep(j, value),
+                                .wording = wording};
+    return finding;
+}
+
+struct finding *finding_differs(struct judging *j, enum finding_id id, struct rank_set nodes,
+                                const char *value, struct rank_set peers, const char *usual)
+{
+    struct finding *finding = finding_state(
+        j, id, nodes, "{nodes} {has|have} {value}; {peers} {has|have} {usual}", value);
+    finding->peers = peers;
+    finding->usual = usual;
+    return finding;
+}
+
+struct finding *finding_add(struct judging *j, enum finding_id id, struct rank_set nodes,
+                            const char *format, ...)
+{
+    struct finding *finding = finding_state(j, id, nodes, "{value}", NULL);
     va_list arguments;
     va_start(arguments, format);
-    *finding = (struct finding){
-        .id = id,
-        .severity = catalog[id].severity,
-        .scope = catalog[id].scope,
-        .evidence = catalog[id].evidence,
-        .ranks = sorted.ranks,
-        .rank_count = sorted.count,
-        .message = keep_formatted(j, format, arguments),
-    };
+    finding->value = keep_formatted(j, format, arguments);
     va_end(arguments);
     return finding;
+}
+
+struct finding *finding_about(struct judging *j, const char *name)
+{
+    struct finding *finding = &j->findings[j->finding_count - 1];
+    *ARENA_APPEND(j->arena, finding->subjects, finding->subject_count) = keep(j, name);
+    return finding;
+}
+
+void finding_confirm(struct judging *j, struct finding *finding, const char *seen)
+{
+    finding->confirmation = finding->confirmation ? finding->confirmation : keep(j, seen);
 }
 
 void findings_keep(struct judging *j, uint32_t first)
 {
     _Static_assert(FINDING_COUNT <= 64, "`named` has a bit for each id");
+    /* Many findings may have the same large set of peers, which is copied once. */
+    struct intern sets = {.arena = j->scratch};
+    struct rank_set *copies = ARENA_NEW(j->scratch, struct rank_set, j->finding_count - first);
     for (uint32_t i = first; i < j->finding_count; i++) {
         struct finding *finding = &j->findings[i];
+        struct rank_set *copy =
+            &copies[intern_add(&sets, &finding->peers.ranks, sizeof finding->peers.ranks)];
+        if (finding->peers.count && !copy->count)
+            *copy = rank_set_sorted(j->arena, finding->peers);
+        finding->peers = *copy;
+        finding->usual = keep(j, finding->usual);
         finding->effect = keep(j, finding->effect);
         finding->you = keep(j, finding->you);
         finding->admin = keep(j, finding->admin);
-        finding->subject = keep(j, finding->subject);
         for (uint32_t k = 0; finding->severity > SEVERITY_NOTE && k < finding->rank_count; k++)
             j->named[finding->ranks[k]] |= UINT64_C(1) << finding->id;
     }

@@ -23,6 +23,17 @@ static int compare_texts(const void *left, const void *right)
     return strcmp(left, right);
 }
 
+/* The distinct makers or models of a node's cards, in order, and padded with zeros. */
+struct cards {
+    struct card_text texts[MAX_MODELS];
+    size_t count;
+};
+
+static bool cards_hold(const struct cards *cards, const struct card_text *text)
+{
+    return bsearch(text, cards->texts, cards->count, sizeof *text, compare_texts);
+}
+
 /* By model, the card that gives it its name: one whose driver is known, if there is one. */
 static const struct hca **find_examples(struct judging *j)
 {
@@ -34,87 +45,78 @@ static const struct hca **find_examples(struct judging *j)
     return examples;
 }
 
-/* Writes the distinct makers of NODE's cards or, given their examples, the MODELS, joined by
- * " and ". False if one of them is unknown. */
-static bool describe_cards(const struct judging *j, const struct node_view *node,
-                           const struct hca **models, struct buffer *out)
+/* The makers of NODE's cards or, given their examples, the MODELS. False if one is unknown. */
+static bool list_cards(const struct judging *j, const struct node_view *node,
+                       const struct hca **models, struct cards *cards)
 {
-    struct card_text texts[MAX_MODELS];
-    size_t count = 0;
     const struct port_view *last = NULL;
     FOR_EACH_PORT (view, node) {
-        if (!is_meant(j, node, view))
+        if (!is_meant(j, node, view) || (last && last->model == view->model))
             continue;
-        if (count == MAX_MODELS || (last && last->model == view->model))
-            continue;
-        texts[count] = models ? card_model(models[view->model]) : card_maker(view->hca);
-        if (models ? view->hca->part_id <= 0 : !texts[count].text[0])
+        const struct card_text text =
+            models ? card_model(models[view->model]) : card_maker(view->hca);
+        if (models ? view->hca->part_id <= 0 : !text.text[0])
             return false;
-        count++;
+        if (cards->count < MAX_MODELS && !cards_hold(cards, &text))
+            memcpy(&cards->texts[cards->count++], text.text, strlen(text.text));
+        qsort(cards->texts, cards->count, sizeof text, compare_texts);
         last = view;
     }
-    qsort(texts, count, sizeof *texts, compare_texts);
-    buffer_clear(out);
-    for (size_t i = 0; i < count; i++) {
-        if (i && strcmp(texts[i - 1].text, texts[i].text) == 0)
-            continue;
-        buffer_puts(out, i ? " and " : "");
-        buffer_puts(out, texts[i].text);
-    }
-    return count > 0;
+    return cards->count > 0;
 }
 
 static struct groups group_by_cards(struct judging *j, const struct hca **models)
 {
     struct groups groups = {0};
-    struct buffer text = {0};
-    FOR_EACH_NODE (node, j->survey)
-        if (node->working_ports && node->hcas_known && describe_cards(j, node, models, &text))
-            groups_add(j, &groups, node->rank, buffer_text(&text));
-    buffer_free(&text);
+    FOR_EACH_NODE (node, j->survey) {
+        struct cards cards = {0};
+        if (node->working_ports && node->hcas_known && list_cards(j, node, models, &cards))
+            groups_add_key(j, &groups, node->rank, cards.texts, cards.count * sizeof *cards.texts);
+    }
     return groups;
 }
 
-/* Whether each (or ANY) of the words that " and " joins in PART is also in WHOLE. */
-static bool words_within(struct judging *j, const char *part, const char *whole, bool any)
+static struct cards cards_of(const struct groups *groups, const struct group *group)
 {
-    const char *padded = TEXT(j, " and %s and ", whole);
-    for (const char *end = part; end; part = end ? end + strlen(" and ") : NULL) {
-        end = strstr(part, " and ");
-        const int length = (int)(end ? (size_t)(end - part) : strlen(part));
-        if ((strstr(padded, TEXT(j, " and %.*s and ", length, part)) != NULL) == any)
-            return any;
-    }
-    return !any;
+    const struct bytes key = groups->keys.keys[group - groups->groups];
+    struct cards cards = {.count = key.size / sizeof *cards.texts};
+    memcpy(cards.texts, key.data, key.size);
+    return cards;
 }
 
-static void report_cards(struct judging *j, enum finding_id id, const struct group *group,
-                         const char *usual)
+static size_t cards_in_common(struct cards a, struct cards b)
 {
-    finding_add(j, id, group->nodes, "%s %s %s cards; %s", hostlist(j, group->nodes),
-                verb(group->nodes, "has", "have"), group->key, usual);
+    size_t count = 0;
+    for (size_t i = 0; i < a.count; i++)
+        count += cards_hold(&b, &a.texts[i]);
+    return count;
 }
 
-static const char *what_they_have(struct judging *j, const struct group *usual)
+static const char *cards_text(struct judging *j, struct cards cards)
 {
-    return usual ? TEXT(j, "%s %s %s", hostlist(j, usual->nodes), verb(usual->nodes, "has", "have"),
-                        usual->key)
-                 : "";
+    struct buffer text = {0};
+    for (size_t i = 0; i < cards.count; i++)
+        buffer_printf(&text, "%s%s", i ? " and " : "", cards.texts[i].text);
+    return buffer_finish(&text, j->scratch);
+}
+
+static void report_cards(struct judging *j, enum finding_id id, const struct groups *groups,
+                         const struct group *group, const struct group *usual)
+{
+    finding_differs(j, id, group->nodes, cards_text(j, cards_of(groups, group)), usual->nodes,
+                    cards_text(j, cards_of(groups, usual)))
+        ->wording = "{nodes} {has|have} {value} cards; {peers} {has|have} {usual}";
 }
 
 static bool hca_mismatch(struct judging *j)
 {
     const struct groups makers = group_by_cards(j, NULL);
     const struct group *usual = groups_usual(&makers);
-    const char *theirs = makers.count > 1 ? what_they_have(j, usual) : "";
-    bool found = false;
-    FOR_EACH_GROUP (group, &makers) {
-        if (group == usual || words_within(j, group->key, usual->key, true))
-            continue;
-        report_cards(j, FINDING_HCA_MISMATCH, group, theirs);
-        found = true;
-    }
-    return found;
+    const uint32_t before = j->finding_count;
+    FOR_EACH_GROUP (group, &makers)
+        if (!cards_in_common(cards_of(&makers, group), cards_of(&makers, usual)))
+            report_cards(j, FINDING_HCA_MISMATCH, &makers, group, usual);
+    return j->finding_count > before;
 }
 
 static bool all_impaired(const struct judging *j, struct rank_set nodes)
@@ -126,18 +128,21 @@ static bool all_impaired(const struct judging *j, struct rank_set nodes)
 }
 
 /* A node that lost its only card of some model is no other kind of node. */
-static bool is_explained(struct judging *j, const struct group *lesser, const struct group *fuller)
+static bool is_explained(struct judging *j, const struct groups *models, const struct group *lesser,
+                         const struct group *fuller)
 {
-    return words_within(j, lesser->key, fuller->key, false) && all_impaired(j, lesser->nodes);
+    const struct cards cards = cards_of(models, lesser);
+    return cards_in_common(cards, cards_of(models, fuller)) == cards.count &&
+           all_impaired(j, lesser->nodes);
 }
 
 static void hca_model_skew(struct judging *j, const struct groups *models)
 {
     const struct group *usual = groups_usual(models);
-    const char *theirs = models->count > 1 ? what_they_have(j, usual) : "";
     FOR_EACH_GROUP (group, models)
-        if (group != usual && !is_explained(j, group, usual) && !is_explained(j, usual, group))
-            report_cards(j, FINDING_HCA_MODEL_SKEW, group, theirs);
+        if (group != usual && !is_explained(j, models, group, usual) &&
+            !is_explained(j, models, usual, group))
+            report_cards(j, FINDING_HCA_MODEL_SKEW, models, group, usual);
 }
 
 static uint32_t meant_ports(const struct judging *j, const struct node_view *node)
@@ -183,10 +188,10 @@ static void rail_count_skew(struct judging *j, const struct group *model)
             if (!has_down_port(&j->survey->nodes[group->nodes.ranks[i]]))
                 rank_set_add(j, &fewer, group->nodes.ranks[i]);
         if (fewer.count)
-            finding_add(j, FINDING_RAIL_COUNT_SKEW, fewer, "%s %s %u fabric port%s; %s %s %u",
-                        hostlist(j, fewer), verb(fewer, "has", "have"), count_of(group),
-                        count_of(group) == 1 ? "" : "s", hostlist(j, usual->nodes),
-                        verb(usual->nodes, "has", "have"), count_of(usual));
+            finding_differs(
+                j, FINDING_RAIL_COUNT_SKEW, fewer,
+                TEXT(j, "%u fabric port%s", count_of(group), count_of(group) == 1 ? "" : "s"),
+                usual->nodes, TEXT(j, "%u", count_of(usual)));
     }
 }
 
@@ -198,10 +203,11 @@ static void peer_memory_skew(struct judging *j, const struct group *model)
         rank_set_add(j, &by_state[node->fingerprint->software.peer_memory], node->rank);
     }
     if (by_state[TRI_NO].count && by_state[TRI_YES].count)
-        finding_add(j, FINDING_PEER_MEMORY_SKEW, by_state[TRI_NO],
-                    "%s %s no GPUDirect peer memory module loaded; it is loaded on %s",
-                    hostlist(j, by_state[TRI_NO]), verb(by_state[TRI_NO], "has", "have"),
-                    hostlist(j, by_state[TRI_YES]));
+        finding_state(
+            j, FINDING_PEER_MEMORY_SKEW, by_state[TRI_NO],
+            "{nodes} {has|have} no GPUDirect peer memory module loaded; it is loaded on {peers}",
+            NULL)
+            ->peers = by_state[TRI_YES];
 }
 
 static void firmware_skew(struct judging *j, const struct hca **examples)
@@ -217,16 +223,12 @@ static void firmware_skew(struct judging *j, const struct hca **examples)
         }
     }
     const struct group **usual = groups_usual_by_family(j, &groups);
-    const char **theirs = ARENA_NEW(j->scratch, const char *, j->survey->model_count);
-    FOR_EACH_GROUP (group, &groups) {
-        if (group == usual[group->family])
-            continue;
-        if (!theirs[group->family])
-            theirs[group->family] = what_they_have(j, usual[group->family]);
-        finding_add(j, FINDING_FIRMWARE_SKEW, group->nodes, "%s %s %s firmware %s; %s",
-                    hostlist(j, group->nodes), verb(group->nodes, "has", "have"),
-                    card_model(examples[group->family]).text, group->key, theirs[group->family]);
-    }
+    FOR_EACH_GROUP (group, &groups)
+        if (group != usual[group->family])
+            finding_differs(
+                j, FINDING_FIRMWARE_SKEW, group->nodes,
+                TEXT(j, "%s firmware %s", card_model(examples[group->family]).text, group->key),
+                usual[group->family]->nodes, usual[group->family]->key);
 }
 
 /* With no fabric, down ports are only a warning: there the expectation makes the error. */
@@ -258,10 +260,11 @@ static void expectation_unmet(struct judging *j)
         }
     }
     FOR_EACH_GROUP (group, &few)
-        finding_add(j, FINDING_EXPECTATION_UNMET, group->nodes,
-                    "%s %s %u active fabric port%s, where the site expects %u",
-                    hostlist(j, group->nodes), verb(group->nodes, "has", "have"), count_of(group),
-                    count_of(group) == 1 ? "" : "s", settings->expect_ports);
+        finding_state(
+            j, FINDING_EXPECTATION_UNMET, group->nodes,
+            "{nodes} {has|have} {value}, where the site expects {usual}",
+            TEXT(j, "%u active fabric port%s", count_of(group), count_of(group) == 1 ? "" : "s"))
+            ->usual = TEXT(j, "%u", settings->expect_ports);
     faults_report(j, FINDING_EXPECTATION_UNMET, &slow);
 }
 

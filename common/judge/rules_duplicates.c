@@ -154,27 +154,6 @@ static struct rank_set lid_holders(struct judging *j, const struct mark *marks, 
     return nodes;
 }
 
-/* Drops the marks whose hash no other has, so that a healthy job has next to nothing to sort. */
-static size_t keep_suspects(struct mark *marks, size_t count)
-{
-    const size_t size = 16 * count + 1;
-    uint8_t *hits = must_have(calloc(size, 1));
-    size_t kept = 0;
-    for (int pass = 0; pass < 2; pass++) {
-        for (size_t i = 0; i < count; i++) {
-            const uint64_t mixed =
-                (marks[i].key[0] ^ marks[i].key[1]) * UINT64_C(0x9e3779b97f4a7c15);
-            uint8_t *hit = &hits[(mixed >> 32) * size >> 32];
-            if (!pass)
-                *hit = *hit ? 2 : 1;
-            else if (*hit > 1)
-                marks[kept++] = marks[i];
-        }
-    }
-    free(hits);
-    return kept;
-}
-
 static void find_port_clashes(struct judging *j, struct clashes *all,
                               bool (*read)(struct mark *mark))
 {
@@ -189,7 +168,6 @@ static void find_port_clashes(struct judging *j, struct clashes *all,
             count += port_is_rail(view) && read(&marks[count]);
         }
     }
-    count = keep_suspects(marks, count);
     qsort(marks, count, sizeof *marks, compare_marks);
     const bool twins = read == mark_lid && shows_twin_fabrics(marks, count);
     for (size_t first = 0, end = 0; first < count; first = end) {
@@ -221,12 +199,12 @@ static void report(struct judging *j, const struct clashes *all, enum severity s
 {
     for (uint32_t i = 0; i < all->count; i++) {
         const struct clash *clash = &all->clashes[i];
-        struct finding *finding = finding_add(
-            j, FINDING_DUPLICATE_ADDRESS, clash->nodes, "%s %s have %s%s",
-            hostlist(j, clash->nodes), clash->nodes.count == 2 ? "both" : "all", clash->first,
-            clash->count > 1 ? TEXT(j, ", and share %u more", clash->count - 1) : "");
-        finding->severity = severity;
-        finding->subject = clash->subject;
+        struct finding *finding = finding_state(
+            j, FINDING_DUPLICATE_ADDRESS, clash->nodes,
+            clash->nodes.count == 2 ? "{nodes} both have {value}" : "{nodes} all have {value}",
+            clash->count > 1 ? TEXT(j, "%s, and share %u more", clash->first, clash->count - 1)
+                             : clash->first);
+        finding_about(j, clash->subject)->severity = severity;
         finding->admin = clash->admin;
     }
 }

@@ -2,7 +2,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "judge/rule.h"
 
@@ -16,16 +15,6 @@ static bool is(const char *text, const char *word)
 static const char *or_unknown(const char *text)
 {
     return text ? text : "unknown";
-}
-
-static const char *time_text(struct judging *j, int64_t seconds)
-{
-    const time_t when = (time_t)seconds;
-    struct tm parts;
-    char text[48] = "an unknown time";
-    if (seconds > 0 && gmtime_r(&when, &parts))
-        strftime(text, sizeof text, "%Y-%m-%d %H:%M UTC", &parts);
-    return arena_strdup(j->scratch, text);
 }
 
 static const struct port_view *port_of(const struct node_view *node, const struct change *change)
@@ -119,8 +108,8 @@ static void changed(struct judging *j)
     }
     buffer_free(&text);
     FOR_EACH_GROUP (group, &groups)
-        finding_add(j, FINDING_CHANGED, group->nodes, "%s changed since the last check: %s",
-                    hostlist(j, group->nodes), group->key)
+        finding_state(j, FINDING_CHANGED, group->nodes,
+                      "{nodes} changed since the last check: {value}", group->key)
             ->severity = group->family ? SEVERITY_WARNING : SEVERITY_NOTE;
 }
 
@@ -154,10 +143,11 @@ static bool is_about(const struct finding *finding, const struct node_view *node
     if (catalog[finding->id].traits & CARD_IS_GONE)
         return is(change->after, "absent");
     const struct interface_view *interface = survey_interface(node, change->subject);
-    if (!finding->subject)
-        return !interface;
-    return is(change->subject, finding->subject) ||
-           (interface && interface->port && is(interface->port->hca->name, finding->subject));
+    for (uint32_t i = 0; i < finding->subject_count; i++)
+        if (is(change->subject, finding->subjects[i]) ||
+            (interface && interface->port && is(interface->port->hca->name, finding->subjects[i])))
+            return true;
+    return !finding->subject_count && !interface;
 }
 
 static const struct change *latest_cause(const struct finding *finding,
@@ -180,12 +170,7 @@ static void say_since_when(struct judging *j, struct finding *finding)
         const struct change *cause = latest_cause(finding, node);
         if (!cause)
             continue;
-        struct buffer text = {0};
-        buffer_printf(&text, "%s (first seen %s%s", finding->message, time_text(j, cause->time),
-                      finding->rank_count > 1 ? " on " : "");
-        buffer_escape(&text, finding->rank_count > 1 ? node->name : "");
-        buffer_puts(&text, ")");
-        finding->message = buffer_finish(&text, j->arena);
+        finding->since_rank = node->rank;
         finding->since = cause->time;
     }
 }

@@ -112,7 +112,7 @@ static void host_local_network(struct judging *j)
     }
     faults_fold(j, &faults);
     FOR_EACH_FAULT (fault, &faults) {
-        struct finding *finding = fault_report(j, FINDING_HOST_LOCAL_NETWORK, fault, fault->detail);
+        struct finding *finding = fault_report(j, FINDING_HOST_LOCAL_NETWORK, fault);
         if (fault->severity > SEVERITY_NOTE)
             finding->you = "name the real network in OMPI_MCA_btl_tcp_if_include";
     }

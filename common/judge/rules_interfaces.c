@@ -1,5 +1,4 @@
 /* network-missing: an interface that a node's peers use, and it cannot. */
-#include <stdio.h>
 #include <string.h>
 
 #include "judge/rule.h"
@@ -11,7 +10,6 @@ struct usage {
     struct rank_set users;
     uint32_t fabric, main; /* how many of them serve the fabric, and are their node's main one */
     struct intern networks, hardware;
-    const char *list;
 };
 
 static bool is_ipoib(const struct interface_view *view)
@@ -27,9 +25,8 @@ static bool is_used(const struct interface_view *view)
 /* Fills the tables that are needed only once some node lacks the interface. */
 static void study_users(struct judging *j, struct usage *usage)
 {
-    if (usage->list)
+    if (usage->networks.arena)
         return;
-    usage->list = hostlist(j, usage->users);
     usage->networks.arena = usage->hardware.arena = j->scratch;
     for (uint32_t i = 0; i < j->book->count; i++) {
         const struct entry *entry = &j->book->entries[i];
@@ -118,11 +115,11 @@ static void find_missing(struct judging *j, struct usage *usages, struct usage *
         /* Another kind of node may never have had it. */
         const bool like =
             view || intern_find(&usage->hardware, &node->hardware, sizeof(uint32_t)) != INTERN_NONE;
-        char detail[200];
-        snprintf(detail, sizeof detail, "%s; it is in use on %s", lack, usage->list);
         faults_add(j, faults, node->rank,
-                   (struct fault){name, detail, aside ? SEVERITY_NOTE : SEVERITY_WARNING,
-                                  .scope = like ? SCOPE_NODE : SCOPE_PLACEMENT});
+                   (struct fault){
+                       name, lack, aside ? SEVERITY_NOTE : SEVERITY_WARNING,
+                       like ? SCOPE_NODE : SCOPE_PLACEMENT, .peers = usage->users,
+                       .wording = "{nodes} {subjects} {is|are} {value}; it is in use on {peers}"});
     }
 }
 
@@ -147,7 +144,5 @@ void rules_interfaces(struct judging *j)
         if (usages[i].example && usages[i].users.count * 2 >= known &&
             usages[i].users.count < known)
             find_missing(j, usages, &usages[i], &faults);
-    faults_fold(j, &faults);
-    FOR_EACH_FAULT (fault, &faults)
-        fault_report(j, FINDING_NETWORK_MISSING, fault, TEXT(j, "%s %s", fault->is, fault->detail));
+    faults_report(j, FINDING_NETWORK_MISSING, &faults);
 }

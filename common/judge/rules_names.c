@@ -44,10 +44,12 @@ static void report_roles(struct judging *j, const struct groups *roles,
         if (group == theirs)
             continue;
         const struct port_view *view = examples[group - roles->groups];
-        struct finding *finding = finding_add(
-            j, FINDING_DEVICE_NAME_SKEW, group->nodes, "%s %s (%s) is %s; on %s it is %s",
-            hostlist(j, group->nodes), view->hca->name, port_kind_name(view->kind), group->key,
-            hostlist(j, theirs->nodes), theirs->key);
+        struct finding *finding =
+            finding_differs(j, FINDING_DEVICE_NAME_SKEW, group->nodes,
+                            TEXT(j, "(%s) is %s", port_kind_name(view->kind), group->key),
+                            theirs->nodes, theirs->key);
+        finding_about(j, view->hca->name)->wording =
+            "{nodes} {subjects} {value}; on {peers} it is {usual}";
         finding->severity = SEVERITY_WARNING;
         finding->you =
             "do not name devices in UCX_NET_DEVICES or NCCL_IB_HCA for all nodes at once";
@@ -107,18 +109,11 @@ static void compare_names(struct judging *j, const struct groups *classes, const
                               strlen(names));
     }
     const struct group **usual = groups_usual_by_family(j, &groups);
-    const struct group *listed = NULL;
-    const char *list = NULL;
-    FOR_EACH_GROUP (group, &groups) {
-        const struct group *theirs = usual[group->family];
-        if (group == theirs)
-            continue;
-        list = listed == theirs ? list : hostlist(j, theirs->nodes);
-        listed = theirs;
-        finding_add(j, FINDING_DEVICE_NAME_SKEW, group->nodes, "%s %s %s for the fabric; %s %s %s",
-                    hostlist(j, group->nodes), verb(group->nodes, "has", "have"), group->key, list,
-                    verb(theirs->nodes, "has", "have"), theirs->key);
-    }
+    FOR_EACH_GROUP (group, &groups)
+        if (group != usual[group->family])
+            finding_differs(j, FINDING_DEVICE_NAME_SKEW, group->nodes, group->key,
+                            usual[group->family]->nodes, usual[group->family]->key)
+                ->wording = "{nodes} {has|have} {value} for the fabric; {peers} {has|have} {usual}";
 }
 
 void rules_names(struct judging *j)

@@ -1,12 +1,10 @@
 /* What the nodes on one IP network must agree on: netmask-mismatch, the
  * interfaces' MTU, and routed-subnets. */
-#include <stdio.h>
-
 #include "judge/rule.h"
 #include "survey/address_book.h"
 
 /* A run of overlapping subnets in the address book. */
-struct network {
+struct address_run {
     const struct entry *first, *end;
 };
 
@@ -29,7 +27,7 @@ static int32_t read_mtu(const struct entry *entry)
                                                                   : UNKNOWN;
 }
 
-static bool differs_within(struct network network, int32_t (*read)(const struct entry *entry))
+static bool differs_within(struct address_run network, int32_t (*read)(const struct entry *entry))
 {
     int32_t seen = UNKNOWN;
     FOR_EACH_ENTRY (entry, network) {
@@ -45,12 +43,11 @@ static bool differs_within(struct network network, int32_t (*read)(const struct 
 struct side {
     const struct entry *example;
     struct rank_set nodes;
-    const char *list;
 };
 
 /* Sorts NETWORK's entries by value and, with BY_SUBNET, by subnet. Gives for each entry the side
  * that it differs from, or NULL. */
-static struct side **find_odd(struct judging *j, struct network network,
+static struct side **find_odd(struct judging *j, struct address_run network,
                               int32_t (*read)(const struct entry *entry), bool by_subnet)
 {
     const size_t count = (size_t)(network.end - network.first);
@@ -84,7 +81,6 @@ static struct side **find_odd(struct judging *j, struct network network,
         struct side *theirs = usual[groups.groups[numbers[i]].family];
         if (read(&network.first[i]) == UNKNOWN || theirs == &sides[numbers[i]])
             continue;
-        theirs->list = theirs->list ? theirs->list : hostlist(j, theirs->nodes);
         odd[i] = theirs;
     }
     return odd;
@@ -121,7 +117,7 @@ static bool overlaps_length(const struct judging *j, const struct entry *entry, 
     return false;
 }
 
-static void find_netmasks(struct judging *j, struct network network, struct faults *faults)
+static void find_netmasks(struct judging *j, struct address_run network, struct faults *faults)
 {
     struct side **odd = find_odd(j, network, read_length, false);
     const struct address *checked = NULL;
@@ -141,13 +137,13 @@ static void find_netmasks(struct judging *j, struct network network, struct faul
             has_length_too(peer, theirs->example, entry->address->length))
             continue;
         const struct address subnet = address_network(theirs->example->address);
-        char detail[200];
-        snprintf(detail, sizeof detail, ": netmask /%d, where %s %s %s", entry->address->length,
-                 theirs->list, verb(theirs->nodes, "has", "have"),
-                 address_prefix_text(&subnet).text);
         faults_add(
             j, faults, entry->rank,
-            (struct fault){entry->view->interface->name, detail, .severity = SEVERITY_WARNING});
+            (struct fault){
+                entry->view->interface->name, TEXT(j, "/%d", entry->address->length),
+                SEVERITY_WARNING,
+                .wording = "{nodes} {subjects}: netmask {value}, where {peers} {has|have} {usual}",
+                .usual = address_prefix_text(&subnet).text, .peers = theirs->nodes});
     }
 }
 
@@ -163,7 +159,7 @@ static enum severity mtu_severity(const struct judging *j, const struct entry *o
     return port_is_roce(ours->view->port) && a > 0 && b > 0 ? SEVERITY_NOTE : SEVERITY_WARNING;
 }
 
-static void find_mtus(struct judging *j, struct network network, struct faults *faults)
+static void find_mtus(struct judging *j, struct address_run network, struct faults *faults)
 {
     struct side **odd = find_odd(j, network, read_mtu, true);
     FOR_EACH_ENTRY (entry, network) {
@@ -172,12 +168,12 @@ static void find_mtus(struct judging *j, struct network network, struct faults *
             theirs ? mtu_severity(j, entry, theirs->example) : SEVERITY_NONE;
         if (!severity || (theirs->nodes.count == 1 && theirs->example->rank == entry->rank))
             continue;
-        char detail[200];
-        snprintf(detail, sizeof detail, ": MTU %d, where %s %s %d on the same subnet",
-                 read_mtu(entry), theirs->list, verb(theirs->nodes, "has", "have"),
-                 read_mtu(theirs->example));
         faults_add(j, faults, entry->rank,
-                   (struct fault){entry->view->interface->name, detail, .severity = severity});
+                   (struct fault){
+                       entry->view->interface->name, TEXT(j, "%d", read_mtu(entry)), severity,
+                       .wording = "{nodes} {subjects}: MTU {value}, where {peers} {has|have} "
+                                  "{usual} on the same subnet",
+                       .usual = TEXT(j, "%d", read_mtu(theirs->example)), .peers = theirs->nodes});
     }
 }
 
@@ -196,11 +192,12 @@ static void routed_subnets(struct judging *j)
     const struct rank_set others = groups_others(j, &groups);
     const struct address theirs = address_network(j->survey->nodes[usual->nodes.ranks[0]].own);
     const struct address ours = address_network(j->survey->nodes[others.ranks[0]].own);
-    finding_add(j, FINDING_ROUTED_SUBNETS, others, "%s %s in %s%s; %s %s in %s",
-                hostlist(j, others), verb(others, "is", "are"), address_prefix_text(&ours).text,
-                groups.count > 2 ? TEXT(j, " or other subnets (%u in all)", groups.count - 1) : "",
-                hostlist(j, usual->nodes), verb(usual->nodes, "is", "are"),
-                address_prefix_text(&theirs).text);
+    finding_differs(
+        j, FINDING_ROUTED_SUBNETS, others,
+        TEXT(j, "%s%s", address_prefix_text(&ours).text,
+             groups.count > 2 ? TEXT(j, " or other subnets (%u in all)", groups.count - 1) : ""),
+        usual->nodes, TEXT(j, "%s", address_prefix_text(&theirs).text))
+        ->wording = "{nodes} {is|are} in {value}; {peers} {is|are} in {usual}";
 }
 
 void rules_networks(struct judging *j)
@@ -209,7 +206,7 @@ void rules_networks(struct judging *j)
     struct faults mtus = {0};
     for (uint32_t first = 0, end = 0; first < j->book->count; first = end) {
         end = address_book_network_end(j->book, first);
-        const struct network network = {&j->book->entries[first], &j->book->entries[end]};
+        const struct address_run network = {&j->book->entries[first], &j->book->entries[end]};
         if (differs_within(network, read_length))
             find_netmasks(j, network, &netmasks);
         if (differs_within(network, read_mtu))

@@ -225,7 +225,7 @@ void rules_partitions(struct judging *j)
         judge_rail(j, &faults, &rails[slot], true);
     faults_fold(j, &faults);
     FOR_EACH_FAULT (fault, &faults) {
-        struct finding *finding = fault_report(j, FINDING_PKEY_MISMATCH, fault, fault->detail);
+        struct finding *finding = fault_report(j, FINDING_PKEY_MISMATCH, fault);
         if (fault->severity == SEVERITY_WARNING)
             finding->effect =
                 "libraries that use one P_Key index on all nodes hang when they connect";

@@ -4,16 +4,6 @@
 
 #include "judge/rule.h"
 
-/* Listing a port's sound peers takes a pass over the job, so a rule does it this often at most. */
-enum { MAX_PEER_LISTS = 64 };
-
-struct peer_lists {
-    bool (*sound)(const struct judging *j, const struct port_view *view);
-    uint32_t slots[MAX_PEER_LISTS];
-    const char *lists[MAX_PEER_LISTS];
-    uint32_t count;
-};
-
 static bool is_down(const struct port_view *view)
 {
     return view->role != ROLE_LEFT_OUT && view->port->state == PORT_DOWN;
@@ -35,24 +25,24 @@ static bool is_at_full_rate(const struct judging *j, const struct port_view *vie
     return port_is_linked(view->port) && view->port->gbps >= j->survey->slots[view->slot].gbps;
 }
 
-/* The other nodes on which the same port as FAULT's is SOUND, as a hostlist; or NULL. */
-static const char *sound_peers(struct judging *j, struct peer_lists *known,
-                               const struct fault *fault)
+/* By slot: the nodes on which that port is SOUND. It takes a pass over the job, so it is made when
+ * the first fault asks for it. */
+struct sound_peers {
+    bool (*sound)(const struct judging *j, const struct port_view *view);
+    struct rank_set *by_slot;
+};
+
+static struct rank_set sound_peers(struct judging *j, struct sound_peers *peers,
+                                   const struct port_view *port)
 {
-    const uint32_t slot = fault->port->slot;
-    for (uint32_t i = 0; i < known->count; i++)
-        if (known->slots[i] == slot)
-            return known->lists[i];
-    if (known->count == MAX_PEER_LISTS)
-        return j->survey->slots[slot].active ? "other nodes" : NULL;
-    struct rank_set peers = {0};
-    FOR_EACH_NODE (node, j->survey)
-        FOR_EACH_PORT (view, node)
-            if (view->slot == slot && known->sound(j, view))
-                rank_set_add(j, &peers, node->rank);
-    known->slots[known->count] = slot;
-    known->lists[known->count] = peers.count ? hostlist(j, peers) : NULL;
-    return known->lists[known->count++];
+    if (!peers->by_slot) {
+        peers->by_slot = ARENA_NEW(j->scratch, struct rank_set, j->survey->slot_count);
+        FOR_EACH_NODE (node, j->survey)
+            FOR_EACH_PORT (view, node)
+                if (peers->sound(j, view))
+                    rank_set_add(j, &peers->by_slot[view->slot], node->rank);
+    }
+    return peers->by_slot[port->slot];
 }
 
 static const char *first_node(const struct judging *j, const struct fault *fault)
@@ -131,30 +121,30 @@ static void find_down(struct judging *j, const struct node_view *node, bool fail
     }
 }
 
-static void report_down(struct judging *j, struct peer_lists *lists, const struct fault *fault)
+#define IS_DOWN "{nodes} {subjects} {is|are} {value}"
+
+static void report_down(struct judging *j, struct sound_peers *peers, struct fault *fault)
 {
-    const char *peers = sound_peers(j, lists, fault);
-    const bool one = strcmp(fault->is, "is") == 0;
-    const char *evidence = "; nothing shows that it is in use";
-    if (peers)
-        evidence = TEXT(j, "; %s active on %s", one ? "it is" : "they are", peers);
+    const bool disabled = strcmp(fault->detail, "disabled") == 0;
+    fault->detail = *fault->detail ? TEXT(j, "down (%s)", fault->detail) : "down";
+    fault->peers = sound_peers(j, peers, fault->port);
+    if (fault->peers.count)
+        fault->wording = IS_DOWN "; {it is|they are} active on {peers}";
     else if (keeps_lid_or_address(fault->port))
-        evidence = TEXT(j, ", but still %s %s", one ? "has" : "have",
-                        fault->port->addressed ? "an address" : "a LID");
+        fault->wording = fault->port->addressed ? IS_DOWN ", but still {has|have} an address"
+                                                : IS_DOWN ", but still {has|have} a LID";
     else if (fault->severity == SEVERITY_ERROR)
-        evidence = "; the other nodes have more active ports";
-    struct finding *finding =
-        fault_report(j, FINDING_PORT_DOWN, fault,
-                     TEXT(j, "%s down%s%s", fault->is,
-                          *fault->detail ? TEXT(j, " (%s)", fault->detail) : "", evidence));
+        fault->wording = IS_DOWN "; the other nodes have more active ports";
+    else
+        fault->wording = IS_DOWN "; nothing shows that it is in use";
+    struct finding *finding = fault_report(j, FINDING_PORT_DOWN, fault);
     if (fault->severity == SEVERITY_NOTE)
         return;
     if (!j->survey->fabric)
         finding->effect = "MPI falls back to TCP, which is far slower, or hangs at start-up";
     else if (j->survey->nodes[fault->nodes.ranks[0]].working_ports)
         finding->effect = "traffic on that rail hangs, or crowds onto the others";
-    const char *what = strcmp(fault->detail, "disabled") == 0
-                           ? "enable the port, or check its cable and switch port"
+    const char *what = disabled ? "enable the port, or check its cable and switch port"
                        : fault->nodes.count > 2 ? "check the switch that these nodes share"
                                                 : "check the cable and the switch port";
     finding->admin = TEXT(j, "%s (ibstat %s on %s)", what, fault->name, first_node(j, fault));
@@ -176,34 +166,33 @@ static void port_down(struct judging *j)
         find_down(j, node, failing, &faults);
     }
     faults_fold(j, &faults);
-    struct peer_lists lists = {.sound = is_active};
-    FOR_EACH_FAULT (fault, &faults)
-        report_down(j, &lists, fault);
+    struct sound_peers peers = {is_active, NULL};
+    for (uint32_t i = 0; i < faults.count; i++)
+        report_down(j, &peers, &faults.faults[i]);
 }
+
+#define HAS_NO_SM "{nodes} {subjects} {is|are} linked but not set up by a subnet manager ({value})"
 
 static void port_no_sm(struct judging *j)
 {
     struct faults faults = {0};
+    struct sound_peers active = {is_active, NULL};
     FOR_EACH_NODE (node, j->survey) {
         FOR_EACH_PORT (view, node) {
             if (view->role == ROLE_LEFT_OUT || view->hca->status > HCA_OK ||
                 !port_is_linked(view->port) || is_active(j, view))
                 continue;
+            const struct rank_set peers = sound_peers(j, &active, view);
             faults_add(j, &faults, node->rank,
                        (struct fault){view->hca->name,
                                       view->port->state == PORT_INIT ? "INIT" : "ARMED",
                                       view->role == ROLE_FABRIC ? SEVERITY_ERROR : SEVERITY_NOTE,
-                                      .port = view});
+                                      .port = view, .peers = peers,
+                                      .wording = peers.count ? HAS_NO_SM "; it is active on {peers}"
+                                                             : HAS_NO_SM});
         }
     }
-    faults_fold(j, &faults);
-    struct peer_lists lists = {.sound = is_active};
-    FOR_EACH_FAULT (fault, &faults) {
-        const char *peers = sound_peers(j, &lists, fault);
-        fault_report(j, FINDING_PORT_NO_SM, fault,
-                     TEXT(j, "%s linked but not set up by a subnet manager (%s)%s%s", fault->is,
-                          fault->detail, peers ? "; it is active on " : "", peers ? peers : ""));
-    }
+    faults_report(j, FINDING_PORT_NO_SM, &faults);
 }
 
 /* Whether a node with the same cards has this port faster. If only other kinds of node do, they may
@@ -224,6 +213,7 @@ static bool is_slow(const struct judging *j, const struct port_view *view)
 static void find_slow(struct judging *j, struct faults *faults)
 {
     struct intern seen = {.arena = j->scratch};
+    struct sound_peers fast = {is_at_full_rate, NULL};
     FOR_EACH_NODE (node, j->survey) {
         FOR_EACH_PORT (view, node) {
             const uint32_t key[] = {node->hardware, view->slot};
@@ -236,17 +226,17 @@ static void find_slow(struct judging *j, struct faults *faults)
             if (!is_slow(j, view))
                 continue;
             char lanes[32] = "";
-            char detail[96];
             if (view->port->lanes > 0)
                 snprintf(lanes, sizeof lanes, " (%dx)", view->port->lanes);
-            snprintf(detail, sizeof detail, "at %g Gb/s%s; it is at %g Gb/s", view->port->gbps,
-                     lanes, j->survey->slots[view->slot].gbps);
             faults_add(j, faults, node->rank,
-                       (struct fault){view->hca->name, detail,
-                                      view->role == ROLE_FABRIC ? SEVERITY_WARNING : SEVERITY_NOTE,
-                                      is_slow_for_its_kind(&seen, node, view) ? SCOPE_NODE
-                                                                              : SCOPE_PLACEMENT,
-                                      .port = view});
+                       (struct fault){
+                           view->hca->name, TEXT(j, "%g Gb/s%s", view->port->gbps, lanes),
+                           view->role == ROLE_FABRIC ? SEVERITY_WARNING : SEVERITY_NOTE,
+                           is_slow_for_its_kind(&seen, node, view) ? SCOPE_NODE : SCOPE_PLACEMENT,
+                           view,
+                           "{nodes} {subjects} {is|are} at {value}; it is at {usual} on {peers}",
+                           TEXT(j, "%g Gb/s", j->survey->slots[view->slot].gbps),
+                           .peers = sound_peers(j, &fast, view)});
         }
     }
 }
@@ -261,12 +251,8 @@ static void port_slow(struct judging *j)
     if (any)
         find_slow(j, &faults);
     faults_fold(j, &faults);
-    struct peer_lists lists = {.sound = is_at_full_rate};
     FOR_EACH_FAULT (fault, &faults) {
-        const char *peers = sound_peers(j, &lists, fault);
-        struct finding *finding = fault_report(
-            j, FINDING_PORT_SLOW, fault,
-            TEXT(j, "%s %s on %s", fault->is, fault->detail, peers ? peers : "other nodes"));
+        struct finding *finding = fault_report(j, FINDING_PORT_SLOW, fault);
         if (fault->scope == SCOPE_PLACEMENT && fault->severity > SEVERITY_NOTE)
             finding->admin = "if these nodes are built that way, keep them apart with Features=; "
                              "if not, check the cables (iblinkinfo)";

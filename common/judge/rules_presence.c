@@ -237,20 +237,21 @@ static void report_placement(struct judging *j, struct faults *other_layer, stru
         return;
     const char *fabric = port_kind_name(j->survey->fabric);
     const struct rank_set with = nodes_where(j, has_fabric);
-    const char *peers = hostlist(j, with);
     faults_fold(j, other_layer);
     FOR_EACH_FAULT (fault, other_layer) {
-        const bool in_part = j->survey->nodes[fault->nodes.ranks[0]].fabric_ports > 0;
-        fault_report(j, FINDING_LINK_LAYER_MISMATCH, fault,
-                     in_part ? TEXT(j, "%s set to %s; on the other nodes it is %s", fault->is,
-                                    fault->detail, fabric)
-                             : TEXT(j, "%s %s; %s %s %s", fault->is, fault->detail, peers,
-                                    verb(with, "has", "have"), fabric));
+        struct finding *finding = fault_report(j, FINDING_LINK_LAYER_MISMATCH, fault);
+        finding->peers = with;
+        finding->usual = fabric;
+        finding->wording =
+            j->survey->nodes[fault->nodes.ranks[0]].fabric_ports
+                ? "{nodes} {subjects} {is|are} set to {value}; on the other nodes it is {usual}"
+                : "{nodes} {subjects} {is|are} {value}; {peers} {has|have} {usual}";
     }
     if (without.count)
-        finding_add(j, FINDING_HCA_MISSING, without,
-                    "%s %s no RDMA card for the %s fabric; %s %s one", hostlist(j, without),
-                    verb(without, "has", "have"), fabric, peers, verb(with, "has", "have"));
+        finding_differs(j, FINDING_HCA_MISSING, without,
+                        TEXT(j, "no RDMA card for the %s fabric", fabric), with, "one")
+            ->admin =
+            "keep the two kinds of node apart with Features= (fabric-check classes suggests them)";
 }
 
 void rules_presence(struct judging *j)
@@ -270,13 +271,12 @@ void rules_presence(struct judging *j)
     for (size_t status = 0; status < COUNT_OF(troubles); status++) {
         faults_fold(j, &unusable[status]);
         FOR_EACH_FAULT (fault, &unusable[status])
-            fault_report(j, FINDING_HCA_UNUSABLE, fault, fault->detail)->admin =
-                troubles[status].admin;
+            fault_report(j, FINDING_HCA_UNUSABLE, fault)->admin = troubles[status].admin;
     }
     faults_fold(j, &lost);
     FOR_EACH_FAULT (fault, &lost) {
-        struct finding *finding = fault_report(j, FINDING_HCA_MISSING, fault, fault->detail);
-        finding->subject = NULL;
+        struct finding *finding = fault_report(j, FINDING_HCA_MISSING, fault);
+        finding->evidence = EVIDENCE_MEASURED;
         finding->effect = "traffic for that card fails or crowds onto the others; MPI may hang";
         finding->admin =
             TEXT(j, "read dmesg for %s; the card may need a reset or a reboot", fault->name);

@@ -154,15 +154,9 @@ static struct finding *cause_of(struct judging *j, const struct trouble *trouble
 static void confirm(struct judging *j, struct finding *cause, const struct trouble *trouble,
                     enum severity severity)
 {
-    static const char lead_in[] = "; probes confirm it: ";
     if (severity > cause->severity)
         cause->severity = severity;
-    if (strstr(cause->message, lead_in))
-        return;
-    struct buffer text = {0};
-    buffer_printf(&text, "%s%s", cause->message, lead_in);
-    buffer_escape(&text, fault_evidence(j, trouble->fault));
-    cause->message = buffer_finish(&text, j->arena);
+    finding_confirm(j, cause, fault_evidence(j, trouble->fault));
 }
 
 static const char *devices_text(struct judging *j, const struct intern *devices)

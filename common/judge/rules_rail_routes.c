@@ -212,6 +212,6 @@ void rules_rail_routes(struct judging *j)
         blame(&rails, lost[i], LEAST_LOOKUPS_BACK + LOOKUPS_BACK / lost_count, &faults);
     faults_fold(j, &faults);
     FOR_EACH_FAULT (fault, &faults)
-        fault_report(j, FINDING_ROUTE_MISSING, fault, fault->detail)->effect =
+        fault_report(j, FINDING_ROUTE_MISSING, fault)->effect =
             "connections over that interface time out, and the job hangs or aborts";
 }

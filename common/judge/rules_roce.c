@@ -160,21 +160,20 @@ static const char *index_text(struct judging *j, const struct group *group)
 static void gid_index_skew(struct judging *j, const struct groups *indices)
 {
     const struct group *usual = groups_usual(indices);
-    const char *peers = indices->count > 1 ? hostlist(j, usual->nodes) : "";
     FOR_EACH_GROUP (group, indices)
         if (group != usual)
-            finding_add(j, FINDING_GID_INDEX_SKEW, group->nodes,
-                        "%s %s the usable GID at %s; on %s it is at %s", hostlist(j, group->nodes),
-                        verb(group->nodes, "has", "have"), index_text(j, group), peers,
-                        index_text(j, usual));
+            finding_differs(j, FINDING_GID_INDEX_SKEW, group->nodes, index_text(j, group),
+                            usual->nodes, index_text(j, usual))
+                ->wording =
+                "{nodes} {has|have} the usable GID at {value}; on {peers} it is at {usual}";
 }
 
 static void report(struct judging *j, enum finding_id id, struct faults *faults)
 {
     faults_fold(j, faults);
     FOR_EACH_FAULT (fault, faults) {
-        struct finding *finding =
-            fault_report(j, id, fault, TEXT(j, "%s %s", fault->is, fault->detail));
+        struct finding *finding = fault_report(j, id, fault);
+        finding->wording = "{nodes} {subjects} {is|are} {value}";
         const struct interface_view *interface = fault->port->interface;
         if (interface && id == FINDING_GID_UNUSABLE)
             finding->admin =

@@ -201,10 +201,10 @@ static void report(const struct reach *reach, struct rank_set nodes)
         why = TEXT(j, ": %s goes into %s%s", address_prefix_text(&route->to).text,
                    route->type ? "a route of type " : route->dev,
                    route->type ? route->type : ", a bridge with no uplink");
-    struct finding *finding = finding_add(
-        j, FINDING_ROUTE_MISSING, nodes, "%s %s no route to %s (%s)%s%s", hostlist(j, nodes),
-        verb(nodes, "has", "have"), j->survey->nodes[target->rank].name,
-        address_text(target->address).text, more ? TEXT(j, " and %u more", more) : "", why);
+    struct finding *finding = finding_state(
+        j, FINDING_ROUTE_MISSING, nodes, "{nodes} {has|have} no route to {value}",
+        TEXT(j, "%s (%s)%s%s", j->survey->nodes[target->rank].name,
+             address_text(target->address).text, more ? TEXT(j, " and %u more", more) : "", why));
     finding->admin = route && !route->type
                          ? TEXT(j, "move %s to a subnet that the cluster does not use", route->dev)
                          : TEXT(j, "add the route or the gateway (ip route get %s on %s)",

@@ -98,18 +98,11 @@ static void report(struct judging *j, const struct comparison *c, enum severity 
         groups_add_within(j, &groups, node->rank, c->differing[node->rank], buffer_text(&text),
                           text.size);
     }
-    const char *peers[1U << FACT_COUNT] = {0};
     FOR_EACH_GROUP (group, &groups) {
-        const unsigned mask = group->family;
-        if (!peers[mask]) {
-            const struct rank_set usual = c->usual[__builtin_ctz(mask)]->nodes;
-            describe(&text, j, c, mask, NULL);
-            peers[mask] = TEXT(j, "%s %s %s", hostlist(j, usual), verb(usual, "has", "have"),
-                               buffer_text(&text));
-        }
-        finding_add(j, FINDING_SOFTWARE_SKEW, group->nodes, "%s %s %s; %s",
-                    hostlist(j, group->nodes), verb(group->nodes, "has", "have"), group->key,
-                    peers[mask])
+        describe(&text, j, c, group->family, NULL);
+        finding_differs(j, FINDING_SOFTWARE_SKEW, group->nodes, group->key,
+                        c->usual[__builtin_ctz(group->family)]->nodes,
+                        TEXT(j, "%s", buffer_text(&text)))
             ->severity = severity;
     }
     buffer_free(&text);

@@ -127,9 +127,7 @@ struct comparison {
     const struct trait *trait;
     enum finding_id id;
     enum severity severity;
-    bool *named;            /* by rank: an earlier comparison has named it */
-    const uint32_t *listed; /* the ranks that `list` is of, */
-    const char *list;       /* kept since many groups differ from one large one */
+    bool *named; /* by rank: an earlier comparison has named it */
 };
 
 static void report(struct comparison *c, struct rank_set nodes, struct rank_set usual, bool by_port)
@@ -139,12 +137,10 @@ static void report(struct comparison *c, struct rank_set nodes, struct rank_set 
     struct rails theirs;
     read_rails(&j->survey->nodes[nodes.ranks[0]], c->trait, &ours);
     read_rails(&j->survey->nodes[usual.ranks[0]], c->trait, &theirs);
-    c->list = c->listed == usual.ranks ? c->list : hostlist(j, usual);
-    c->listed = usual.ranks;
-    struct finding *finding = finding_add(
-        j, c->id, nodes, "%s %s %s %s; %s %s %s", hostlist(j, nodes), verb(nodes, "has", "have"),
-        c->trait->noun, describe(j, c->trait, &ours, by_port ? &theirs : NULL), c->list,
-        verb(usual, "has", "have"), describe(j, c->trait, &theirs, by_port ? &ours : NULL));
+    struct finding *finding = finding_differs(
+        j, c->id, nodes,
+        TEXT(j, "%s %s", c->trait->noun, describe(j, c->trait, &ours, by_port ? &theirs : NULL)),
+        usual, describe(j, c->trait, &theirs, by_port ? &ours : NULL));
     finding->severity = c->severity;
     if (c->id == FINDING_IB_SUBNET_MISMATCH && c->trait == &managers)
         finding->effect = "if these are two fabrics with one prefix, MPI hangs when it connects";
@@ -245,10 +241,9 @@ static void port_mtu_mismatch(struct judging *j)
         if (group == usual || (end && ours[1] < theirs[1] &&
                                is_impaired(j, &j->survey->nodes[group->nodes.ranks[0]])))
             continue;
-        finding_add(j, FINDING_MTU_MISMATCH, group->nodes,
-                    "%s %s a fabric port with MTU %d; %s %s %d", hostlist(j, group->nodes),
-                    verb(group->nodes, "has", "have"), ours[end], hostlist(j, usual->nodes),
-                    verb(usual->nodes, "has", "have"), theirs[end])
+        finding_differs(j, FINDING_MTU_MISMATCH, group->nodes,
+                        TEXT(j, "a fabric port with MTU %d", ours[end]), usual->nodes,
+                        TEXT(j, "%d", theirs[end]))
             ->admin = "check the MTU of the switch port and in the subnet manager's settings";
     }
 }

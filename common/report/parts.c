@@ -33,7 +33,7 @@ uint32_t report_run_end(const struct judgement *judgement, uint32_t first)
 }
 
 uint32_t report_run_ranks(struct arena *arena, const struct judgement *judgement, uint32_t first,
-                          uint32_t end, const uint32_t **ranks)
+                          uint32_t end, uint32_t **ranks)
 {
     uint32_t *all = ARENA_NEW(arena, uint32_t, judgement->member_count);
     for (uint32_t i = first; i < end; i++)

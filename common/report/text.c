@@ -70,7 +70,7 @@ static void write_detail(const struct page *page, const char *label, const char 
 static void write_rest(const struct page *page, uint32_t first, uint32_t end)
 {
     struct arena arena = {0};
-    const uint32_t *ranks = NULL;
+    uint32_t *ranks = NULL;
     const uint32_t count = report_run_ranks(&arena, page->judgement, first, end, &ranks);
     buffer_printf(page->out, "%u more like it, on ", end - first);
     report_hostlist(page->out, page->judgement, ranks, count, HOSTLIST_WIDTH);

@@ -13,32 +13,17 @@ static int compare_entries(const void *left, const void *right)
 {
     const struct entry *a = left;
     const struct entry *b = right;
+    if (a->network != b->network)
+        return a->network < b->network ? -1 : 1;
     const int order = compare_addresses(a->address, b->address);
     if (order || a->rank != b->rank)
         return order ? order : (a->rank > b->rank) - (a->rank < b->rank);
     return (a->view > b->view) - (a->view < b->view);
 }
 
-/* A stable radix sort by `network`, several times as fast here as qsort(). */
-static void sort_by_number(struct entry *entries, uint32_t count)
-{
-    struct entry *spare = must_have(calloc((size_t)count + 1, sizeof *spare));
-    struct entry *halves[] = {entries, spare};
-    for (unsigned byte = 0; byte < sizeof entries->network; byte++) {
-        const struct entry *from = halves[byte % 2];
-        uint32_t starts[UINT8_MAX + 2] = {0};
-        for (uint32_t i = 0; i < count; i++)
-            starts[(from[i].network >> 8 * byte & UINT8_MAX) + 1]++;
-        for (size_t i = 1; i < COUNT_OF(starts); i++)
-            starts[i] += starts[i - 1];
-        for (uint32_t i = 0; i < count; i++)
-            halves[1 - byte % 2][starts[from[i].network >> 8 * byte & UINT8_MAX]++] = from[i];
-    }
-    free(spare);
-}
-
 void entries_sort(struct entry *entries, uint32_t count)
 {
+    /* An IPv4 address as a number settles most comparisons without a look at the fingerprint. */
     for (uint32_t i = 0; i < count; i++) {
         const uint8_t *bytes = entries[i].address->bytes;
         entries[i].network =
@@ -46,11 +31,7 @@ void entries_sort(struct entry *entries, uint32_t count)
                 ? UINT32_MAX
                 : (uint32_t)bytes[0] << 24 | (uint32_t)(bytes[1] << 16 | bytes[2] << 8 | bytes[3]);
     }
-    sort_by_number(entries, count);
-    uint32_t first_v6 = count;
-    while (first_v6 && entries[first_v6 - 1].network == UINT32_MAX)
-        first_v6--;
-    qsort(entries + first_v6, count - first_v6, sizeof *entries, compare_entries);
+    qsort(entries, count, sizeof *entries, compare_entries);
 }
 
 uint32_t entries_search(const struct entry *entries, uint32_t count, const struct address *address,

@@ -29,20 +29,43 @@ struct judge_input {
     const struct survey *survey; /* judge_survey() of this input, if it was made already; or NULL */
 };
 
+/* Nodes, by their place among the members. */
+struct rank_set {
+    uint32_t *ranks;
+    uint32_t count;
+};
+
 /* All text is safe for a terminal, and each is one line. */
 struct finding {
     enum finding_id id;
     enum severity severity;
     enum scope scope;
     enum evidence evidence;
-    const uint32_t *ranks; /* ascending */
+    uint32_t *ranks; /* ascending */
     uint32_t rank_count;
-    const char *message;              /* the nodes, what they have and what their peers have */
+
+    const char **subjects; /* the devices or interfaces that it is about, on each of its nodes */
+    uint32_t subject_count;
+    int32_t port;             /* of each subject; or UNKNOWN */
+    const char *value;        /* what the nodes have */
+    struct rank_set peers;    /* those that they were held against, ascending; may be empty */
+    const char *usual;        /* what those have, or NULL */
+    int64_t since;            /* when history first saw it, in seconds since 1970; or 0 */
+    uint32_t since_rank;      /* whose history that is */
+    const char *confirmation; /* what the probes saw of it, or NULL */
+
+    /* A constant sentence with {nodes}, {subjects}, {value}, {peers} and {usual} in it. A form such
+     * as {has|have} agrees with the list before it. */
+    const char *wording;
+    const char *message;              /* all of the above in words, once the rules are done */
     const char *effect, *you, *admin; /* each may be NULL */
-    const char *subject;    /* the device or interface that it is about (the first one), or NULL */
-    int64_t since;          /* when the node's history first saw it, in seconds since 1970; or 0 */
     const char *workaround; /* how the advice gets round it: "run over eth0 (slower)"; or NULL */
 };
+
+static inline struct rank_set finding_nodes(const struct finding *finding)
+{
+    return (struct rank_set){finding->ranks, finding->rank_count};
+}
 
 /* A setting that keeps the job on what works. */
 struct advice {

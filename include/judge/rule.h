@@ -35,11 +35,6 @@ struct judging judging_resume(struct arena *arena, struct arena *scratch,
 
 /* Sets of ranks. Start with `{0}`. They live in the scratch arena. */
 
-struct rank_set {
-    uint32_t *ranks;
-    uint32_t count;
-};
-
 /* In any order. A repeat of the last rank is dropped at once, and others by finding_add(). */
 void rank_set_add(struct judging *j, struct rank_set *set, uint32_t rank);
 
@@ -100,13 +95,16 @@ struct rank_set groups_others(struct judging *j, const struct groups *groups);
 
 struct fault {
     const char *name;   /* of the device or interface */
-    const char *detail; /* what is wrong with it; only faults with the same words are folded */
+    const char *detail; /* its value; only faults with the same words are folded */
     enum severity severity;
     enum scope scope;
     const struct port_view *port; /* if it is about a port; or NULL */
+    const char *wording;          /* these three are as in struct finding, and may be left out */
+    const char *usual;
+    struct rank_set peers;
     /* Filled in by faults_fold(), where the above are those of the first: */
-    const char *subjects; /* "mlx5_0 port 1", "mlx5_[0,3] port 1", "ib[0-1]" */
-    const char *is;       /* "is" or "are", to go with them */
+    const char **names;
+    uint32_t name_count;
     struct rank_set nodes;
 };
 
@@ -120,25 +118,37 @@ struct faults {
     for (const struct fault *(each) = (all)->faults; \
          (each) && (each) != (all)->faults + (all)->count; (each)++)
 
-/* FAULT's detail is copied. */
+/* FAULT's detail and usual value are copied. */
 void faults_add(struct judging *j, struct faults *faults, uint32_t rank, struct fault fault);
 void faults_fold(struct judging *j, struct faults *faults);
 
-/* Adds the finding "NODES SUBJECTS TEXT", with the fault's severity, scope and subject. */
-struct finding *fault_report(struct judging *j, enum finding_id id, const struct fault *fault,
-                             const char *text);
+/* Adds the finding for a folded fault. Without a wording it reads "NODES SUBJECTS DETAIL". */
+struct finding *fault_report(struct judging *j, enum finding_id id, const struct fault *fault);
 
-/* Folds FAULTS and reports each with its detail as the text. */
+/* Folds FAULTS and reports each. */
 void faults_report(struct judging *j, enum finding_id id, struct faults *faults);
 
 /* Findings. */
 
-/* Adds a finding about NODES, with the catalog's severity and scope. The caller may change these
- * and set the other texts (scratch ones will do), until it adds the next. The message starts with
- * the nodes, as in "n3 has X; n[1-2] have Y". Add one for each group of like nodes: the report
- * folds those of one id. */
+/* Adds a finding about NODES, with the catalog's severity, scope and evidence. The caller may
+ * change these and set the other fields (scratch ones will do), until it adds the next. Add one for
+ * each group of like nodes: the report folds those of one id. */
+struct finding *finding_state(struct judging *j, enum finding_id id, struct rank_set nodes,
+                              const char *wording, const char *value);
+
+/* Likewise, worded "n3 has VALUE; n[1-2] have USUAL". */
+struct finding *finding_differs(struct judging *j, enum finding_id id, struct rank_set nodes,
+                                const char *value, struct rank_set peers, const char *usual);
+
+/* Likewise, where the value is a whole sentence that starts with the nodes. */
 struct finding *finding_add(struct judging *j, enum finding_id id, struct rank_set nodes,
                             const char *format, ...) __attribute__((format(printf, 4, 5)));
+
+/* Adds the device or interface NAME to the subjects of the latest finding, and returns that. */
+struct finding *finding_about(struct judging *j, const char *name);
+
+/* Notes what a probe saw of an earlier family's finding, unless one has done so already. */
+void finding_confirm(struct judging *j, struct finding *finding, const char *seen);
 
 /* Whether an earlier family gave RANK a warning or an error with this id, even one that the site
  * ignores: one cause, one finding. */
@@ -158,6 +168,9 @@ void note_not_tested(struct judging *j, const char *format, ...)
 /* For judge.c: copies the texts of the findings from FIRST on out of the scratch arena, and records
  * whom they name. */
 void findings_keep(struct judging *j, uint32_t first);
+
+/* For finish.c: gives each finding its message. */
+void findings_word(struct judging *j);
 
 /* For judge.c: puts the findings and the verdict into the judgement. */
 void findings_finish(struct judging *j);

@@ -16,6 +16,6 @@ uint32_t report_run_end(const struct judgement *judgement, uint32_t first);
 
 /* The ranks that the findings from FIRST to END name, ascending, in ARENA. Returns their number. */
 uint32_t report_run_ranks(struct arena *arena, const struct judgement *judgement, uint32_t first,
-                          uint32_t end, const uint32_t **ranks);
+                          uint32_t end, uint32_t **ranks);
 
 #endif

@@ -25,7 +25,7 @@ uint32_t address_book_network(const struct address_book *book, const struct addr
 /* The end of the run of overlapping subnets that starts at FIRST. */
 uint32_t address_book_network_end(const struct address_book *book, uint32_t first);
 
-/* Sorts ENTRIES, which are in the order of their ranks, as the book does. It spoils `network`. */
+/* Sorts ENTRIES as the book does. It spoils `network`. */
 void entries_sort(struct entry *entries, uint32_t count);
 
 /* The first of the sorted ENTRIES whose address is at or, with PAST, beyond ADDRESS; or COUNT. */
