@@ -143,10 +143,10 @@ static bool attempt(struct experiment *experiment, bool ring, struct strings nod
                      arena_printf(arena, "%s/hosts", experiment->folder), &error) < 0)
         stop(experiment, "", error.text);
 
-    struct trial *trial = ARENA_APPEND(arena, diagnosis->trials, diagnosis->count);
-    *trial = (struct trial){.what = ring && experiment->command.count ? "a plain ring" : NULL,
-                            .nodes = nodes,
-                            .variation = variation};
+    struct attempt *trial = ARENA_APPEND(arena, diagnosis->trials, diagnosis->count);
+    *trial = (struct attempt){.what = ring && experiment->command.count ? "a plain ring" : NULL,
+                              .nodes = nodes,
+                              .variation = variation};
     trial_announce(arena, trial, diagnosis->count);
     trial->ended = run(experiment, &launch, experiment->limit_ms);
     const char *figure = ring ? strstr(trial->ended.output, "ring: ") : NULL;

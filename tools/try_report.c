@@ -19,13 +19,13 @@ static const char *nodes_text(struct arena *arena, struct strings nodes)
     return buffer_finish(&text, arena);
 }
 
-static const char *settings_text(struct arena *arena, const struct trial *trial)
+static const char *settings_text(struct arena *arena, const struct attempt *trial)
 {
     const char *name = trial->variation.name ? trial->variation.name : "as it is";
     return trial->what ? arena_printf(arena, "%s, %s", trial->what, name) : name;
 }
 
-static const char *result_text(struct arena *arena, const struct trial *trial)
+static const char *result_text(struct arena *arena, const struct attempt *trial)
 {
     const double seconds = (double)trial->ended.duration_ms / 1000;
     switch (trial->ended.how) {
@@ -42,13 +42,13 @@ static const char *result_text(struct arena *arena, const struct trial *trial)
     }
 }
 
-void trial_announce(struct arena *arena, const struct trial *trial, uint32_t number)
+void trial_announce(struct arena *arena, const struct attempt *trial, uint32_t number)
 {
     complain("run %" PRIu32 ", on %s: %s", number, nodes_text(arena, trial->nodes),
              settings_text(arena, trial));
 }
 
-void trial_conclude(struct arena *arena, const struct trial *trial, bool with_output)
+void trial_conclude(struct arena *arena, const struct attempt *trial, bool with_output)
 {
     complain("  %s", result_text(arena, trial));
     if (!with_output || trial->ended.how == ENDING_WORKED)
@@ -85,7 +85,7 @@ static const char *fault_text(struct arena *arena, const struct diagnosis *diagn
     }
 }
 
-static bool is_faster(const struct trial *a, const struct trial *b)
+static bool is_faster(const struct attempt *a, const struct attempt *b)
 {
     return a->mbps > 0 ? a->mbps > b->mbps : a->ended.duration_ms < b->ended.duration_ms;
 }
@@ -121,11 +121,11 @@ static void print_line(const char *text)
 
 int diagnosis_print(struct arena *arena, const struct diagnosis *diagnosis, uint32_t nodes)
 {
-    const struct trial *best = NULL;
+    const struct attempt *best = NULL;
     struct table table = {.arena = arena, .columns = 4};
     table_headings(&table, "RUN NODES SETTINGS RESULT");
     for (uint32_t i = 0; i < diagnosis->count; i++) {
-        const struct trial *trial = &diagnosis->trials[i];
+        const struct attempt *trial = &diagnosis->trials[i];
         table_cell(&table, arena_printf(arena, "%" PRIu32, i + 1));
         table_cell(&table, nodes_text(arena, trial->nodes));
         table_cell(&table, settings_text(arena, trial));

@@ -76,7 +76,7 @@ struct variation variation_of_ports(struct arena *arena, uint32_t families, cons
 
 /* try_report.c */
 
-struct trial {
+struct attempt {
     const char *what; /* the command, where it is not the only one; else NULL */
     struct strings nodes;
     struct variation variation;
@@ -94,15 +94,15 @@ enum culprit {
 };
 
 struct diagnosis {
-    struct trial *trials;
+    struct attempt *trials;
     uint32_t count;
     enum culprit culprit;
     const char *node; /* with CULPRIT_NODE */
 };
 
 /* The lines before and after a trial, on standard error. */
-void trial_announce(struct arena *arena, const struct trial *trial, uint32_t number);
-void trial_conclude(struct arena *arena, const struct trial *trial, bool with_output);
+void trial_announce(struct arena *arena, const struct attempt *trial, uint32_t number);
+void trial_conclude(struct arena *arena, const struct attempt *trial, bool with_output);
 
 /* Prints the table, the fault and the cure for a job of NODES, and returns the exit status. */
 int diagnosis_print(struct arena *arena, const struct diagnosis *diagnosis, uint32_t nodes);
