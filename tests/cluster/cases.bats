@@ -85,6 +85,7 @@ gives_findings() {
 @test "healthy-gid-index-differs stays silent" { stays_silent; }
 @test "healthy-gpu-nodes stays silent" { stays_silent; }
 @test "healthy-infiniband stays silent" { stays_silent; }
+@test "healthy-ipv6-only stays silent" { stays_silent; }
 @test "healthy-names-follow-slots stays silent" { stays_silent; }
 @test "healthy-narrow-by-design stays silent" { stays_silent; }
 @test "healthy-nvswitch-management stays silent" { stays_silent; }

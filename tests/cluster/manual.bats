@@ -14,6 +14,7 @@ commands() {
         grep -E '^(srun|salloc|sbatch) |^fabric-check (explain|doctor|(compare|classes) nodes)'
 }
 
+# bats test_tags=mpi:pmix
 @test "each of them succeeds for an ordinary user" {
     local line
     commands "$SOURCE"/README.md "$SOURCE"/docs/*.md | awk '!seen[$0]++' >lines

@@ -62,7 +62,8 @@ def make_files(chosen: Json) -> Json:
 
 def build(case: Json, chosen: Json) -> None:
     paths = make_files(chosen)
-    nodes = [{**node, "index": index + 1} for index, node in enumerate(case["nodes"])]
+    nodes = [{**node, "index": index + 1, "ipv6_only": network.is_ipv6_only(case["nodes"])}
+             for index, node in enumerate(case["nodes"])]
     names = [node["node"] for node in nodes]
     save(LAB / "case.json", case)
     save(LAB / "lab.json", {

@@ -1,7 +1,8 @@
 """Cables the nodes as their addresses and routes imply.
 
 The lab's first network namespace is the switch room. It has a bridge for each segment, holds every
-gateway's address, and routes between the segments that have one. Slurm has a segment of its own.
+gateway's address, and routes between the segments that have one. Slurm has a segment of its own,
+except in a cluster with no IPv4 address, where it uses the main network.
 """
 import ipaddress
 from pathlib import Path
@@ -16,7 +17,12 @@ OVERLAYS = ("veth", "dummy", "tun")
 
 
 def control_address(machine: Json) -> str:
-    return str(CONTROL[machine["index"] + 1])
+    return public_address(machine) if machine.get("ipv6_only") else str(CONTROL[machine["index"] + 1])
+
+
+def is_ipv6_only(nodes: list[Json]) -> bool:
+    versions = {a.version for n in nodes for i in n.get("interfaces", []) for a in addresses(i)}
+    return versions == {6} and all(map(main_interface, nodes))
 
 
 def switch_port(machine: Json, name: str) -> str:
@@ -69,7 +75,8 @@ def public_address(machine: Json) -> str:
 
 def login_node(nodes: list[Json]) -> Json:
     """A machine with no HCA, beside the first node on its main network."""
-    login = {"node": LOGIN, "index": 0, "interfaces": [], "routes": []}
+    login = {"node": LOGIN, "index": 0, "interfaces": [], "routes": [],
+             "ipv6_only": is_ipv6_only(nodes)}
     if not (beside := main_interface(nodes[0])):
         return login
     taken = {str(a.ip) for n in nodes for i in n.get("interfaces", []) for a in addresses(i)}
@@ -198,8 +205,10 @@ def configure(machine: Json) -> None:
     commands = ["link set lo up",
                 f"link add {CONTROL_LINK} type veth peer name "
                 f"{switch_port(machine, CONTROL_LINK)} netns 1",
-                f"link set {CONTROL_LINK} up", f"route add local {own} dev lo",
-                f"route add {CONTROL} dev {CONTROL_LINK} src {own}"]
+                f"link set {CONTROL_LINK} up"]
+    if not machine.get("ipv6_only"):
+        commands += [f"route add local {own} dev lo",
+                     f"route add {CONTROL} dev {CONTROL_LINK} src {own}"]
     for interface in machine.get("interfaces", []):
         commands += link_commands(machine, interface) + address_commands(machine, interface)
         if interface.get("up", True):

@@ -1,6 +1,7 @@
 """Configures, starts and stops the lab's munged, slurmctld and slurmds."""
 import contextlib
 import os
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -48,6 +49,8 @@ def slurm_conf(lab: Json) -> str:
     options, nodes = lab["options"], lab["nodes"]
     controller = network.control_address(machine.description(LOGIN))
     values = {**BASE, "SlurmctldHost": f"{LOGIN}({controller})"}
+    if ":" in controller:
+        values["CommunicationParameters"] = "EnableIPv6,DisableIPv4"
     if options["prolog-flags"]:
         values["PrologFlags"] = options["prolog-flags"]
     if "plugin" in lab["product"]:
@@ -154,7 +157,8 @@ def start(target: str, lab: Json) -> None:
         name, command = target, ["slurmd", "-D", "-N", target]
         (home(name) / "spool").mkdir(exist_ok=True)
         if lab["options"]["configless"]:
-            command += ["--conf-server", network.control_address(machine.description(LOGIN))]
+            command += ["--conf-server", LOGIN if machine.description(name)["ipv6_only"]
+                        else network.control_address(machine.description(LOGIN))]
     put(home(name) / "daemon.pid", daemon(name, command, home(name) / "daemon.output"))
 
 
@@ -172,7 +176,8 @@ def listens(target: str) -> bool:
         raise LabError(f"Slurm did not start on {folder_of(target).name}:\n{output[-2000:]}")
     port = 6817 if target == CONTROLLER else 6818
     with contextlib.suppress(OSError):
-        return f":{port:04X} 00000000:0000 0A" in Path(f"/proc/{pid}/net/tcp").read_text()
+        sockets = "".join(table.read_text() for table in Path(f"/proc/{pid}/net").glob("tcp*"))
+        return bool(re.search(f":{port:04X} 0+:0000 0A", sockets))
     return False
 
 
