@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "library/models.h"
 #include "library/selector.h"
 #include "site/job_environment.h"
 
@@ -46,6 +47,12 @@ static enum tristate in_subnet(struct list_item entry, const struct interface *i
             return TRI_YES;
     }
     return answer;
+}
+
+static bool matches(struct list_item entry, const struct interface *interface)
+{
+    return is_name(entry) ? list_item_is(entry, interface->name)
+                          : in_subnet(entry, interface, false) == TRI_YES;
 }
 
 enum tristate ompi_includes(const char *value, const struct interface *interface, bool subnets_only)
@@ -101,13 +108,98 @@ bool ompi_picks_interfaces(const char *value)
 
 bool ompi_uses_tcp(const char *const *environment)
 {
-    const char *components = job_environment_get(environment, "OMPI_MCA_btl");
-    if (!components || !*components)
-        return true;
-    const bool negated = *components == '^';
-    components += strspn(components, "^");
-    for (struct list_item entry; list_next(&components, &entry);)
-        if (list_item_is(entry, "tcp"))
-            return !negated;
-    return negated;
+    return list_allows(job_environment_get(environment, "OMPI_MCA_btl"), "tcp");
+}
+
+/* TCP is the last resort: UCX, an mtl or the openib btl take a fabric unless the job forbids it. */
+static bool sends_over_tcp(const struct job_on_node *job)
+{
+    const char *pml = library_setting(job, "OMPI_MCA_pml");
+    const char *btl = library_setting(job, "OMPI_MCA_btl");
+    if (!list_allows(btl, "tcp") || !list_allows(pml, "ob1"))
+        return false;
+    return !job->fabric || !(list_allows(pml, "ucx") || list_allows(pml, "cm") ||
+                             list_allows(btl, "openib") || list_allows(btl, "ofi"));
+}
+
+/* Carrier plays no part, and IPv6 is left out of most builds. */
+static const struct address *listens_on(const struct interface *interface)
+{
+    return interface->up == TRI_NO ? NULL : interface_first_address(interface, 4);
+}
+
+static void pick_included(const struct fingerprint *node, const char *list, struct picks *picks)
+{
+    for (struct list_item entry; list_next(&list, &entry);) {
+        bool found = false;
+        FOR_EACH_KERNEL_INTERFACE (interface, node) {
+            if (listens_on(interface) && matches(entry, interface)) {
+                picks_add(picks, interface, listens_on(interface));
+                found = true;
+            }
+        }
+        if (!found && is_name(entry))
+            picks->refusal = "names an interface that is absent";
+    }
+}
+
+void ompi_pick(const struct job_on_node *job, struct picks *picks)
+{
+    const char *include = library_setting(job, "OMPI_MCA_btl_tcp_if_include");
+    const char *exclude = library_setting(job, "OMPI_MCA_btl_tcp_if_exclude");
+    picks->unneeded = !sends_over_tcp(job);
+    if (picks->unneeded)
+        return;
+    if (ompi_picks_interfaces(include)) {
+        picks->variable = "OMPI_MCA_btl_tcp_if_include";
+        picks->unknown = ompi_names_alias(include);
+        pick_included(job->node, include, picks);
+        return;
+    }
+    /* A list of the user's takes the place of this one, and so may let lo in. */
+    picks->variable = exclude ? "OMPI_MCA_btl_tcp_if_exclude" : NULL;
+    FOR_EACH_KERNEL_INTERFACE (interface, job->node)
+        if (!ompi_excludes(exclude ? exclude : "127.0.0.1/8,sppp", interface))
+            picks_add(picks, interface, listens_on(interface));
+}
+
+/* The launcher's lists take exact names both ways, and keep the kernel's order. NAMES are an
+ * if_include and its if_exclude, followed by their synonyms. */
+static void pick_for_launcher(const struct job_on_node *job, const char *const *names,
+                              struct picks *picks)
+{
+    const char *list = NULL;
+    bool including = false;
+    for (size_t i = 0; names[i] && !picks->variable; i++) {
+        list = library_setting(job, names[i]);
+        including = i % 2 == 0;
+        picks->variable = ompi_picks_interfaces(list) ? names[i] : NULL;
+    }
+    picks->unknown = picks->variable && ompi_names_alias(list);
+    FOR_EACH_KERNEL_INTERFACE (interface, job->node) {
+        const bool wanted = picks->variable
+                                ? (ompi_includes(list, interface, false) == TRI_YES) == including
+                                : interface != &loopback_interface;
+        if (wanted && strncmp(interface->name, "vir", 3) != 0)
+            picks_add(picks, interface, listens_on(interface));
+    }
+}
+
+void orte_pick(const struct job_on_node *job, struct picks *picks)
+{
+    static const char *const names[] = {"OMPI_MCA_oob_tcp_if_include",
+                                        "OMPI_MCA_oob_tcp_if_exclude", NULL};
+    pick_for_launcher(job, names, picks);
+}
+
+void prrte_pick(const struct job_on_node *job, struct picks *picks)
+{
+    static const char *const names[] = {"PRTE_MCA_prte_if_include",
+                                        "PRTE_MCA_prte_if_exclude",
+                                        "PRTE_MCA_oob_tcp_if_include",
+                                        "PRTE_MCA_oob_tcp_if_exclude",
+                                        "OMPI_MCA_oob_tcp_if_include",
+                                        "OMPI_MCA_oob_tcp_if_exclude",
+                                        NULL};
+    pick_for_launcher(job, names, picks);
 }

@@ -22,6 +22,18 @@ bool list_item_is(struct list_item item, const char *text)
     return list_item_begins(item, text) && text[item.length] == '\0';
 }
 
+bool list_allows(const char *list, const char *item)
+{
+    if (!list || !*list)
+        return true;
+    const bool negated = *list == '^';
+    list += strspn(list, "^");
+    for (struct list_item entry; list_next(&list, &entry);)
+        if (list_item_is(entry, item))
+            return !negated;
+    return negated;
+}
+
 bool job_keeps_off(const char *const *environment, const struct interface *interface)
 {
     const char *include = job_environment_get(environment, "OMPI_MCA_btl_tcp_if_include");

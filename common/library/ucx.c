@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "library/models.h"
 #include "library/selector.h"
 
 /* Reads the decimal number at *TEXT and moves past it. */
@@ -62,4 +63,53 @@ bool ucx_selects(const char *value, const char *name, int32_t port)
         listed = lists(value, with_port);
     }
     return listed != negated;
+}
+
+static bool allows_transport(const struct job_on_node *job, const char *const *names)
+{
+    const char *list = library_setting(job, "UCX_TLS");
+    if (!list || lists(list, "all"))
+        return true;
+    const bool negated = *list == '^';
+    bool allowed = false;
+    for (const char *const *name = names; *name; name++)
+        allowed |= lists(list + negated, *name) != negated;
+    /* The first name stands for all the others. */
+    return allowed && !(negated && lists(list + 1, *names));
+}
+
+bool ucx_selects_port(const struct job_on_node *job, const char *device, int32_t port)
+{
+    static const char *const rdma[] = {
+        "ib",      "rc", "rc_x", "rc_v", "rc_verbs", "rc_mlx5", "dc",  "dc_x",
+        "dc_mlx5", "ud", "ud_x", "ud_v", "ud_verbs", "ud_mlx5", "srd", NULL};
+    return allows_transport(job, rdma) &&
+           ucx_selects(library_setting(job, "UCX_NET_DEVICES"), device, port);
+}
+
+static const struct address *tcp_address(const struct interface *interface)
+{
+    const struct address *address = interface_first_address(interface, 4);
+    if (!address || address_is_link_local(address))
+        address = interface_first_address(interface, 6);
+    return address && !address_is_link_local(address) ? address : NULL;
+}
+
+/* Since 1.16 it leaves bridges out. One that the job names was meant for an older release. */
+void ucx_pick(const struct job_on_node *job, struct picks *picks)
+{
+    static const char *const tcp[] = {"tcp", NULL};
+    const char *devices = library_setting(job, "UCX_NET_DEVICES");
+    picks->unneeded = !allows_transport(job, tcp) || library_has_port(LIBRARY_UCX, job);
+    picks->unknown = job->node->hca_count == UNKNOWN;
+    if (picks->unneeded)
+        return;
+    picks->variable = ucx_picks_devices(devices) ? "UCX_NET_DEVICES" : NULL;
+    FOR_EACH_KERNEL_INTERFACE (interface, job->node) {
+        const bool bridge = interface->kind && strcmp(interface->kind, "bridge") == 0;
+        if (interface_is_running(interface) &&
+            (picks->variable ? ucx_selects(devices, interface->name, UNKNOWN)
+                             : !bridge && interface != &loopback_interface))
+            picks_add(picks, interface, tcp_address(interface));
+    }
 }

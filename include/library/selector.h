@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#include "fingerprint/fingerprint.h"
+#include "library/library.h"
 
 /* Whether the job's ENVIRONMENT (or NULL) keeps its TCP traffic off INTERFACE: at least one
  * variable picks interfaces, and none of them picks this one. */
@@ -22,6 +22,9 @@ int64_t nccl_number(const char *value, int64_t fallback);
 
 /* Whether ENVIRONMENT leaves NCCL its verbs transport. */
 bool nccl_uses_verbs(const char *const *environment);
+
+/* Whether the job asks for a network plugin. One on the library path is loaded unasked, unseen. */
+bool nccl_has_plugin(const struct job_on_node *job);
 
 /* UCX_NET_DEVICES. PORT is UNKNOWN for an interface. */
 bool ucx_selects(const char *value, const char *name, int32_t port);
@@ -57,6 +60,8 @@ struct list_item {
 /* Takes the next item of *LIST that is not empty, and moves *LIST past it. Unlike words_next() it
  * knows no brackets, as the libraries do not. */
 bool list_next(const char **list, struct list_item *item);
+/* Whether LIST, which may be NULL or begin with ^, allows ITEM. */
+bool list_allows(const char *list, const char *item);
 bool list_item_is(struct list_item item, const char *text);
 bool list_item_begins(struct list_item item, const char *text); /* ITEM is a prefix of TEXT */
 

@@ -1,0 +1,58 @@
+#include "flow/job_flows.h"
+
+#include "util/intern.h"
+
+uint32_t job_libraries(const struct survey *survey, const char *const *environment)
+{
+    /* A job that takes in nodes without any is not one for GPUs. */
+    bool gpus = survey->heard_count > 0;
+    FOR_EACH_NODE (node, survey)
+        gpus = gpus && (!node->fingerprint || node->fingerprint->gpu_count > 0);
+    return libraries_in_use(environment, gpus);
+}
+
+struct job_on_node job_on(const struct survey *survey, const char *const *environment,
+                          uint32_t rank)
+{
+    return (struct job_on_node){environment, survey->nodes[rank].fingerprint,
+                                survey->fabric || survey->fabric_in_doubt};
+}
+
+static uint32_t make_ring(struct arena *scratch, const struct survey *survey, uint32_t *ring)
+{
+    struct intern seen = {.arena = scratch};
+    uint32_t size = 0;
+    FOR_EACH_NODE (node, survey) {
+        const uintptr_t key = (uintptr_t)node->fingerprint;
+        if (key && intern_add(&seen, &key, sizeof key) == size)
+            ring[size++] = node->rank;
+    }
+    return size;
+}
+
+struct job_flows job_flows(struct arena *arena, const struct survey *survey,
+                           const char *const *environment, uint32_t in_use)
+{
+    struct job_flows all = {0};
+    struct arena scratch = {0};
+    uint32_t *ring = ARENA_NEW(&scratch, uint32_t, survey->node_count);
+    const uint32_t size = make_ring(&scratch, survey, ring);
+    FOR_EACH_LIBRARY (id, size > 1 ? in_use : 0) {
+        struct picks picks[2];
+        struct flow_end from = {0};
+        for (uint32_t i = 0; i <= size; i++) {
+            const struct job_on_node job = job_on(survey, environment, ring[i % size]);
+            const struct flow_end to = {job.node, &picks[i % 2]};
+            library_picks(id, &job, &picks[i % 2]);
+            struct flow flows[MAX_PICKS];
+            const uint32_t count = i ? flows_between(id, from, to, flows) : 0;
+            for (uint32_t k = 0; k < count; k++)
+                if (flows[k].outlook != OUTLOOK_DIRECT)
+                    *ARENA_APPEND(arena, all.flows, all.count) = (struct job_flow){
+                        flows[k], to.picks->variable, ring[i - 1], ring[i % size], id};
+            from = to;
+        }
+    }
+    arena_free(&scratch);
+    return all;
+}
