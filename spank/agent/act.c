@@ -12,7 +12,6 @@
 #include "spank/agent/watchdog.h"
 #include "util/deadline.h"
 #include "util/file.h"
-#include "util/system_log.h"
 
 /* The controller answers a cancel before slurmd has heard of it. */
 enum { CANCEL_TRAVEL_MS = 500 };
@@ -26,11 +25,6 @@ struct decision {
     bool barred;   /* the verdict file that is on disk refuses the job */
 };
 
-static void log_error(const struct job *job, const struct error *error)
-{
-    system_log(LOG_ERR, "job=%" PRIu32 " node=%s: %s", job->env.job_id, job->env.node, error->text);
-}
-
 void act_claim_verdict(void)
 {
     file_write_all(STDOUT_FILENO, "!", 1);
@@ -41,14 +35,14 @@ static void save(const struct job *job, const char *name, const void *data, size
     struct error error;
     if (size &&
         file_replace(job_path(job->directory.text, name).text, data, size, 0644, false, &error) < 0)
-        log_error(job, &error);
+        job_log_error(job, &error);
 }
 
 static void save_verdict(struct decision *decision)
 {
     struct error error;
     if (verdict_file_write(decision->job->directory.text, &decision->file, &error) < 0)
-        log_error(decision->job, &error);
+        job_log_error(decision->job, &error);
     else
         decision->barred = decision->file.refuse;
 }
@@ -139,7 +133,7 @@ static void join_components(struct decision *decision, struct relay *relay)
     struct error error;
     if (controller_load_job(job->arena, job->env.het_job_id, job->env.restarts, &whole, &error) <
         0) {
-        log_error(job, &error);
+        job_log_error(job, &error);
         return;
     }
     decision->file = own;
@@ -176,22 +170,22 @@ static void sanction_job(struct decision *decision, const struct job_state *stat
     if (!requeued && controller_set_comment(
                          job->env.job_id,
                          job_record_append(job->arena, state->admin_comment, record), &error) < 0)
-        log_error(job, &error);
+        job_log_error(job, &error);
 }
 
 static void tell_and_stop(struct decision *decision)
 {
     const struct job *job = decision->job;
     struct error error;
-    if (*decision->file.say && tell_terminal(job, decision->file.say, &error) < 0) {
-        log_error(job, &error);
+    if (*decision->file.say && tell_terminal(job->env.job_id, decision->file.say, &error) < 0) {
+        job_log_error(job, &error);
     } else {
         decision->file.teller = TELLER_NOBODY;
         save_verdict(decision);
     }
     /* Steps are refused by the verdict file anyway; this stops salloc's command too. */
     if (decision->file.refuse && controller_cancel(job->env.job_id, &error) < 0)
-        log_error(job, &error);
+        job_log_error(job, &error);
 }
 
 /* A batch job is refused by the verdict file. Where that cannot be written, only this is left. */
@@ -199,7 +193,7 @@ static void cancel_script(const struct job *job)
 {
     struct error error;
     if (controller_cancel(job->env.job_id, &error) < 0)
-        log_error(job, &error);
+        job_log_error(job, &error);
     else
         deadline_sleep(now_ms() + CANCEL_TRAVEL_MS);
 }
@@ -218,7 +212,7 @@ static void consult_controller(struct decision *decision, bool deputy)
     struct job_state state;
     struct error error;
     if (controller_load_job(job->arena, job->env.job_id, job->env.restarts, &state, &error) < 0) {
-        log_error(job, &error);
+        job_log_error(job, &error);
         return;
     }
     const struct earlier_attempts earlier =

@@ -86,8 +86,7 @@ void announcement_write(struct buffer *out, const struct check *check,
     wire_put_number(out, judgement->finding_count);
     for (uint32_t i = 0; i < judgement->finding_count; i++) {
         const struct finding *finding = &judgement->findings[i];
-        wire_put_number(out, finding->id);
-        wire_put_number(out, finding->severity);
+        outcome_write_finding(out, finding->id, finding->severity);
         write_ranks(out, finding->ranks, finding->rank_count);
     }
     wire_put_number(out, judgement->advice_count);
@@ -106,10 +105,10 @@ bool announcement_read(struct arena *arena, struct bytes announcement, uint32_t 
     struct wire in = {.rest = announcement};
     outcome_read(&in, arena, size, outcome);
     for (uint32_t left = wire_count(&in); left > 0; left--) {
-        uint8_t *worst = &outcome->own_findings[wire_u32(&in, FINDING_COUNT - 1)];
-        const uint8_t severity = (uint8_t)wire_u32(&in, SEVERITY_ERROR);
-        if (read_whether_among(&in, rank) && severity > *worst)
-            *worst = severity;
+        const char *name = wire_text(&in, arena);
+        const enum severity severity = wire_u32(&in, SEVERITY_ERROR);
+        if (read_whether_among(&in, rank) && name)
+            outcome_add_finding(outcome, name, severity);
     }
 
     struct buffer text = {0};

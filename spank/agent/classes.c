@@ -6,8 +6,7 @@
 
 enum { CLASSES_LIMIT = 24 << 10, MAX_NODES = 1 << 20 };
 
-struct class
-{
+struct node_class {
     const struct node_record *record;
     const char **names;
     size_t count;
@@ -27,7 +26,7 @@ static void append_subnets(struct buffer *key, const struct fingerprint *node)
 }
 
 static uint32_t sort_into_classes(struct arena *arena, const struct check *check,
-                                  const struct judgement *judgement, struct class *classes)
+                                  const struct judgement *judgement, struct node_class *classes)
 {
     struct intern shapes = {.arena = arena};
     struct intern keys = {.arena = arena};
@@ -42,7 +41,7 @@ static uint32_t sort_into_classes(struct arena *arena, const struct check *check
         buffer_clear(&key);
         wire_put_number(&key, shape);
         append_subnets(&key, judgement->members[rank].fingerprint);
-        struct class *class = &classes[intern_add(&keys, key.data, key.size)];
+        struct node_class *class = &classes[intern_add(&keys, key.data, key.size)];
         if (!class->record)
             class->record = record;
         *ARENA_APPEND(arena, class->names, class->count) = judgement->members[rank].name;
@@ -51,7 +50,7 @@ static uint32_t sort_into_classes(struct arena *arena, const struct check *check
     return keys.count;
 }
 
-static void write_some(struct buffer *out, struct arena *arena, const struct class *classes,
+static void write_some(struct buffer *out, struct arena *arena, const struct node_class *classes,
                        uint32_t count)
 {
     struct node_record *bare = ARENA_NEW(arena, struct node_record, count);
@@ -71,7 +70,7 @@ static void write_some(struct buffer *out, struct arena *arena, const struct cla
 void classes_write(struct buffer *out, const struct check *check, const struct judgement *judgement)
 {
     struct arena arena = {0};
-    struct class *classes = ARENA_NEW(&arena, struct class, judgement->member_count);
+    struct node_class *classes = ARENA_NEW(&arena, struct node_class, judgement->member_count);
     uint32_t count = sort_into_classes(&arena, check, judgement, classes);
     do {
         write_some(out, &arena, classes, count);

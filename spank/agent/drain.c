@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "spank/agent/controller.h"
+#include "spank/agent/job_record.h"
 #include "util/nodelist.h"
-#include "util/system_log.h"
 
 #define REASON_PREFIX "fabric-check: "
 
@@ -79,7 +79,7 @@ const char *drain_broken(const struct job *job, const struct grounds *grounds, b
             *ARENA_APPEND(job->arena, drained, count) = job->names[blame->rank];
     }
     if (status < 0)
-        system_log(LOG_ERR, "job=%" PRIu32 ": %s", job->env.job_id, error.text);
+        job_log_error(job, &error);
     struct buffer list = {0};
     nodelist_write(&list, drained, count, 0);
     return buffer_finish(&list, job->arena);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "util/number.h"
+#include "util/system_log.h"
 
 #define PREFIX "fabric-check: "
 
@@ -79,4 +80,9 @@ struct earlier_attempts job_record_read(struct arena *arena, const char *comment
     }
     earlier.lines = buffer_finish(&lines, arena);
     return earlier;
+}
+
+void job_log_error(const struct job *job, const struct error *error)
+{
+    system_log(LOG_ERR, "job=%" PRIu32 " node=%s: %s", job->env.job_id, job->env.node, error->text);
 }

@@ -16,6 +16,12 @@ void outcome_list_findings(struct buffer *out, const struct judgement *judgement
     }
 }
 
+void outcome_write_finding(struct buffer *out, enum finding_id id, enum severity severity)
+{
+    wire_put_text(out, catalog[id].id);
+    wire_put_number(out, severity);
+}
+
 static void write_grounds(struct buffer *out, const struct grounds *grounds)
 {
     wire_put_number(out, grounds->stops);
@@ -25,7 +31,7 @@ static void write_grounds(struct buffer *out, const struct grounds *grounds)
     for (uint32_t i = 0; i < grounds->blame_count; i++) {
         const struct blame *blame = &grounds->blames[i];
         wire_put_number(out, blame->rank);
-        wire_put_number(out, blame->id);
+        wire_put_text(out, catalog[blame->id].id);
         wire_put_number(out, blame->broken);
         wire_put_text(out, blame->broken ? blame->message : NULL);
     }
@@ -47,7 +53,9 @@ void outcome_write(struct buffer *out, const struct outcome *outcome)
     wire_put_text(out, outcome->advice);
     wire_put_text(out, outcome->fingerprint);
     for (size_t id = 0; id < FINDING_COUNT; id++)
-        wire_put_number(out, outcome->own_findings[id]);
+        if (outcome->own_findings[id])
+            outcome_write_finding(out, id, outcome->own_findings[id]);
+    wire_put_text(out, NULL);
     write_grounds(out, &outcome->grounds);
 }
 
@@ -89,10 +97,17 @@ static void read_grounds(struct wire *in, struct arena *arena, uint32_t size,
     for (uint32_t i = 0; i < grounds->blame_count; i++) {
         struct blame *blame = &grounds->blames[i];
         blame->rank = wire_u32(in, size - 1);
-        blame->id = wire_u32(in, FINDING_COUNT - 1);
+        in->failed |= !catalog_find(read_text(in, arena), &blame->id);
         blame->broken = wire_u32(in, 1);
         blame->message = read_line(in, arena);
     }
+}
+
+void outcome_add_finding(struct outcome *outcome, const char *name, enum severity severity)
+{
+    enum finding_id id = FINDING_COUNT;
+    if (catalog_find(name, &id) && severity > outcome->own_findings[id])
+        outcome->own_findings[id] = (uint8_t)severity;
 }
 
 void outcome_read(struct wire *in, struct arena *arena, uint32_t size, struct outcome *outcome)
@@ -110,7 +125,8 @@ void outcome_read(struct wire *in, struct arena *arena, uint32_t size, struct ou
     outcome->classes = bytes_copy(arena, wire_bytes(in));
     outcome->advice = read_lines(in, arena, "");
     outcome->fingerprint = read_text(in, arena);
-    for (size_t id = 0; id < FINDING_COUNT; id++)
-        outcome->own_findings[id] = (uint8_t)wire_u32(in, SEVERITY_ERROR);
+    memset(outcome->own_findings, SEVERITY_NONE, sizeof outcome->own_findings);
+    for (const char *name = NULL; (name = wire_text(in, arena));)
+        outcome_add_finding(outcome, name, wire_u32(in, SEVERITY_ERROR));
     read_grounds(in, arena, size, &outcome->grounds);
 }

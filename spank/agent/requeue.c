@@ -1,11 +1,9 @@
 #include "spank/agent/requeue.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "util/intern.h"
 #include "util/nodelist.h"
-#include "util/system_log.h"
 
 /* The job's exclusions, with the blamed nodes added. */
 static const char *exclusions(const struct job *job, const struct grounds *grounds,
@@ -74,6 +72,6 @@ bool requeue_job(const struct job *job, const struct grounds *grounds,
     *record = counted;
     if (controller_reschedule(id, grounds->blame_count ? excluded : NULL,
                               sanction == SANCTION_WAIT ? SANCTION_WAIT_S : 0, &error) < 0)
-        system_log(LOG_ERR, "job=%" PRIu32 ": %s", id, error.text);
+        job_log_error(job, &error);
     return true;
 }

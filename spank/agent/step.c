@@ -2,7 +2,6 @@
  */
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "report/report.h"
 #include "spank/agent/child.h"
@@ -32,10 +31,7 @@ static void print_verdict(struct arena *arena, uint32_t job_id, const char *cons
         report_body(&text, judgement, (struct report_style){.in_job = true});
     }
     file.say = buffer_finish(&text, arena);
-    size_t size = 0;
-    char *data = must_have(verdict_file_format(&file, &size));
-    file_write_all(STDOUT_FILENO, data, size);
-    free(data);
+    verdict_file_print(stdout, &file);
 }
 
 int agent_step(const char *const *arguments, size_t count)

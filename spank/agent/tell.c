@@ -27,18 +27,13 @@ const char *tell_outcome(const struct job *job, const struct outcome *outcome, b
 
 /* salloc and srun put their own name before a notice and a newline after it. Starting on a new line
  * keeps "fabric-check:" at the start of all of ours. */
-static int notify(uint32_t job_id, const char *lines, struct error *error)
+int tell_terminal(uint32_t job_id, const char *lines, struct error *error)
 {
     struct buffer notice = {0};
     buffer_printf(&notice, "\n%.*s", (int)strlen(lines) - 1, lines);
     const int status = controller_notify(job_id, buffer_text(&notice), error);
     buffer_free(&notice);
     return status;
-}
-
-int tell_terminal(const struct job *job, const char *lines, struct error *error)
-{
-    return notify(job->env.job_id, lines, error);
 }
 
 struct progress {
@@ -49,7 +44,7 @@ struct progress {
 static void *send_progress(void *argument)
 {
     struct progress *progress = argument;
-    notify(progress->job_id, buffer_text(&progress->line), NULL);
+    tell_terminal(progress->job_id, buffer_text(&progress->line), NULL);
     buffer_free(&progress->line);
     free(progress);
     return NULL;

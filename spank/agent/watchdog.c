@@ -37,6 +37,5 @@ void watchdog_start(int64_t deadline)
     kept = deadline;
     /* Should this fail, the plugin's own deadline still holds. */
     pthread_t thread;
-    if (pthread_create(&thread, NULL, watch, &kept) == 0)
-        pthread_detach(thread);
+    pthread_create(&thread, NULL, watch, &kept);
 }

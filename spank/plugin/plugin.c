@@ -47,16 +47,11 @@ bool site_checks_any(struct site site)
     return general.mode != MODE_OFF;
 }
 
-static void log_setting(const char *text)
-{
-    slurm_error("fabric-check: ignoring %s", text);
-}
-
 static void start_in_slurmd(struct site site)
 {
     struct settings settings;
     struct error error;
-    settings_load(&settings, site.words, site.count, NULL, log_setting);
+    settings_load(&settings, site.words, site.count, NULL, site_log_setting);
     if (prolog_limit_publish(&error) < 0)
         slurm_error("fabric-check: %s", error.text);
 }

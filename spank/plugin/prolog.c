@@ -20,7 +20,7 @@ static void log_trouble(const struct prolog_env *env, const char *text)
                text);
 }
 
-static void log_setting(const char *text)
+void site_log_setting(const char *text)
 {
     slurm_error("fabric-check: ignoring %s", text);
     system_log(LOG_WARNING, "ignoring %s", text);
@@ -57,7 +57,7 @@ void prolog_run(spank_t spank, struct site site)
     char *words = NULL;
     if (!job_directory_here(env.job_id, &directory))
         return;
-    settings_load(&settings, site.words, site.count, env.partition, log_setting);
+    settings_load(&settings, site.words, site.count, env.partition, site_log_setting);
     if (spank_option_getopt(spank, &flag_option, &words) == ESPANK_SUCCESS)
         flag_parse(words, &flag, NULL);
     /* Users and groups are left to the agent: looking them up can hang. */

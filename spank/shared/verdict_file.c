@@ -25,12 +25,8 @@ static const struct field {
                 FIELD(asked),   FIELD(workaround), FIELD(enforces), FIELD(fabric)},
   texts[] = {FIELD(findings), FIELD(partition), FIELD(say), FIELD(full), FIELD(advice)};
 
-char *verdict_file_format(const struct verdict_file *file, size_t *size)
+void verdict_file_print(FILE *out, const struct verdict_file *file)
 {
-    char *data = NULL;
-    FILE *out = open_memstream(&data, size);
-    if (!out)
-        return NULL;
     fprintf(out, "verdict=%d%cteller=%d%chet_job_id=%" PRIu32 "%c", (int)file->verdict, '\0',
             (int)file->teller, '\0', file->het_job_id, '\0');
     for (size_t i = 0; i < COUNT_OF(switches); i++)
@@ -40,10 +36,6 @@ char *verdict_file_format(const struct verdict_file *file, size_t *size)
         const char *text = *(const char *const *)((const char *)file + texts[i].offset);
         fprintf(out, "%s=%s%c", texts[i].key, text ? text : "", '\0');
     }
-    if (fclose(out) == 0)
-        return data;
-    free(data);
-    return NULL;
 }
 
 static const char *value_of(const char *data, size_t size, const char *key)
@@ -78,11 +70,13 @@ void verdict_file_parse(struct verdict_file *file, char *data, size_t size)
 int verdict_file_write(const char *directory, const struct verdict_file *file, struct error *error)
 {
     size_t size = 0;
-    char *data = verdict_file_format(file, &size);
-    if (!data)
-        return error_set(error, "out of memory");
-    const int status =
-        file_replace(job_path(directory, JOB_VERDICT).text, data, size, 0644, false, error);
+    char *data = NULL;
+    FILE *out = open_memstream(&data, &size);
+    if (out)
+        verdict_file_print(out, file);
+    const int status = out && fclose(out) == 0 ? file_replace(job_path(directory, JOB_VERDICT).text,
+                                                              data, size, 0644, false, error)
+                                               : error_set(error, "out of memory");
     free(data);
     return status;
 }

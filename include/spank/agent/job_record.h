@@ -4,6 +4,7 @@
 #define FABRIC_CHECK_SPANK_AGENT_JOB_RECORD_H
 
 #include "policy/sanction.h"
+#include "spank/agent/job.h"
 #include "util/buffer.h"
 
 struct job_record {
@@ -31,5 +32,7 @@ struct earlier_attempts {
 
 struct earlier_attempts job_record_read(struct arena *arena, const char *comment,
                                         uint32_t restarts);
+
+void job_log_error(const struct job *job, const struct error *error);
 
 #endif

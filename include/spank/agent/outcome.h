@@ -28,6 +28,11 @@ struct outcome {
 /* Appends the ids of JUDGEMENT's warnings and errors, each once. */
 void outcome_list_findings(struct buffer *out, const struct judgement *judgement);
 
+/* Findings travel by name, so that the catalog can grow while the wire stays as it is. One that
+ * this build does not know is passed over. */
+void outcome_write_finding(struct buffer *out, enum finding_id id, enum severity severity);
+void outcome_add_finding(struct outcome *outcome, const char *name, enum severity severity);
+
 void outcome_write(struct buffer *out, const struct outcome *outcome);
 
 /* Reads into ARENA, for a job of SIZE nodes. No string is NULL afterwards, and all but the two of

@@ -9,7 +9,7 @@
 const char *tell_outcome(const struct job *job, const struct outcome *outcome, bool full);
 
 /* Shows LINES on the terminal of the job's salloc or srun. */
-int tell_terminal(const struct job *job, const char *lines, struct error *error);
+int tell_terminal(uint32_t job_id, const char *lines, struct error *error);
 
 /* Before a deep round: says how far the check is, a few times in all. It does not wait. */
 void tell_progress(const struct job *job, uint32_t done, uint32_t planned);

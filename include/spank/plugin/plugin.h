@@ -22,6 +22,8 @@ struct site {
 /* Whether the check could be on for a job in any partition. */
 bool site_checks_any(struct site site);
 
+void site_log_setting(const char *text);
+
 /* submit.c: in sbatch, salloc and srun. */
 void submit_describe(spank_t spank);
 

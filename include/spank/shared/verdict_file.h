@@ -3,8 +3,8 @@
 #ifndef FABRIC_CHECK_SPANK_SHARED_VERDICT_FILE_H
 #define FABRIC_CHECK_SPANK_SHARED_VERDICT_FILE_H
 
-#include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include "site/catalog.h"
 #include "util/errbuf.h"
@@ -36,8 +36,7 @@ struct verdict_file {
     char *storage;      /* behind the strings, after reading */
 };
 
-/* For the caller to free; NULL if memory is short. */
-char *verdict_file_format(const struct verdict_file *file, size_t *size);
+void verdict_file_print(FILE *out, const struct verdict_file *file);
 
 /* Takes DATA over, as `storage`. It must have a NUL after its SIZE bytes. */
 void verdict_file_parse(struct verdict_file *file, char *data, size_t size);
