@@ -50,7 +50,11 @@ static struct node_record probe(struct check *check, const struct round *round,
     size_t count = 0;
     for (size_t i = 0; i < round->order_count; i++) {
         const struct fingerprint *peer = node_record_open(&check->opener, peers[i]);
-        if (peer)
+        /* An order to vouch names this node itself, whose record is not sent to it. */
+        if (round->orders[i].to == round->orders[i].from)
+            tasks[count++] =
+                (struct probe_task){round->orders[i], check->self, check->record.extra};
+        else if (peer)
             tasks[count++] = (struct probe_task){round->orders[i], peer, peers[i]->extra};
     }
     struct buffer answer = {0};

@@ -8,7 +8,7 @@ static const char *counted(struct judging *j, uint32_t count, const char *noun)
 
 /* All the networks of one transport, added up. */
 struct totals {
-    uint32_t networks, tried, no_route, not_tried, unknown, measured, unmeasured;
+    uint32_t networks, tried, no_route, not_tried, doubtful, unknown, measured, unmeasured;
     const char *uncrossed; /* a network whose subnets were too many */
 };
 
@@ -23,6 +23,7 @@ static struct totals add_up(const struct probe_results *results, const struct pr
         totals.tried += network->passed + network->failed;
         totals.no_route += network->no_route;
         totals.not_tried += network->not_tried;
+        totals.doubtful += network->doubtful;
         totals.unknown += network->unknown;
         totals.measured += network->measurement_count;
         totals.unmeasured += network->unmeasured;
@@ -49,6 +50,9 @@ static bool note_transport(struct judging *j, const struct probe_results *result
     if (totals.not_tried)
         note_not_tested(j, "%s on %s (the probe could not be made)", name,
                         counted(j, totals.not_tried, "path"));
+    if (totals.doubtful)
+        note_not_tested(j, "%s on %s (the check itself was held up or failed at one end)", name,
+                        counted(j, totals.doubtful, "path"));
     if (totals.unknown)
         note_not_tested(j, "%s on %s (cut off by the deadline, or a node gone)", name,
                         counted(j, totals.unknown, "path"));
@@ -58,7 +62,7 @@ static bool note_transport(struct judging *j, const struct probe_results *result
     if (totals.uncrossed)
         note_not_tested(j, "%s between every pair of subnets on %s (too many)", name,
                         totals.uncrossed);
-    return totals.tried || totals.no_route || totals.not_tried || totals.unknown;
+    return totals.tried || totals.no_route || totals.not_tried || totals.doubtful || totals.unknown;
 }
 
 /* Such as Slingshot, which verbs does not drive. */

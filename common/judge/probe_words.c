@@ -57,6 +57,9 @@ const char *fault_evidence(struct judging *j, const struct probe_fault *fault)
                     fault->mtu ? TEXT(j, "the MTU of %u", fault->mtu) : "full size");
     case OUTCOME_REFUSED:
         return TEXT(j, "a connection %s is refused%s", route, back);
+    case OUTCOME_UNRESOLVED:
+        return TEXT(j, "a message %s cannot be sent, as its next hop does not answer%s", route,
+                    back);
     case OUTCOME_STRANGER:
         return TEXT(j, "a connection %s is answered by something else%s", route, back);
     default:

@@ -55,7 +55,8 @@ static void find_islands(struct islands *map)
 static uint32_t telling(const struct probe_log *log, uint32_t direction)
 {
     const bool large = *outcome_of(log, direction) == OUTCOME_LARGE_LOST;
-    return !direction_failed(log, direction) || (large && direction_failed(log, direction ^ 1))
+    return !outcome_failed(*outcome_of(log, direction)) ||
+                   (large && outcome_failed(*outcome_of(log, direction ^ 1)))
                ? direction ^ 1
                : direction;
 }

@@ -5,12 +5,12 @@
 #include <string.h>
 
 struct request {
-    uint32_t entry, direction;
+    uint32_t entry, from, to;
 };
 
-static struct test test_for(const struct probe_log *log, uint32_t direction, uint8_t flags)
+static struct test test_for(const struct probe_log *log, struct request request, uint8_t flags)
 {
-    const struct endpoint *from = sender_of(log, direction), *to = receiver_of(log, direction);
+    const struct endpoint *from = &log->endpoints[request.from], *to = &log->endpoints[request.to];
     const struct mesh *mesh = &log->meshes[log->segments[from->segment].mesh];
     flags |= (uint8_t)mesh->kind;
     if (mesh->infiniband && from->segment != to->segment)
@@ -29,14 +29,14 @@ static void sort_by_node(struct probe_log *log, const struct request *requests, 
     for (uint32_t rank = 0; rank < log->node_count; rank++)
         log->nodes[rank].entry_count = 0;
     for (size_t i = 0; i < count; i++)
-        log->nodes[sender_of(log, requests[i].direction)->rank].entry_count++;
+        log->nodes[log->endpoints[requests[i].from].rank].entry_count++;
     for (uint32_t rank = 0, first = 0; rank < log->node_count; rank++) {
         log->nodes[rank].first_entry = first;
         first += log->nodes[rank].entry_count;
         log->nodes[rank].entry_count = 0;
     }
     for (size_t i = 0; i < count; i++) {
-        struct probe_node *node = &log->nodes[sender_of(log, requests[i].direction)->rank];
+        struct probe_node *node = &log->nodes[log->endpoints[requests[i].from].rank];
         log->entries[node->first_entry + node->entry_count++] = (uint32_t)i;
     }
 }
@@ -52,7 +52,7 @@ static void order_node(struct probe_log *log, uint32_t rank, const struct reques
     uint32_t left = node->entry_count, next = node->first_entry;
     for (uint32_t i = 0; i < left; i++) {
         waiting[i] = requests[log->entries[next + i]];
-        peers[i] = receiver_of(log, waiting[i].direction)->rank;
+        peers[i] = log->endpoints[waiting[i].to].rank;
     }
 
     while (left) {
@@ -65,7 +65,7 @@ static void order_node(struct probe_log *log, uint32_t rank, const struct reques
                 continue;
             }
             log->entries[next] = waiting[i].entry;
-            log->tests[next++] = test_for(log, waiting[i].direction, flags);
+            log->tests[next++] = test_for(log, waiting[i], flags);
         }
         const struct probe_order order = {
             rank,
@@ -96,7 +96,7 @@ void orders_make(struct probe_log *log, struct buffer *requests, uint8_t flags,
     *round = (struct probe_round){.orders = log->orders, .count = count};
 }
 
-void orders_request(struct buffer *requests, uint32_t entry, uint32_t direction)
+void orders_request(struct buffer *requests, uint32_t entry, uint32_t from, uint32_t to)
 {
-    buffer_append(requests, &(struct request){entry, direction}, sizeof(struct request));
+    buffer_append(requests, &(struct request){entry, from, to}, sizeof(struct request));
 }

@@ -50,12 +50,6 @@ bool pair_add(struct probe_log *log, uint32_t a, uint32_t b)
     return true;
 }
 
-bool direction_failed(const struct probe_log *log, uint32_t direction)
-{
-    return outcome_failed(*outcome_of(log, direction)) &&
-           !log->nodes[receiver_of(log, direction)->rank].silent;
-}
-
 static bool either_is(const struct pair *pair, enum outcome outcome)
 {
     return pair->outcomes[0] == outcome || pair->outcomes[1] == outcome;
@@ -69,8 +63,10 @@ enum pair_state pair_state(const struct probe_log *log, uint32_t number)
         return PAIR_PASSED;
     if (either_is(pair, OUTCOME_NO_ROUTE))
         return PAIR_NO_ROUTE;
-    if (direction_failed(log, number * 2) || direction_failed(log, number * 2 + 1))
-        return PAIR_FAILED;
+    const struct endpoint *a = sender_of(log, number * 2), *b = receiver_of(log, number * 2);
+    if ((outcome_failed(pair->outcomes[0]) || outcome_failed(pair->outcomes[1])) &&
+        !log->nodes[a->rank].silent && !log->nodes[b->rank].silent)
+        return a->doubted || b->doubted ? PAIR_DOUBTFUL : PAIR_FAILED;
     return either_is(pair, OUTCOME_NOT_TRIED) ? PAIR_NOT_TRIED : PAIR_UNSETTLED;
 }
 

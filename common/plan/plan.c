@@ -1,6 +1,11 @@
 /* The order of the rounds, and the logging of their answers. */
+#include <string.h>
+
 #include "plan/deep.h"
 #include "plan/log.h"
+
+/* The second is for when an end could not vouch for the first, and only if the timeout is long. */
+enum { MAX_FOLLOW_UPS = 2, VOUCH_RESERVE_MS = 100 };
 
 struct probe_log *probe_log_create(struct arena *arena, const struct survey *survey,
                                    const struct bytes *offers, bool deep)
@@ -28,7 +33,8 @@ static void request_pair(const struct probe_log *log, struct buffer *requests, u
 {
     for (uint32_t direction = number * 2; direction < number * 2 + 2; direction++) {
         if (pair_at(log, number)->wanted[direction % 2])
-            orders_request(requests, direction, direction);
+            orders_request(requests, direction, from_endpoint(log, direction),
+                           to_endpoint(log, direction));
     }
 }
 
@@ -65,8 +71,11 @@ static bool is_worth_repeating(const struct probe_log *log, uint32_t number)
 /* Tries each failure again, in case it was chance, and other peers, to find whose fault it is. */
 static bool plan_follow_up(struct probe_log *log, uint32_t ms_left, struct probe_round *round)
 {
-    if (ms_left < LIGHT_MS)
+    if (ms_left < LIGHT_MS + VOUCH_RESERVE_MS || log->follow_ups == MAX_FOLLOW_UPS)
         return false;
+    log->follow_ups++;
+    for (uint32_t at = 0; at < log->endpoint_count; at++)
+        log->endpoints[at].doubted = false;
     for (uint32_t rank = 0; rank < log->node_count; rank++)
         log->nodes[rank].entry_count = 0;
     struct buffer requests = {0};
@@ -89,6 +98,37 @@ static bool plan_follow_up(struct probe_log *log, uint32_t ms_left, struct probe
     return order_light(log, &requests, ms_left, round);
 }
 
+/* A failure counts only once both ends have shown that they ran, and that their own cards worked,
+ * while it was under way. Only a later round can ask that: nodes get their orders at different
+ * times, and one whose own tests pass answers at once. */
+static bool plan_vouch(struct probe_log *log, uint32_t ms_left, struct probe_round *round)
+{
+    struct buffer requests = {0};
+    for (uint32_t direction = 0; direction < log->pair_count * 2; direction++) {
+        /* The kernel gives up on a neighbour just before it would ask for it a second time. */
+        if (!log->follow_ups && *outcome_of(log, direction) == OUTCOME_UNRESOLVED)
+            *outcome_of(log, direction) = OUTCOME_CUT_OFF;
+    }
+    for (uint32_t at = 0; at < log->endpoint_count; at++) {
+        if (!endpoint_has(log, at, PAIR_FAILED) && !endpoint_has(log, at, PAIR_DOUBTFUL))
+            continue;
+        log->endpoints[at].doubted = true;
+        orders_request(&requests, at, at, at);
+    }
+    orders_make(log, &requests, TEST_VOUCH, round);
+    round->work_ms = ms_left < VOUCH_MS ? ms_left : VOUCH_MS;
+    return round->count && ms_left;
+}
+
+static bool has_pair(const struct probe_log *log, enum pair_state state)
+{
+    for (uint32_t number = 0; number < log->pair_count; number++) {
+        if (pair_state(log, number) == state)
+            return true;
+    }
+    return false;
+}
+
 bool probe_plan(struct probe_log *log, uint32_t ms_left, struct probe_round *round)
 {
     if (log->stage == STAGE_START) {
@@ -96,9 +136,16 @@ bool probe_plan(struct probe_log *log, uint32_t ms_left, struct probe_round *rou
         if (plan_light(log, ms_left, round))
             return true;
     }
-    if (log->stage == STAGE_LIGHT) {
+    if (log->stage == STAGE_LIGHT || (log->stage == STAGE_VOUCH && has_pair(log, PAIR_DOUBTFUL))) {
+        const enum stage before = log->stage;
         log->stage = STAGE_FOLLOW_UP;
         if (plan_follow_up(log, ms_left, round))
+            return true;
+        log->stage = before;
+    }
+    if (log->stage <= STAGE_FOLLOW_UP && has_pair(log, PAIR_FAILED)) {
+        log->stage = STAGE_VOUCH;
+        if (plan_vouch(log, ms_left, round))
             return true;
     }
     if (log->stage != STAGE_OVER && log->deep) {
@@ -124,6 +171,10 @@ void probe_log_add(struct probe_log *log, uint32_t rank, struct bytes answer)
             deep_add(log, entry, &results[i]);
             continue;
         }
+        if (log->stage == STAGE_VOUCH) {
+            log->endpoints[entry].doubted = results[i].outcome != OUTCOME_PASSED;
+            continue;
+        }
         /* What has got through once is not blocked. */
         uint8_t *outcome = outcome_of(log, entry);
         if (*outcome != OUTCOME_PASSED)
@@ -131,4 +182,27 @@ void probe_log_add(struct probe_log *log, uint32_t rank, struct bytes answer)
     }
     node->entry_count = 0;
     node->silent = false;
+}
+
+static bool is_same_place(struct place_facts a, struct place_facts b)
+{
+    if (a.port && (!b.port || a.port->state != b.port->state || a.port->lid != b.port->lid))
+        return false;
+    return a.mtu == b.mtu && memcmp(&a.ip.address, &b.ip.address, sizeof a.ip.address) == 0;
+}
+
+bool probe_log_refresh(struct probe_log *log, uint32_t rank, const struct fingerprint *later)
+{
+    struct probe_node *node = &log->nodes[rank];
+    for (uint32_t i = 0; i < node->endpoint_count; i++) {
+        const uint32_t at = log->endpoints_by_node[node->first_endpoint + i];
+        const struct probe_kind *kind = probe_kinds[endpoint_mesh(log, at)->kind];
+        if (!is_same_place(endpoint_facts(log, at),
+                           kind->describe(later, log->endpoints[at].place))) {
+            node->silent = true;
+            return false;
+        }
+    }
+    log->members[rank].fingerprint = later;
+    return true;
 }

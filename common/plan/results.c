@@ -1,6 +1,7 @@
 #include "plan/fault.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "plan/deep.h"
 #include "util/median.h"
@@ -41,14 +42,47 @@ enum probe_status probe_rdma_status(const struct probe_log *log, uint32_t rank,
     return status_of(log, rank, port, NULL, NULL);
 }
 
+static bool lies_on(const struct probe_log *log, uint32_t endpoint, const char *device)
+{
+    if (!device)
+        return endpoint_mesh(log, endpoint)->fabric;
+    const struct place_facts facts = endpoint_facts(log, endpoint);
+    const char *names[] = {facts.hca ? facts.hca->name : NULL,
+                           facts.port ? facts.port->netdev : NULL,
+                           facts.ip.interface ? facts.ip.interface->name : NULL};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (names[i] && strcmp(names[i], device) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool probe_passed_beyond(const struct probe_log *log, uint32_t rank, const char *device, bool rdma,
+                         const bool *within)
+{
+    bool passed = false;
+    for (uint32_t i = 0; log && rank < log->node_count && i < log->nodes[rank].endpoint_count;
+         i++) {
+        const uint32_t at = log->endpoints_by_node[log->nodes[rank].first_endpoint + i];
+        if (endpoint_mesh(log, at)->kind != (rdma ? PROBE_RDMA : PROBE_TCP) ||
+            !lies_on(log, at, device))
+            continue;
+        if (endpoint_has(log, at, PAIR_FAILED))
+            return false;
+        FOR_EACH_DIRECTION (direction, log, at)
+            passed |= pair_state(log, direction / 2) == PAIR_PASSED &&
+                      !(within && within[receiver_of(log, direction)->rank]);
+    }
+    return passed;
+}
+
 static void count_pairs(const struct probe_log *log, const struct mesh *mesh,
                         struct probe_network *out)
 {
-    uint32_t *const counts[] = {[PAIR_PASSED] = &out->passed,
-                                [PAIR_FAILED] = &out->failed,
-                                [PAIR_NO_ROUTE] = &out->no_route,
-                                [PAIR_NOT_TRIED] = &out->not_tried,
-                                [PAIR_UNSETTLED] = &out->unknown};
+    uint32_t *const counts[] = {
+        [PAIR_PASSED] = &out->passed,     [PAIR_FAILED] = &out->failed,
+        [PAIR_NO_ROUTE] = &out->no_route, [PAIR_NOT_TRIED] = &out->not_tried,
+        [PAIR_DOUBTFUL] = &out->doubtful, [PAIR_UNSETTLED] = &out->unknown};
     FOR_EACH_ENDPOINT (endpoint, mesh) {
         FOR_EACH_DIRECTION (direction, log, endpoint) {
             if (direction % 2 == 0)

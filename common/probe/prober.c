@@ -19,6 +19,8 @@ struct prober {
     struct offer offer;
     struct buffer published;
     void *states[PROBE_KIND_COUNT];
+    /* When the last two rounds ended here. Peers began the last one after the earlier time. */
+    int64_t ended[2];
 };
 
 struct prober *prober_start(const struct fingerprint *self, const struct settings *settings,
@@ -28,6 +30,7 @@ struct prober *prober_start(const struct fingerprint *self, const struct setting
     struct offer *offer = &prober->offer;
     prober->self = self;
     prober->may_measure = settings->probes == PROBES_ALL;
+    prober->ended[0] = prober->ended[1] = now_ms();
     if (settings->probes == PROBES_OFF || getrandom(&offer->token, sizeof offer->token,
                                                     GRND_NONBLOCK) != (ssize_t)sizeof offer->token)
         return prober;
@@ -42,6 +45,11 @@ struct prober *prober_start(const struct fingerprint *self, const struct setting
     }
     offer_write(&prober->published, offer);
     return prober;
+}
+
+void prober_refresh(struct prober *prober, const struct fingerprint *self)
+{
+    prober->self = self;
 }
 
 struct bytes prober_offer(const struct prober *prober)
@@ -74,18 +82,25 @@ static void begin_test(struct batch *batch, const struct fingerprint *peer,
 {
     const struct prober *prober = batch->prober;
     const size_t kind = test.flags & TEST_KIND;
-    const bool measure = test.flags & TEST_MEASURE;
+    if (test.flags & TEST_VOUCH) {
+        peer = prober->self;
+        offer = &prober->offer;
+        test = (struct test){(uint8_t)(TEST_VOUCH | kind), test.from, test.from};
+    }
     struct result *result = &batch->results[batch->count++];
+    const bool measure = test.flags & TEST_MEASURE;
     result->outcome = OUTCOME_NOT_TRIED;
     if (!offer || kind >= PROBE_KIND_COUNT || !prober->states[kind] ||
         (measure && !prober->may_measure))
         return;
-    struct trial trial = {.self = {prober->self, prober->offer.token, prober->offer.parts[kind]},
-                          .peer = {peer, offer->token, offer->parts[kind]},
-                          .test = test,
-                          .deadline = batch->light_deadline,
-                          .routes = &batch->routes,
-                          .result = result};
+    struct probe_trial trial = {
+        .self = {prober->self, prober->offer.token, prober->offer.parts[kind]},
+        .peer = {peer, offer->token, offer->parts[kind]},
+        .test = test,
+        .deadline = batch->light_deadline,
+        .since = prober->ended[0],
+        .routes = &batch->routes,
+        .result = result};
     if (measure) {
         trial.flow_ms = test.flags & TEST_RECHECK ? RECHECK_MS : MEASURE_MS;
         trial.deadline =
@@ -115,5 +130,7 @@ void prober_run(struct prober *prober, const struct probe_task *tasks, size_t co
         if (prober->states[kind])
             probe_kinds[kind]->finish(prober->states[kind]);
     }
+    prober->ended[0] = prober->ended[1];
+    prober->ended[1] = now_ms();
     answer_write(answer, batch.results, batch.count);
 }

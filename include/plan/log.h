@@ -18,6 +18,7 @@ struct endpoint {
     struct place place;
     uint8_t pair_count;
     bool followed_up;
+    bool doubted; /* it is an end of a failure, and has not shown that its own side worked */
 };
 
 struct segment {
@@ -43,21 +44,28 @@ struct pair {
     bool wanted[2]; /* between unlike InfiniBand nodes, only towards one that has every rail */
 };
 
-enum pair_state { PAIR_PASSED, PAIR_FAILED, PAIR_NO_ROUTE, PAIR_NOT_TRIED, PAIR_UNSETTLED };
+enum pair_state {
+    PAIR_PASSED,
+    PAIR_FAILED,
+    PAIR_NO_ROUTE,
+    PAIR_NOT_TRIED,
+    PAIR_DOUBTFUL,
+    PAIR_UNSETTLED
+};
 
 struct probe_node {
     uint32_t first_entry, entry_count;       /* its part of the latest round */
     uint32_t first_endpoint, endpoint_count; /* in `endpoints_by_node` */
-    bool silent; /* it owes an answer to a light round, so failing to reach it proves nothing */
+    bool silent; /* it owes an answer or has changed, so its failures prove nothing */
 };
 
-enum stage { STAGE_START, STAGE_LIGHT, STAGE_FOLLOW_UP, STAGE_DEEP, STAGE_OVER };
+enum stage { STAGE_START, STAGE_LIGHT, STAGE_FOLLOW_UP, STAGE_VOUCH, STAGE_DEEP, STAGE_OVER };
 
 enum { PAIRS_IN_CHUNK = 256 };
 
 struct probe_log {
     struct arena *arena;
-    const struct member *members; /* a copy: endpoints point into these very fingerprints */
+    struct member *members; /* a copy: endpoints point into these very fingerprints */
     const struct bytes *offers;
     struct probe_node *nodes;
     struct endpoint *endpoints;
@@ -68,9 +76,10 @@ struct probe_log {
     uint32_t node_count, endpoint_count, mesh_count, pair_count, chunk_count;
     struct probe_results gaps; /* only what says that something was left out */
     enum stage stage;
-    struct deep *deep; /* NULL unless asked for */
+    uint32_t follow_ups; /* so far */
+    struct deep *deep;   /* NULL unless asked for */
 
-    /* The latest round. An entry is a direction, or in a deep round the number of a measurement. */
+    /* The latest round. An entry is a direction, an endpoint that is to vouch, or a measurement. */
     uint32_t *entries;
     struct test *tests;
     struct probe_order *orders;
@@ -124,9 +133,6 @@ bool pair_add(struct probe_log *log, uint32_t a, uint32_t b);
 
 enum pair_state pair_state(const struct probe_log *log, uint32_t number);
 
-/* Whether DIRECTION failed, towards a node that is known to have been listening. */
-bool direction_failed(const struct probe_log *log, uint32_t direction);
-
 bool endpoint_has(const struct probe_log *log, uint32_t endpoint, enum pair_state state);
 
 struct place_facts endpoint_facts(const struct probe_log *log, uint32_t endpoint);
@@ -140,8 +146,8 @@ void light_follow_up(struct probe_log *log, uint32_t failed_pair);
 
 /* orders.c */
 
-/* Asks for a test along DIRECTION, whose result is for ENTRY. */
-void orders_request(struct buffer *requests, uint32_t entry, uint32_t direction);
+/* Asks for a test from one endpoint to another, whose result is for ENTRY. */
+void orders_request(struct buffer *requests, uint32_t entry, uint32_t from, uint32_t to);
 
 /* Makes REQUESTS the latest round, with FLAGS on each test, and frees them. */
 void orders_make(struct probe_log *log, struct buffer *requests, uint8_t flags,

@@ -20,11 +20,16 @@ struct probe_log *probe_log_create(struct arena *arena, const struct survey *sur
                                    const struct bytes *offers, bool deep);
 
 /* The next round that is worth its time within MS_LEFT: the light probes, then other peers for
- * what failed, then the deep ones. False when there is none. It is valid until the next call. */
+ * what failed, then the ends' tests of themselves, then the deep ones. False when there is none. It
+ * is valid until the next call. */
 bool probe_plan(struct probe_log *log, uint32_t ms_left, struct probe_round *round);
 
 /* Takes RANK's answer to the latest round, in which its tasks must have been in the order of the
  * round's orders. Orders with no readable answer stay unknown. */
 void probe_log_add(struct probe_log *log, uint32_t rank, struct bytes answer);
+
+/* Takes a LATER fingerprint of RANK. False if it no longer has what was probed: then its failures
+ * no longer count. */
+bool probe_log_refresh(struct probe_log *log, uint32_t rank, const struct fingerprint *later);
 
 #endif

@@ -24,6 +24,11 @@ enum probe_status probe_tcp_status(const struct probe_log *log, uint32_t rank,
 enum probe_status probe_rdma_status(const struct probe_log *log, uint32_t rank,
                                     const struct port *port);
 
+/* Whether RANK passed with some peer that is not WITHIN (by rank; NULL for any peer), and failed
+ * with none, on DEVICE: a card or an interface, or NULL for the fabric. */
+bool probe_passed_beyond(const struct probe_log *log, uint32_t rank, const char *device, bool rdma,
+                         const bool *within);
+
 /* The job as a whole. */
 
 struct probe_measurement {
@@ -39,7 +44,7 @@ struct probe_network {
     bool fabric;
     bool crossings_cut; /* it has too many subnets to cross every pair */
     uint32_t node_count;
-    uint32_t passed, failed, no_route, not_tried, unknown; /* pairs of nodes */
+    uint32_t passed, failed, no_route, not_tried, doubtful, unknown; /* pairs of nodes */
     const struct probe_measurement *measurements;
     uint32_t measurement_count, unmeasured; /* the second were planned, and gave no figure */
     uint32_t median_mbps, median_round_trip_ns;

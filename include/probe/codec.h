@@ -9,6 +9,7 @@ enum {
     TOKEN_SIZE = 8,
     MAX_TESTS = 384,        /* for one node in one round */
     LIGHT_MS = 1250,        /* a light test gives up after this long */
+    VOUCH_MS = 400,         /* and a test of an endpoint by its own node */
     MEASURE_MS = 100,       /* how long data flows in a measurement */
     RECHECK_MS = 250,       /* and in one that is repeated */
     MEASURE_SLACK_MS = 400, /* for setting one up, and for what is still on its way */
@@ -38,6 +39,9 @@ enum test_flag {
     TEST_ANY_PORT = 1 << 2, /* the rails could not be matched: any of the peer's ports will do */
     TEST_MEASURE = 1 << 3,
     TEST_RECHECK = 1 << 4, /* with TEST_MEASURE: take longer */
+    /* The node tests its own endpoint. That passes if the listener ran throughout the round before,
+     * and still works. */
+    TEST_VOUCH = 1 << 5,
 };
 
 /* Names an endpoint by positions in its node's fingerprint, so that nothing else can be made a
@@ -59,7 +63,9 @@ enum outcome {
     OUTCOME_NO_ROUTE,  /* there or back; on InfiniBand, no partition in common */
     OUTCOME_NOT_TRIED, /* the node lacked the means */
     OUTCOME_CUT_OFF,   /* too little time to tell */
-    OUTCOME_TIMED_OUT, /* this and those that follow are failures, the least telling first */
+    /* Those that follow are failures, the least telling first. */
+    OUTCOME_UNRESOLVED, /* ARP or neighbour discovery got no answer */
+    OUTCOME_TIMED_OUT,
     OUTCOME_REFUSED,
     OUTCOME_STRANGER,
     OUTCOME_LARGE_LOST,
@@ -68,7 +74,7 @@ enum outcome {
 
 static inline bool outcome_failed(enum outcome outcome)
 {
-    return outcome >= OUTCOME_TIMED_OUT;
+    return outcome >= OUTCOME_UNRESOLVED;
 }
 
 struct result {

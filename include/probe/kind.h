@@ -14,11 +14,12 @@ struct party {
     struct bytes offer; /* this kind's part */
 };
 
-struct trial {
+struct probe_trial {
     struct party self, peer;
     struct test test;
     uint32_t flow_ms; /* for a measurement; 0 for a light test */
     int64_t deadline;
+    int64_t since; /* with TEST_VOUCH: from when on the listener must have been steady */
     struct kernel_routes *routes;
     struct result *result;
 };
@@ -44,7 +45,7 @@ struct probe_kind {
                    const struct token *token, int64_t deadline, struct buffer *offer);
     /* Begins a test. Its result, at first OUTCOME_NOT_TRIED, is set by the time that finish()
      * returns. */
-    void (*begin)(void *state, const struct trial *trial);
+    void (*begin)(void *state, const struct probe_trial *trial);
     /* Waits for the tests that were begun, until their deadline at the latest. */
     void (*finish)(void *state);
     /* Never waits for a device. */

@@ -16,6 +16,9 @@ struct prober;
 struct prober *prober_start(const struct fingerprint *self, const struct settings *settings,
                             int64_t deadline);
 
+/* SELF is a later fingerprint of the same shape. */
+void prober_refresh(struct prober *prober, const struct fingerprint *self);
+
 /* What peers need in order to reach this node and to tell its answers. Like nodes have each fact
  * at the same offset. Valid until prober_stop(). */
 struct bytes prober_offer(const struct prober *prober);

@@ -7,6 +7,7 @@
 #include <pthread.h>
 
 #include "probe/effort.h"
+#include "probe/pulse.h"
 #include "probe/rdma_offer.h"
 
 enum {
@@ -77,7 +78,8 @@ struct rdma_port {
     struct ibv_mr *region;
 
     pthread_mutex_t send_lock; /* for `outgoing`, `sends` and `send_pending` */
-    bool send_pending;
+    int64_t send_pending;      /* since when; 0 if the card holds none */
+    struct pulse pulse;
 
     /* What a measuring peer writes to. Only the port's own thread touches these. */
     struct connection target;
@@ -125,11 +127,11 @@ struct rdma {
     struct rdma_port ports[];
 };
 
-/* path.c: fills in JOB's paths. OUTCOME_UNKNOWN if it has one, and otherwise why not. */
-enum outcome rdma_find_paths(const struct trial *trial, struct rdma_job *job);
+/* path.c: fills in JOB's paths. OUTCOME_UNKNOWN if it has one, and otherwise the result. */
+enum outcome rdma_find_paths(const struct probe_trial *trial, struct rdma_job *job);
 
 /* job.c */
-void rdma_begin(void *state, const struct trial *trial);
+void rdma_begin(void *state, const struct probe_trial *trial);
 void rdma_finish(void *state);
 
 /* kind.c */

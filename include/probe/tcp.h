@@ -5,12 +5,14 @@
 #define FABRIC_CHECK_PROBE_TCP_H
 
 #include "probe/codec.h"
+#include "probe/pulse.h"
 #include "util/address.h"
 
 struct tcp_server;
 
 /* Listens on an ephemeral port of every address, and answers in a thread. NULL if it cannot. */
 struct tcp_server *tcp_server_start(const struct token *token, uint16_t *port);
+const struct pulse *tcp_server_pulse(const struct tcp_server *server);
 void tcp_server_stop(struct tcp_server *server);
 
 struct tcp_path {

@@ -189,6 +189,61 @@ TEST(failing_to_reach_a_node_that_has_gone_is_unknown)
     expect(world, n2_is_cut_off, "", "TCP on 3 paths (cut off by the deadline, or a node gone)");
 }
 
+TEST(a_failure_is_not_tested_unless_both_ends_vouch_for_themselves)
+{
+    for (uint32_t count = 2; count < 8; count++) {
+        struct world *world = world_of(count, two_rails);
+        world->starved = 2;
+        world->network = n2_is_cut_off;
+        world_run(world);
+        assert_string_equal(world_findings(world), "");
+        assert_contains(world_report(world), "(the check itself was held up or failed at one end)");
+        assert_int_equal(probe_rdma_status(world->log, 1, world->nodes.nodes[1]->hcas->ports),
+                         PROBE_NOT_TRIED);
+        world_free(world);
+    }
+}
+
+TEST(a_firewall_is_named_though_its_node_was_held_up_once_or_another_always)
+{
+    for (uint32_t starved = 2; starved <= 3; starved++) {
+        struct world *world = world_of(6, plain);
+        world->starved = starved;
+        world->starved_until = starved == 2 ? 3 : 0;
+        world->network = n2_accepts_no_tcp;
+        world_run(world);
+        assert_string_equal(world_findings(world), "error node peer-unreachable n2");
+        world_free(world);
+    }
+}
+
+static struct result n2_is_not_resolved(const struct attempt *attempt)
+{
+    return result_unless(attempt, attempt->rdma && touches(attempt, 1), OUTCOME_UNRESOLVED);
+}
+
+TEST(a_neighbour_that_does_not_answer_counts_only_the_second_time)
+{
+    expect(world_of(4, two_rails), n2_is_not_resolved, "error node rdma-unreachable n2",
+           "its next hop does not answer");
+    struct world *world = world_of(4, two_rails);
+    world->ms_left = LIGHT_MS;
+    expect(world, n2_is_not_resolved, "", "RDMA on 6 paths (cut off");
+}
+
+TEST(a_failure_no_longer_counts_once_its_node_has_another_address)
+{
+    struct world *world = world_of(4, plain);
+    world->network = n2_accepts_no_tcp;
+    world_run(world);
+    const struct fingerprint *same = arena_copy(&world->arena, world->nodes.nodes[1], sizeof *same);
+    assert_true(probe_log_refresh(world->log, 1, same));
+    assert_int_equal(probe_results(&world->arena, world->log)->fault_count, 1);
+    assert_false(probe_log_refresh(world->log, 1, world->nodes.nodes[2]));
+    assert_int_equal(probe_results(&world->arena, world->log)->fault_count, 0);
+    world_free(world);
+}
+
 static struct result all_is_cut_off(const struct attempt *attempt)
 {
     return result_unless(attempt, true, OUTCOME_CUT_OFF);
@@ -244,6 +299,9 @@ TEST(the_status_of_an_interface_tells_which_network_failed)
                      PROBE_PASSED);
     assert_int_equal(probe_rdma_status(world->log, 1, &node->hcas[0].ports[0]), PROBE_PASSED);
     assert_int_equal(probe_rdma_status(world->log, 1, &node->hcas[1].ports[0]), PROBE_FAILED);
+    assert_true(probe_passed_beyond(world->log, 1, "mlx5_0", true, (bool[]){1, 1, 1, 0}));
+    assert_false(probe_passed_beyond(world->log, 1, "rail0", false, (bool[]){1, 1, 1, 1}));
+    assert_false(probe_passed_beyond(world->log, 1, NULL, true, NULL));
     assert_int_equal(probe_tcp_status(NULL, 1, bad, NULL), PROBE_NOT_TRIED);
     world_free(world);
 }
@@ -301,6 +359,10 @@ int main(void)
         cmocka_unit_test(lost_large_packets_are_an_error_unless_they_are_off_the_fabric),
         cmocka_unit_test(a_failure_that_does_not_repeat_is_no_finding),
         cmocka_unit_test(failing_to_reach_a_node_that_has_gone_is_unknown),
+        cmocka_unit_test(a_failure_is_not_tested_unless_both_ends_vouch_for_themselves),
+        cmocka_unit_test(a_firewall_is_named_though_its_node_was_held_up_once_or_another_always),
+        cmocka_unit_test(a_neighbour_that_does_not_answer_counts_only_the_second_time),
+        cmocka_unit_test(a_failure_no_longer_counts_once_its_node_has_another_address),
         cmocka_unit_test(a_probe_cut_off_by_the_deadline_is_unknown),
         cmocka_unit_test(a_pair_with_no_route_one_way_is_not_a_failure),
         cmocka_unit_test(a_failure_that_a_wrong_netmask_explains_makes_that_finding_an_error),

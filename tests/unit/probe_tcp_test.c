@@ -156,6 +156,20 @@ TEST(a_failure_needs_both_time_and_attempts)
     assert_int_equal(effort_outcome(&(struct effort){.attempts = 9}, 1250), OUTCOME_TIMED_OUT);
 }
 
+TEST(a_pulse_is_steady_only_without_a_gap_or_a_fault_since_the_time_asked_about)
+{
+    const int64_t before = now_ms();
+    struct pulse pulse = {.beat = before - LAPSE_MS - 1};
+    assert_false(pulse_steady(&pulse, before));
+    pulse_beat(&pulse);
+    assert_false(pulse_steady(&pulse, before));
+    pulse.beat = INT64_MAX; /* however long this test is held up */
+    assert_true(pulse_steady(&pulse, pulse.lapse + 1));
+    pulse.lapse = 0;
+    pulse_lapse(&pulse);
+    assert_false(pulse_steady(&pulse, before));
+}
+
 TEST(cut_answers_and_offers_are_not_read)
 {
     const struct result results[] = {
@@ -214,6 +228,8 @@ int main(void)
         cmocka_unit_test(a_closed_port_is_refused_unless_the_deadline_comes_first),
         cmocka_unit_test(idle_callers_do_not_stall_the_listener_and_are_hung_up_on),
         cmocka_unit_test(a_failure_needs_both_time_and_attempts),
+        cmocka_unit_test(
+            a_pulse_is_steady_only_without_a_gap_or_a_fault_since_the_time_asked_about),
         cmocka_unit_test(cut_answers_and_offers_are_not_read),
         cmocka_unit_test(orders_for_places_that_are_not_there_or_for_loopback_are_not_tried),
     };

@@ -160,6 +160,13 @@ static void carry_out(struct world *world, const struct probe_order *order, stru
 {
     const struct test *tests = (const struct test *)order->detail.data;
     for (size_t i = 0; i < order->detail.size / sizeof *tests; i++) {
+        assert_true(*count < MAX_TESTS);
+        if (tests[i].flags & TEST_VOUCH) {
+            const bool starved = order->from + 1 == world->starved &&
+                                 (!world->starved_until || world->rounds < world->starved_until);
+            results[(*count)++].outcome = starved ? OUTCOME_NOT_TRIED : OUTCOME_PASSED;
+            continue;
+        }
         const bool rdma = (tests[i].flags & TEST_KIND) == PROBE_RDMA;
         struct attempt *attempt =
             ARENA_APPEND(&world->arena, world->attempts, world->attempt_count);
@@ -172,7 +179,6 @@ static void carry_out(struct world *world, const struct probe_order *order, stru
                                     world->rounds,
                                     rdma,
                                     tests[i].flags & TEST_MEASURE};
-        assert_true(*count < MAX_TESTS);
         results[(*count)++] = world->network ? world->network(attempt)
                                              : result_unless(attempt, false, OUTCOME_UNKNOWN);
     }
@@ -214,9 +220,10 @@ void world_run(struct world *world)
     world->log =
         probe_log_create(&world->arena, judge_survey(&world->arena, &input), offers, world->deep);
     struct probe_round round;
-    for (; probe_plan(world->log, world->ms_left, &round); world->rounds++) {
+    while (probe_plan(world->log, world->ms_left, &round)) {
         assert_true(round.work_ms <= world->ms_left && world->rounds < 200);
         run_round(world, &round);
+        world->rounds += round.orders->from != round.orders->to;
     }
     input.probes = world->log;
     world->judgement = judge_and_advise(&world->arena, &input);

@@ -36,16 +36,18 @@ struct world {
     struct settings settings;
     bool deep;
     uint32_t ms_left;
-    uint32_t gone; /* the rank, plus one, of a node that answers no round */
-    bool garbled;  /* now and then a byte of the endpoints or of an answer is changed */
+    uint32_t gone;          /* the rank, plus one, of a node that answers no round */
+    uint32_t starved;       /* the rank, plus one, of a node that cannot vouch for itself */
+    uint32_t starved_until; /* the round from which it can; 0 for never */
+    bool garbled;           /* now and then a byte of the endpoints or of an answer is changed */
 
     struct arena arena;
     struct fingerprint_list nodes;
     struct probe_log *log;
     const struct judgement *judgement;
     struct attempt *attempts;
-    uint32_t attempt_count, rounds;
-    uint32_t most_tests; /* of one node in one round */
+    uint32_t attempt_count, rounds; /* neither counts the nodes' tests of themselves */
+    uint32_t most_tests;            /* of one node in one round */
 };
 
 struct world *world_create(void);

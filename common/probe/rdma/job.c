@@ -1,5 +1,6 @@
 /* One RDMA test, in a thread of its own: on RoCE, making an address handle waits for ARP. */
 #include <endian.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,14 +38,20 @@ static bool resolve(struct sender *sender, size_t index)
     struct ibv_ah_attr address = address_of(job, index);
     const int64_t started = now_ms();
     sender->handles[index] = ibv_create_ah(job->port->domain, &address);
-    if (sender->handles[index])
-        return true;
+    const bool unresolved =
+        !sender->handles[index] && (errno == ETIMEDOUT || errno == EHOSTUNREACH);
     if (now_ms() - started < RESOLUTION_MS)
-        return false;
+        return sender->handles[index];
     pthread_mutex_lock(&job->port->rdma->lock);
-    job->effort.attempts += ENOUGH_ATTEMPTS;
+    if (unresolved) {
+        job->effort.attempts += ENOUGH_ATTEMPTS;
+        effort_note(&job->effort, OUTCOME_UNRESOLVED);
+    } else {
+        /* Nothing was sent meanwhile, so that time is no part of the effort. */
+        job->effort.started = now_ms();
+    }
     pthread_mutex_unlock(&job->port->rdma->lock);
-    return true;
+    return unresolved || sender->handles[index];
 }
 
 static void send_request(struct sender *sender, size_t index, struct message message, uint32_t size)
@@ -142,7 +149,7 @@ static void *run_job(void *argument)
     return NULL;
 }
 
-void rdma_begin(void *state, const struct trial *trial)
+void rdma_begin(void *state, const struct probe_trial *trial)
 {
     struct rdma *rdma = state;
     if (!offered_on(trial->self.offer, trial->test.from.item))
@@ -156,7 +163,9 @@ void rdma_begin(void *state, const struct trial *trial)
                              .effort.started = now_ms()};
     while (job->port->position != trial->test.from.item)
         job->port++;
-    job->result.outcome = rdma_find_paths(trial, job);
+    const bool lapsed =
+        trial->test.flags & TEST_VOUCH && !pulse_steady(&job->port->pulse, trial->since);
+    job->result.outcome = lapsed ? OUTCOME_NOT_TRIED : rdma_find_paths(trial, job);
     job->done = job->result.outcome != OUTCOME_UNKNOWN;
     pthread_mutex_lock(&rdma->lock);
     job->ticket = rdma->jobs ? rdma->jobs->ticket + 1 : 1;

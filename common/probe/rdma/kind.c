@@ -50,6 +50,7 @@ static void *run_port(void *argument)
     struct rdma_port *port = argument;
     struct rdma *rdma = port->rdma;
     const bool ready = port_open(port);
+    pulse_beat(&port->pulse);
     pthread_mutex_lock(&rdma->lock);
     port->stage = ready ? STAGE_READY : STAGE_FAILED;
     pthread_cond_broadcast(&rdma->changed);

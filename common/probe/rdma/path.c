@@ -24,7 +24,7 @@ static enum outcome address_infiniband(const struct port *here, const struct por
     return here->subnet_prefix == there->subnet_prefix ? OUTCOME_UNKNOWN : OUTCOME_NO_ROUTE;
 }
 
-static enum outcome address_roce(const struct trial *trial, const struct place_facts *here,
+static enum outcome address_roce(const struct probe_trial *trial, const struct place_facts *here,
                                  const struct place_facts *there, struct rdma_path *path)
 {
     if (!here->ip.node || !there->ip.node)
@@ -36,12 +36,14 @@ static enum outcome address_roce(const struct trial *trial, const struct place_f
     path->global = true;
     path->gid_index = (uint8_t)ours->index;
     memcpy(path->gid, theirs->gid, sizeof path->gid);
-    return ip_path_check(trial->routes, &here->ip, &there->ip, true);
+    return trial->test.flags & TEST_VOUCH
+               ? OUTCOME_UNKNOWN
+               : ip_path_check(trial->routes, &here->ip, &there->ip, true);
 }
 
 /* Adds the path from our queue pair number QUEUE to THEIRS, if a partition joins them: one that at
  * least one is a full member of. */
-static enum outcome add_path(const struct trial *trial, struct rdma_job *job, uint8_t queue,
+static enum outcome add_path(const struct probe_trial *trial, struct rdma_job *job, uint8_t queue,
                              const struct offered_queue *theirs)
 {
     const struct offered_queue *ours = &job->port->offered[queue];
@@ -66,7 +68,8 @@ static enum outcome add_path(const struct trial *trial, struct rdma_job *job, ui
 }
 
 /* Takes the first partition that joins our port to the peer's at POSITION. */
-static enum outcome add_port(const struct trial *trial, struct rdma_job *job, uint8_t position)
+static enum outcome add_port(const struct probe_trial *trial, struct rdma_job *job,
+                             uint8_t position)
 {
     const struct offered_queue *theirs = (const void *)trial->peer.offer.data;
     enum outcome outcome = OUTCOME_NOT_TRIED;
@@ -80,8 +83,20 @@ static enum outcome add_port(const struct trial *trial, struct rdma_job *job, ui
     return outcome;
 }
 
-enum outcome rdma_find_paths(const struct trial *trial, struct rdma_job *job)
+/* A queue pair that is only a limited member cannot reach itself, and then its pulse must do. */
+static enum outcome add_loopback(const struct probe_trial *trial, struct rdma_job *job)
 {
+    for (uint8_t queue = 0; queue < job->port->queue_count && !job->path_count; queue++) {
+        if (add_path(trial, job, queue, &job->port->offered[queue]) == OUTCOME_NOT_TRIED)
+            return OUTCOME_NOT_TRIED;
+    }
+    return job->path_count ? OUTCOME_UNKNOWN : OUTCOME_PASSED;
+}
+
+enum outcome rdma_find_paths(const struct probe_trial *trial, struct rdma_job *job)
+{
+    if (trial->test.flags & TEST_VOUCH)
+        return add_loopback(trial, job);
     /* The likeliest port goes first, since the first to answer is the one that is measured. */
     const enum outcome outcome = add_port(trial, job, trial->test.to.item);
     for (uint8_t other = 0;

@@ -150,8 +150,12 @@ static bool await_send(struct rdma_port *port, int64_t deadline)
 {
     for (uint32_t polls = 0; port->send_pending; polls++) {
         struct ibv_wc completion;
-        if (ibv_poll_cq(port->sends, 1, &completion) != 0)
-            port->send_pending = false;
+        const int count = ibv_poll_cq(port->sends, 1, &completion);
+        if (count ? count < 0 || completion.status != IBV_WC_SUCCESS
+                  : now_ms() - port->send_pending > LAPSE_MS)
+            pulse_lapse(&port->pulse);
+        if (count)
+            port->send_pending = 0;
         else if (now_ms() >= deadline)
             return false;
         else if (polls > SEND_SPINS)
@@ -176,7 +180,10 @@ bool port_send(struct rdma_port *port, const struct destination *to, const struc
     bool released = true;
     if (await_send(port, 0)) {
         port->memory->outgoing = *message;
-        port->send_pending = ibv_post_send(port->queues[to->queue], &request, &refused) == 0;
+        if (ibv_post_send(port->queues[to->queue], &request, &refused) == 0)
+            port->send_pending = now_ms();
+        else
+            pulse_lapse(&port->pulse);
         released = await_send(port, now_ms() + SEND_WAIT_MS);
     }
     pthread_mutex_unlock(&port->send_lock);

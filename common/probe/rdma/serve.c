@@ -44,7 +44,8 @@ static bool offer_target(struct rdma_port *port, uint8_t queue, const struct ibv
     return true;
 }
 
-static void answer_request(struct rdma_port *port, struct ibv_wc *completion,
+/* False if this side let the peer down. */
+static bool answer_request(struct rdma_port *port, struct ibv_wc *completion,
                            struct arrival *arrival)
 {
     struct message message = arrival->message;
@@ -54,16 +55,17 @@ static void answer_request(struct rdma_port *port, struct ibv_wc *completion,
     struct ibv_ah_attr address;
     if (ibv_init_ah_from_wc(port->context, port->number, completion, (struct ibv_grh *)arrival->grh,
                             &address) != 0)
-        return;
+        return false;
     address.grh.hop_limit = HOP_LIMIT;
     if (message.type == MESSAGE_CONNECT && !offer_target(port, to.queue, &address, &message))
-        return;
+        return false;
     memcpy(message.token, port->rdma->token.proof, TOKEN_SIZE);
     message.asked = message.type;
     message.type = MESSAGE_ANSWER;
     to.handle = ibv_create_ah(port->domain, &address);
     if (to.handle && port_send(port, &to, &message, completion->byte_len - GRH_SIZE))
         ibv_destroy_ah(to.handle);
+    return to.handle;
 }
 
 static void take_arrival(struct rdma_port *port, struct ibv_wc *completion)
@@ -73,33 +75,41 @@ static void take_arrival(struct rdma_port *port, struct ibv_wc *completion)
         return;
     if (arrival->message.type == MESSAGE_ANSWER)
         take_answer(port->rdma, &arrival->message, completion->byte_len - GRH_SIZE);
-    else if (memcmp(arrival->message.token, port->rdma->token.knock, TOKEN_SIZE) == 0)
-        answer_request(port, completion, arrival);
+    else if (memcmp(arrival->message.token, port->rdma->token.knock, TOKEN_SIZE) == 0 &&
+             !answer_request(port, completion, arrival))
+        pulse_lapse(&port->pulse);
+}
+
+static void take_completions(struct rdma_port *port)
+{
+    ibv_ack_cq_events(port->receives, 1);
+    bool sound = ibv_req_notify_cq(port->receives, 0) == 0;
+    struct ibv_wc completion;
+    int count = 0;
+    while ((count = ibv_poll_cq(port->receives, 1, &completion)) > 0) {
+        /* After an error the queue pair flushes whatever is posted again. */
+        if (completion.status == IBV_WC_SUCCESS)
+            take_arrival(port, &completion);
+        sound &= completion.status == IBV_WC_SUCCESS && port_receive(port, completion.wr_id);
+    }
+    if (!sound || count < 0)
+        pulse_lapse(&port->pulse);
 }
 
 void port_serve(struct rdma_port *port)
 {
     struct pollfd watches[] = {{.fd = port->channel->fd, .events = POLLIN},
                                {.fd = port->rdma->stop, .events = POLLIN}};
-    while (poll(watches, COUNT_OF(watches), -1) >= 0 || errno == EINTR) {
+    while (poll(watches, COUNT_OF(watches), PULSE_MS) >= 0 || errno == EINTR) {
+        pulse_beat(&port->pulse);
         if (watches[1].revents || watches[0].revents & ~POLLIN)
-            return;
+            break;
         struct ibv_cq *queue = NULL;
         void *unused = NULL;
-        if (ibv_get_cq_event(port->channel, &queue, &unused) != 0) {
-            if (errno != EAGAIN && errno != EINTR)
-                return;
-            continue;
-        }
-        ibv_ack_cq_events(queue, 1);
-        ibv_req_notify_cq(queue, 0);
-        struct ibv_wc completion;
-        while (ibv_poll_cq(queue, 1, &completion) > 0) {
-            /* After an error the queue pair flushes whatever is posted again. */
-            if (completion.status != IBV_WC_SUCCESS)
-                continue;
-            take_arrival(port, &completion);
-            port_receive(port, completion.wr_id);
-        }
+        if (ibv_get_cq_event(port->channel, &queue, &unused) == 0)
+            take_completions(port);
+        else if (errno != EAGAIN && errno != EINTR)
+            break;
     }
+    pulse_lapse(&port->pulse);
 }

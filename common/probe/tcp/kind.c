@@ -36,11 +36,17 @@ static struct place_facts describe(const struct fingerprint *node, struct place 
                                 .mtu = interface->mtu};
 }
 
-static void begin(void *state, const struct trial *trial)
+static void begin(void *state, const struct probe_trial *trial)
 {
     struct tcp *tcp = state;
     const struct ip_end here = describe(trial->self.fingerprint, trial->test.from).ip;
     const struct ip_end there = describe(trial->peer.fingerprint, trial->test.to).ip;
+    /* No call is made to oneself, since the firewall that is being looked for would stop it. */
+    if (trial->test.flags & TEST_VOUCH) {
+        if (here.interface && pulse_steady(tcp_server_pulse(tcp->server), trial->since))
+            trial->result->outcome = OUTCOME_PASSED;
+        return;
+    }
     uint16_t port = 0;
     if (trial->peer.offer.size != sizeof port)
         return;

@@ -27,6 +27,7 @@ struct call {
 
 struct tcp_server {
     struct token token;
+    struct pulse pulse;
     pthread_t thread;
     int listener, stop;
     size_t call_count;
@@ -99,8 +100,10 @@ static void take_call(struct tcp_server *server)
     const int fd = accept4(server->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (fd < 0) {
         /* The caller stays in the queue, and would keep us spinning. */
-        if (errno != EAGAIN && errno != ECONNABORTED)
+        if (errno != EAGAIN && errno != ECONNABORTED) {
+            pulse_lapse(&server->pulse);
             deadline_sleep(now_ms() + OUT_OF_FILES_MS);
+        }
         return;
     }
     struct call call = {.socket = fd, .expires = now_ms() + CALL_MS};
@@ -119,14 +122,12 @@ static void *run(void *argument)
     struct pollfd watches[MAX_CALLS + 2];
     for (;;) {
         const size_t count = server->call_count;
-        int64_t wake = INT64_MAX;
-        for (size_t i = 0; i < count; i++) {
+        pulse_beat(&server->pulse);
+        for (size_t i = 0; i < count; i++)
             watches[i] = (struct pollfd){.fd = server->calls[i].socket, .events = POLLIN};
-            wake = deadline_earlier(wake, server->calls[i].expires);
-        }
         watches[count] = (struct pollfd){.fd = server->listener, .events = POLLIN};
         watches[count + 1] = (struct pollfd){.fd = server->stop, .events = POLLIN};
-        if (poll(watches, count + 2, deadline_left(wake)) < 0 && errno != EINTR)
+        if (poll(watches, count + 2, PULSE_MS) < 0 && errno != EINTR)
             return NULL;
         if (watches[count + 1].revents)
             return NULL;
@@ -179,6 +180,7 @@ struct tcp_server *tcp_server_start(const struct token *token, uint16_t *port)
 {
     struct tcp_server *server = must_have(calloc(1, sizeof *server));
     server->token = *token;
+    pulse_beat(&server->pulse);
     server->stop = eventfd(0, EFD_CLOEXEC);
     server->listener = listen_on(AF_INET6, port);
     if (server->listener < 0)
@@ -189,6 +191,11 @@ struct tcp_server *tcp_server_start(const struct token *token, uint16_t *port)
     *port = 0;
     release(server);
     return NULL;
+}
+
+const struct pulse *tcp_server_pulse(const struct tcp_server *server)
+{
+    return &server->pulse;
 }
 
 void tcp_server_stop(struct tcp_server *server)
