@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "advice/advise.h"
+#include "check/sightings.h"
 #include "check/state.h"
 #include "plan/plan.h"
 #include "util/deadline.h"
@@ -11,14 +12,17 @@ enum {
     LOOK_PAUSE_MS = 200, /* long enough for a port that only blinked */
     TRAVEL_MS = 100,     /* kept back from a round's work, for its messages */
     MAX_SPARE_MS = 2000,
-    REPROBE_MS = 2500, /* a failing light round, and its follow-up */
+    REPROBE_MS = 2700,   /* a failing light round, its follow-up, and the ends' own tests */
+    BUSY_CARD_MS = 2200, /* a card that is silent for less may only be busy */
 };
 
 struct lead {
     struct check *check;
     struct member *members;
     struct judge_input input;
-    bool *confirmed; /* by rank: a further look has found nothing new */
+    struct probe_log *log;
+    struct sightings sightings;
+    bool *lost; /* by rank: a further look got no answer */
 };
 
 static void admit(struct lead *lead, uint32_t rank, const struct node_record *record)
@@ -45,7 +49,7 @@ static const struct node_record **run_round(struct check *check, struct round ro
     return exchange_lead(check->exchange, &round, check->records);
 }
 
-static const struct probe_log *probe_paths(struct lead *lead)
+static struct probe_log *probe_paths(struct lead *lead)
 {
     struct check *check = lead->check;
     const struct check_plan *plan = check->plan;
@@ -75,21 +79,30 @@ static bool may_be_training(const struct lead *lead, const struct finding *findi
            uptime >= 0 && uptime < FRESH_BOOT_S && now_ms() < lead->check->plan->timetable.trained;
 }
 
-/* An order for each node that deserves another look. */
-static struct round choose_suspects(const struct lead *lead, const struct judgement *judgement)
+static bool is_grave(const struct lead *lead, const struct finding *finding)
+{
+    const enum severity confirm = lead->check->plan->confirm;
+    return confirm != SEVERITY_NONE && finding->severity >= confirm;
+}
+
+/* An order for each node that deserves another look. DOUBTS is set if one is to confirm a fault. */
+static struct round choose_suspects(struct lead *lead, const struct judgement *judgement,
+                                    bool *doubts)
 {
     const struct check *check = lead->check;
-    const enum severity confirm = check->plan->confirm;
     bool *chosen = ARENA_NEW(check->arena, bool, lead->input.count);
     struct probe_order *orders = NULL;
     size_t count = 0;
     for (uint32_t i = 0; i < judgement->finding_count; i++) {
         const struct finding *finding = &judgement->findings[i];
-        const bool grave = confirm != SEVERITY_NONE && finding->severity >= confirm;
         for (uint32_t j = 0; j < finding->rank_count; j++) {
             const uint32_t rank = finding->ranks[j];
-            if (chosen[rank] || !check->records[rank] ||
-                !((grave && !lead->confirmed[rank]) || may_be_training(lead, finding, rank)))
+            if (!check->records[rank] || lead->lost[rank])
+                continue;
+            const bool doubt =
+                is_grave(lead, finding) && !sighting_confirms(&lead->sightings, finding, rank);
+            *doubts |= doubt;
+            if (chosen[rank] || !(doubt || may_be_training(lead, finding, rank)))
                 continue;
             chosen[rank] = true;
             *ARENA_APPEND(check->arena, orders, count) = (struct probe_order){rank, rank, {0}};
@@ -98,41 +111,90 @@ static struct round choose_suspects(const struct lead *lead, const struct judgem
     return (struct round){.kind = ROUND_LOOK, .orders = orders, .order_count = count};
 }
 
-/* A node whose answer is lost may have opened new ones, and must not be blamed for the old. */
-static void forget_offers(struct check *check, uint32_t rank)
+/* True if the node is no longer as it was probed. */
+static bool take_look(struct lead *lead, uint32_t rank, const struct node_record *answer)
 {
-    struct node_record *record = arena_copy(check->arena, check->records[rank], sizeof *record);
-    record->extra = (struct bytes){0};
-    check->records[rank] = record;
+    struct check *check = lead->check;
+    const struct node_record *before = check->records[rank];
+    if (!node_record_open(&check->opener, answer)) {
+        /* It may have opened new listeners, and must not be blamed for the old. */
+        struct node_record *record = arena_copy(check->arena, before, sizeof *record);
+        record->extra = (struct bytes){0};
+        check->records[rank] = record;
+        lead->lost[rank] = true;
+        return false;
+    }
+    admit(lead, rank, answer);
+    lead->sightings.looks[rank]++;
+    return (lead->log && !probe_log_refresh(lead->log, rank, lead->members[rank].fingerprint)) ||
+           !bytes_equal(answer->shape, before->shape);
 }
 
-/* Looks again for as long as there are suspects and time. True as soon as one has changed. */
-static bool suspects_change(struct lead *lead, const struct judgement *judgement)
+enum next_step { STEP_NONE, STEP_JUDGE, STEP_PROBE };
+
+/* Looks again for as long as there are suspects and time, until there is something new to judge. */
+static enum next_step look_at_suspects(struct lead *lead, const struct judgement *judgement)
 {
     struct check *check = lead->check;
     const struct timetable *timetable = &check->plan->timetable;
-    bool changed = false;
-    while (!changed && work_left_ms(check) > 2 * LOOK_PAUSE_MS) {
-        struct round round = choose_suspects(lead, judgement);
+    bool changed = false, doubts = false;
+    while (!changed && !doubts && work_left_ms(check) > 2 * LOOK_PAUSE_MS) {
+        struct round round = choose_suspects(lead, judgement, &doubts);
         if (!round.order_count)
             break;
         deadline_sleep(now_ms() + LOOK_PAUSE_MS);
         round.work_ms =
             (uint32_t)deadline_earlier(work_left_ms(check), timetable->gathered - timetable->start);
         const struct node_record **answers = run_round(check, round);
-        for (size_t i = 0; i < round.order_count; i++) {
-            const uint32_t rank = round.orders[i].from;
-            lead->confirmed[rank] =
-                !answers[rank] || bytes_equal(answers[rank]->shape, check->records[rank]->shape);
-            if (!lead->confirmed[rank]) {
-                admit(lead, rank, answers[rank]);
-                changed = true;
-            } else if (!answers[rank]) {
-                forget_offers(check, rank);
+        for (size_t i = 0; i < round.order_count; i++)
+            changed |= take_look(lead, round.orders[i].from, answers[round.orders[i].from]);
+    }
+    return changed ? STEP_PROBE : doubts ? STEP_JUDGE : STEP_NONE;
+}
+
+static bool may_be_busy(const struct lead *lead, const struct finding *finding, uint32_t rank)
+{
+    const struct timetable *timetable = &lead->check->plan->timetable;
+    const struct fingerprint *node = lead->members[rank].fingerprint;
+    for (int32_t i = 0; finding->id == FINDING_HCA_UNUSABLE && i < node->hca_count; i++) {
+        if (node->hcas[i].status == HCA_NO_ANSWER)
+            return timetable->collected - timetable->start < BUSY_CARD_MS;
+    }
+    return false;
+}
+
+/* Only scope node drains, so a finding that no second look has borne out gives that up. */
+static const struct judgement *spare_unconfirmed(struct lead *lead, const struct judgement *judged)
+{
+    struct arena *arena = lead->check->arena;
+    struct judgement *judgement = arena_copy(arena, judged, sizeof *judged);
+    struct finding *findings =
+        arena_copy(arena, judged->findings, judged->finding_count * sizeof *findings);
+    bool spared = false;
+    for (struct finding *finding = findings; finding < findings + judged->finding_count;
+         finding++) {
+        for (uint32_t j = 0;
+             finding->scope == SCOPE_NODE && is_grave(lead, finding) && j < finding->rank_count;
+             j++) {
+            const uint32_t rank = finding->ranks[j];
+            if (lead->members[rank].fingerprint &&
+                (!sighting_confirms(&lead->sightings, finding, rank) ||
+                 may_be_busy(lead, finding, rank))) {
+                finding->scope = SCOPE_PLACEMENT;
+                spared = true;
             }
         }
     }
-    return changed;
+    if (!spared)
+        return judged;
+    const char **not_tested = ARENA_NEW(arena, const char *, judged->not_tested_count + 1);
+    for (uint32_t i = 0; i < judged->not_tested_count; i++)
+        not_tested[i] = judged->not_tested[i];
+    not_tested[judgement->not_tested_count++] =
+        "whether a fault lasts (no second look in time, so it drains no node)";
+    judgement->not_tested = not_tested;
+    judgement->findings = findings;
+    return judgement;
 }
 
 const struct judgement *check_lead(struct check *check)
@@ -141,7 +203,9 @@ const struct judgement *check_lead(struct check *check)
     const uint32_t size = check->mailbox->size;
     struct lead lead = {.check = check,
                         .members = ARENA_NEW(check->arena, struct member, size),
-                        .confirmed = ARENA_NEW(check->arena, bool, size)};
+                        .sightings = {.looks = ARENA_NEW(check->arena, uint32_t, size),
+                                      .faults.arena = check->arena},
+                        .lost = ARENA_NEW(check->arena, bool, size)};
     lead.input = (struct judge_input){.members = lead.members,
                                       .count = size,
                                       .settings = plan->settings,
@@ -155,14 +219,16 @@ const struct judgement *check_lead(struct check *check)
         admit(&lead, rank, check->records[rank]);
 
     const struct judgement *judgement = NULL;
-    do {
+    for (enum next_step step = STEP_PROBE; step != STEP_NONE;) {
         lead.input.survey = judge_survey(check->arena, &lead.input);
         /* New probes that the deadline cuts off would lose what the earlier ones have shown. */
-        if (check_probes(check) && (!lead.input.probes || work_left_ms(check) >= REPROBE_MS))
-            lead.input.probes = probe_paths(&lead);
+        if (step == STEP_PROBE && check_probes(check) &&
+            (!lead.log || work_left_ms(check) >= REPROBE_MS))
+            lead.input.probes = lead.log = probe_paths(&lead);
         judgement = judge_and_advise(check->arena, &lead.input);
-    } while (plan->look_again && suspects_change(&lead, judgement));
-    return judgement;
+        step = plan->look_again ? look_at_suspects(&lead, judgement) : STEP_NONE;
+    }
+    return plan->look_again ? spare_unconfirmed(&lead, judgement) : judgement;
 }
 
 const struct node_record *check_record(const struct check *check, uint32_t rank)

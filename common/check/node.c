@@ -22,23 +22,39 @@ struct round check_first_round(const struct check *check)
                           .budget_ms = (uint32_t)deadline_left(check->plan->timetable.gathered)};
 }
 
-/* Takes a fingerprint, and keeps it if it is the first or of a new shape. */
-static void look(struct check *check, int64_t deadline, int64_t prober_deadline)
+static bool has_fresh_change(const struct fingerprint *node)
+{
+    for (int32_t i = 0; i < node->change_count; i++) {
+        if (node->changes[i].fresh)
+            return true;
+    }
+    return false;
+}
+
+/* Takes a fingerprint, and listens afresh if its shape is new. Without one the record is empty. */
+static struct node_record look(struct check *check, int64_t deadline, int64_t prober_deadline)
 {
     const struct check_plan *plan = check->plan;
-    const struct fingerprint *self = plan->look(plan->context, check->arena, deadline);
-    if (!self)
-        return;
-    const struct node_record record = node_record_of(check->arena, check->mailbox->rank, self);
-    if (bytes_equal(record.shape, check->record.shape))
-        return;
-    check_end(check);
-    check->self = self;
-    check->record = record;
-    if (check_probes(check)) {
-        check->prober = prober_start(self, plan->settings, prober_deadline);
-        check->record.extra = bytes_copy(check->arena, prober_offer(check->prober));
+    const struct fingerprint *seen = plan->look(plan->context, check->arena, deadline);
+    if (!seen)
+        return (struct node_record){0};
+    struct fingerprint *self = arena_copy(check->arena, seen, sizeof *self);
+    /* What an earlier look of this check found new is still news to this job. */
+    if (check->self && !has_fresh_change(self)) {
+        self->changes = check->self->changes;
+        self->change_count = check->self->change_count;
     }
+    struct node_record record = node_record_of(check->arena, check->mailbox->rank, self);
+    if (check->prober && bytes_equal(record.shape, check->record.shape)) {
+        prober_refresh(check->prober, self);
+    } else if (check_probes(check)) {
+        check_end(check);
+        check->prober = prober_start(self, plan->settings, prober_deadline);
+    }
+    if (check->prober)
+        record.extra = bytes_copy(check->arena, prober_offer(check->prober));
+    check->self = self;
+    return check->record = record;
 }
 
 static struct node_record probe(struct check *check, const struct round *round,
@@ -74,10 +90,10 @@ static struct node_record answer(void *context, const struct round *round,
     if (round->kind == ROUND_PROBE)
         return probe(check, round, peers);
     if (round->kind == ROUND_FIRST)
-        look(check, timetable->collected, (timetable->collected + timetable->gathered) / 2);
-    else if (check->plan->look_again)
-        look(check, now_ms() + round->work_ms * 3 / 4, now_ms() + round->work_ms);
-    return check->record;
+        return look(check, timetable->collected, (timetable->collected + timetable->gathered) / 2);
+    if (!check->plan->look_again)
+        return (struct node_record){0};
+    return look(check, now_ms() + round->work_ms * 3 / 4, now_ms() + round->work_ms);
 }
 
 struct check *check_create(struct arena *arena, const struct check_plan *plan)

@@ -17,8 +17,9 @@
 #include "util/wire.h"
 
 enum {
-    /* A device that had less time than this has not shown that it does not answer. */
-    FAIR_WAIT_MS = 250,
+    /* A device that had less time than this, or than most of what there was, has not shown that it
+       does not answer. */
+    FAIR_WAIT_MS = 200,
     /* A dead name server must not cost every job its whole timeout. */
     NAME_WAIT_MS = 500,
     END_WAIT_US = 3000,
@@ -29,8 +30,8 @@ struct gathering {
     struct arena *arena;
     struct fingerprint *node;
     struct inventory inventory;
-    int64_t asked[FINGERPRINT_MAX_HCAS]; /* since when it is awaited; else 0 */
-    int32_t awaited;                     /* devices and the network */
+    int64_t silent_ms[FINGERPRINT_MAX_HCAS]; /* while the reader ran; since its last answer */
+    int32_t awaited;                         /* devices and the network */
     bool name_awaited;
 };
 
@@ -46,11 +47,12 @@ static void take_message(struct gathering *gathering, struct bytes message)
         return;
     gathering->awaited -= part == PART_NETWORK || part == PART_DEVICE;
     gathering->name_awaited &= part != PART_NAME;
-    if (part >= PART_ASKING)
-        gathering->asked[index] = part == PART_ASKING ? now_ms() : 0;
+    if (part >= PART_WAITING)
+        gathering->silent_ms[index] =
+            part == PART_WAITING ? gathering->silent_ms[index] + TICK_MS : 0;
     if (!facts)
         return;
-    if (part < PART_ASKING)
+    if (part < PART_WAITING)
         fingerprint_merge(gathering->node, facts);
     else if (facts->hca_count == 1 && index < gathering->inventory.rdma_count)
         gathering->inventory.hcas[index] = facts->hcas[0];
@@ -91,6 +93,7 @@ static void run_reader(struct gathering *gathering, const struct collect_request
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return;
+    const int64_t most = (int64_t)deadline_left(request->deadline) * 2 / 3;
     const pid_t self = getpid();
     const pid_t reader = fork();
     if (reader == 0)
@@ -99,7 +102,7 @@ static void run_reader(struct gathering *gathering, const struct collect_request
     if (reader > 0) {
         if (listen_to_reader(gathering, ends[0], request->deadline))
             for (int32_t i = 0; i < gathering->inventory.rdma_count; i++)
-                if (gathering->asked[i] && request->deadline - gathering->asked[i] >= FAIR_WAIT_MS)
+                if (gathering->silent_ms[i] >= (most > FAIR_WAIT_MS ? most : FAIR_WAIT_MS))
                     gathering->inventory.hcas[i].status = HCA_NO_ANSWER;
         end_reader(reader, request->deadline);
     }

@@ -29,6 +29,8 @@ struct task {
     pthread_t thread;
     int32_t index;
     bool started;
+    _Atomic uint32_t awaited; /* see verbs_read() */
+    uint32_t reported;        /* its value at the last tick */
 };
 
 static void send_part(enum part part, int32_t index, const struct fingerprint *facts)
@@ -102,8 +104,9 @@ static void *read_device(void *argument)
         send_device(PART_DEVICE, task->index, &hca);
         return NULL;
     }
-    send_part(PART_ASKING, task->index, &unknown_fingerprint);
-    struct port *ports = verbs_read(&task->arena, reader->list, &hca);
+    task->awaited = 1;
+    struct port *ports = verbs_read(&task->arena, reader->list, &hca, &task->awaited);
+    task->awaited = 0;
     claim_release(reader->claims, "ports", hca.name);
     send_device(PART_PORTS, task->index, &hca);
 
@@ -124,6 +127,28 @@ static void start(struct task *task, const struct reader *reader, void *(*work)(
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
     task->started = pthread_create(&task->thread, &attributes, work, task) == 0;
     pthread_attr_destroy(&attributes);
+}
+
+static bool ends_within_tick(pthread_t thread)
+{
+    struct timespec until; /* glibc 2.28 can join only by the wall clock */
+    clock_gettime(CLOCK_REALTIME, &until);
+    const int64_t nanoseconds = until.tv_nsec + TICK_MS * INT64_C(1000000);
+    until = (struct timespec){until.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
+    return pthread_timedjoin_np(thread, NULL, &until) != ETIMEDOUT;
+}
+
+/* Silence is counted in ticks and not by the clock, so time in which we did not run is no card's.
+ */
+static void report_silence(struct task *tasks, int32_t count)
+{
+    for (int32_t i = 0; i < count; i++) {
+        const uint32_t now = tasks[i].awaited, before = tasks[i].reported;
+        if (now || before)
+            send_part(!before || now == before ? PART_WAITING : PART_ALIVE, i,
+                      &unknown_fingerprint);
+        tasks[i].reported = now;
+    }
 }
 
 /* slurmd waits for whoever holds the prolog's output, and libibverbs prints warnings on it. */
@@ -166,8 +191,9 @@ _Noreturn void reader_run(pid_t parent, int socket, const struct inventory *inve
         tasks[i].index = i;
         start(&tasks[i], &reader, read_device);
     }
-    for (int32_t i = 0; i < count + 2; i++)
-        if (tasks[i].started)
-            pthread_join(tasks[i].thread, NULL);
+    for (int32_t i = 0; i < count + 2; i++) {
+        while (tasks[i].started && !ends_within_tick(tasks[i].thread))
+            report_silence(tasks, count);
+    }
     _exit(0);
 }

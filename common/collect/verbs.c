@@ -126,7 +126,7 @@ static void read_gids(struct arena *arena, struct ibv_context *context, size_t r
 }
 
 static struct port *read_ports(struct arena *arena, struct ibv_context *context, int folder,
-                               struct hca *hca)
+                               struct hca *hca, _Atomic uint32_t *awaited)
 {
     struct port *ports = ARENA_NEW(arena, struct port, hca->port_count);
     size_t gid_room = 0;
@@ -138,6 +138,7 @@ static struct port *read_ports(struct arena *arena, struct ibv_context *context,
         port->number = i + 1;
         if (ibv_query_port(context, (uint8_t)port->number, &answer) != 0)
             continue;
+        *awaited = 0;
         take_port(folder, &answer, port);
         gid_room += answer.gid_tbl_len > 0 ? (size_t)answer.gid_tbl_len : 0;
         roce |= port->link_layer == LINK_ETHERNET && hca->transport == TRANSPORT_INFINIBAND;
@@ -158,15 +159,17 @@ static struct port *read_ports(struct arena *arena, struct ibv_context *context,
 
 /* The device stays open: the process is about to end, and nobody need wait for the closing. */
 static struct port *open_and_read(struct arena *arena, struct ibv_device *device, int folder,
-                                  struct hca *hca)
+                                  struct hca *hca, _Atomic uint32_t *awaited)
 {
     struct ibv_device_attr answer;
     errno = 0;
     struct ibv_context *context = ibv_open_device(device);
+    ++*awaited;
     if (!context || ibv_query_device(context, &answer) != 0) {
         hca->status = is_our_own_trouble(errno) ? HCA_UNKNOWN : HCA_CANNOT_OPEN;
         return NULL;
     }
+    ++*awaited;
     hca->status = HCA_OK;
     hca->vendor_id = (int32_t)(answer.vendor_id & INT32_MAX);
     hca->part_id = (int32_t)(answer.vendor_part_id & INT32_MAX);
@@ -175,17 +178,18 @@ static struct port *open_and_read(struct arena *arena, struct ibv_device *device
         hca->firmware =
             arena_copy(arena, answer.fw_ver, strnlen(answer.fw_ver, sizeof answer.fw_ver));
     hca->port_count = ports_to_read(answer.phys_port_cnt);
-    return read_ports(arena, context, folder, hca);
+    return read_ports(arena, context, folder, hca, awaited);
 }
 
-struct port *verbs_read(struct arena *arena, struct ibv_device **list, struct hca *hca)
+struct port *verbs_read(struct arena *arena, struct ibv_device **list, struct hca *hca,
+                        _Atomic uint32_t *awaited)
 {
     const int folder = sysfs_open(AT_FDCWD, "/sys/class/infiniband/%s", hca->name);
     struct port *ports = NULL;
     while (list && *list && strcmp(ibv_get_device_name(*list), hca->name) != 0)
         list++;
     if (list && *list)
-        ports = open_and_read(arena, *list, folder, hca);
+        ports = open_and_read(arena, *list, folder, hca, awaited);
     else if (list)
         hca->status = why_unlisted(arena, hca->name);
     if (hca->status != HCA_OK)

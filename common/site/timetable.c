@@ -14,7 +14,7 @@ struct timetable timetable_make(int64_t start, uint32_t timeout_ms, uint32_t dee
     const int64_t percent = timeout_ms / 100;
     return (struct timetable){
         .start = start,
-        .collected = start + 35 * percent,
+        .collected = start + 45 * percent,
         .trained = start + 50 * percent,
         .gathered = start + 55 * percent,
         .probed = start + deep_ms + 84 * percent,

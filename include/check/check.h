@@ -21,8 +21,8 @@ struct check_plan {
     /* Takes this node's fingerprint; NULL if that fails. */
     const struct fingerprint *(*look)(void *context, struct arena *arena, int64_t deadline);
     /* Whether LOOK may be called again. Then a freshly booted node gets time to come up. And a
-     * finding as grave as `confirm`, unless that is SEVERITY_NONE, stands only once two looks at
-     * its nodes agree, as far as time allows. */
+     * finding as grave as `confirm`, unless that is SEVERITY_NONE, gets a second look at its nodes,
+     * and keeps scope node only if that look gives it too. */
     bool look_again;
     enum severity confirm;
     /* NULL, or told on the lead before each deep round. */

@@ -31,8 +31,10 @@ bool pci_is_management(const struct hca *hca);
 /* The devices that libibverbs can drive, ending in NULL; NULL if that could not be learnt. */
 struct ibv_device **verbs_list(struct arena *arena, const struct inventory *inventory);
 
-/* Fills HCA's status and ports. LIST is from verbs_list(). */
-struct port *verbs_read(struct arena *arena, struct ibv_device **list, struct hca *hca);
+/* Fills HCA's status and ports. LIST is from verbs_list(). AWAITED, which starts above 0, is raised
+ * after each call that returns, and cleared once the firmware has told the state of a port. */
+struct port *verbs_read(struct arena *arena, struct ibv_device **list, struct hca *hca,
+                        _Atomic uint32_t *awaited);
 
 /* ports.c: a port's files. FOLDER is the device's, and the port's number is set. */
 

@@ -13,12 +13,14 @@
 enum part {
     PART_NAME,    /* resolves_to */
     PART_NETWORK, /* interfaces, routes and rules */
-    PART_ASKING,  /* nothing: a device is being asked from now on */
+    PART_WAITING, /* nothing: the reader has run for another TICK_MS, and a device is still silent
+                   */
+    PART_ALIVE,   /* nothing: the device has given an answer, though not yet all */
     PART_PORTS,   /* a device with its status and ports */
     PART_DEVICE,  /* the same, and all the rest */
     PART_COUNT,
 };
-enum { LARGEST_MESSAGE = 128 * 1024 };
+enum { LARGEST_MESSAGE = 128 * 1024, TICK_MS = 100 };
 
 /* Call it just after PARENT has forked. It closes every descriptor but SOCKET. */
 _Noreturn void reader_run(pid_t parent, int socket, const struct inventory *inventory,

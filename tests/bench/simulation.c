@@ -67,6 +67,7 @@ struct prober *__wrap_prober_start(const struct fingerprint *self, const struct 
 struct bytes __wrap_prober_offer(const struct prober *prober);
 void __wrap_prober_run(struct prober *prober, const struct probe_task *tasks, size_t count,
                        int64_t deadline, struct buffer *answer);
+void __wrap_prober_refresh(struct prober *prober, const struct fingerprint *self);
 void __wrap_prober_stop(struct prober *prober);
 
 static int64_t cpu_us(void)
@@ -180,6 +181,11 @@ void __wrap_prober_run(struct prober *prober, const struct probe_task *tasks, si
     probe_sim_answer(answer, tasks, count);
 }
 
+void __wrap_prober_refresh(struct prober *prober, const struct fingerprint *self)
+{
+    (void)prober, (void)self;
+}
+
 void __wrap_prober_stop(struct prober *prober)
 {
     buffer_free(&((struct host *)prober)->offer);
@@ -254,6 +260,8 @@ static const struct fingerprint *look(void *context, struct arena *arena, int64_
     (void)arena;
     (void)deadline;
     struct simulated_node *node = ((struct host *)context)->node;
+    if (node->looks && node->later_fails)
+        return NULL;
     return node->looks++ && node->later ? node->later : node->fingerprint;
 }
 

@@ -12,6 +12,7 @@
 struct simulated_node {
     const struct fingerprint *fingerprint;
     const struct fingerprint *later; /* what a second look finds, or NULL for the same */
+    bool later_fails;                /* a second look finds nothing */
     uint32_t late_ms;
     bool absent;
     uint32_t dies_after; /* sending so many messages; 0 for never */

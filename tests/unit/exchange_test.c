@@ -201,6 +201,47 @@ TEST(a_fault_that_shows_only_at_the_second_look_gets_a_third)
     assert_int_equal(job.nodes[7].looks, 2);
 }
 
+static uint32_t drainable(void)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < job.judgement->finding_count; i++) {
+        const struct finding *finding = &job.judgement->findings[i];
+        if (finding->severity == SEVERITY_ERROR && finding->scope == SCOPE_NODE)
+            count += finding->rank_count;
+    }
+    return count;
+}
+
+TEST(only_a_fault_that_a_second_look_has_borne_out_can_drain)
+{
+    enum { SEEN_TWICE, ANSWER_LOST, LOOK_FAILED, NO_TIME, CASES };
+    for (int what = 0; what < CASES; what++) {
+        make_job(8);
+        job.confirm = SEVERITY_ERROR;
+        job.nodes[7].fingerprint = with_port_down(&arena, job.nodes[7].fingerprint);
+        job.nodes[7].dies_after = what == ANSWER_LOST ? 2 : 0;
+        job.nodes[7].later_fails = what == LOOK_FAILED;
+        job.settings.timeout_given = what == NO_TIME;
+        job.settings.timeout_ms = what == NO_TIME ? 500 : job.settings.timeout_ms;
+        simulation_run(&job, &arena);
+        assert_string_equal(named(FINDING_PORT_DOWN), "n8");
+        assert_int_equal(drainable(), what == SEEN_TWICE);
+        arena_free(&job.lead_arena);
+    }
+}
+
+TEST(a_fault_in_an_address_alone_is_gone_when_the_second_look_finds_another)
+{
+    make_job(8);
+    job.confirm = SEVERITY_ERROR;
+    job.nodes[2].later = job.nodes[2].fingerprint;
+    job.nodes[2].fingerprint =
+        with_address_of(&arena, job.nodes[2].later, job.nodes[7].fingerprint);
+    run_and_assert_everybody_is_told();
+    assert_int_equal(job.nodes[2].looks, 2);
+    assert_int_equal(job.judgement->verdict, VERDICT_PASS);
+}
+
 TEST(a_warning_needs_no_second_look)
 {
     make_job_with_blinking_port(9000);
@@ -233,6 +274,8 @@ int main(void)
         CASE(after_a_change_the_paths_are_tried_again_only_if_a_failure_could_still_show),
         CASE(a_node_whose_second_look_is_lost_is_not_tried_at_its_old_endpoints),
         CASE(a_fault_that_shows_only_at_the_second_look_gets_a_third),
+        CASE(only_a_fault_that_a_second_look_has_borne_out_can_drain),
+        CASE(a_fault_in_an_address_alone_is_gone_when_the_second_look_finds_another),
         CASE(a_warning_needs_no_second_look),
         CASE(a_freshly_booted_node_gets_half_the_timeout_for_its_port),
     };
