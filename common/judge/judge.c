@@ -1,6 +1,8 @@
 #include "judge/judge.h"
 
 #include "judge/rule.h"
+#include "library/selector.h"
+#include "site/job_environment.h"
 #include "survey/address_book.h"
 
 /* When a family runs: before the job, when a step starts, or both (it then reads input->part). */
@@ -32,10 +34,23 @@ static const struct family {
     {rules_job, AT_STEP},
 };
 
+/* A list of exclusions asks for nothing. */
+static bool job_selects(const char *const *environment, const char *device, int32_t port)
+{
+    const char *nccl = job_environment_chosen(environment, "NCCL_IB_HCA");
+    const char *ucx = job_environment_chosen(environment, "UCX_NET_DEVICES");
+    return (nccl && *nccl && *nccl != '^' && nccl_uses_verbs(environment) &&
+            nccl_selects(nccl, device, port)) ||
+           (ucx_picks_devices(ucx) && *ucx != '^' && ucx_selects(ucx, device, port));
+}
+
 const struct survey *judge_survey(struct arena *arena, const struct judge_input *input)
 {
+    const bool chooses = job_environment_chosen(input->environment, "NCCL_IB_HCA") ||
+                         job_environment_chosen(input->environment, "UCX_NET_DEVICES");
     return survey_make(arena,
-                       &(struct survey_input){input->members, input->count, input->settings});
+                       &(struct survey_input){input->members, input->count, input->settings,
+                                              chooses ? job_selects : NULL, input->environment});
 }
 
 struct judging judging_resume(struct arena *arena, struct arena *scratch,

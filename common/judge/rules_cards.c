@@ -238,16 +238,29 @@ static bool has_error_already(const struct judging *j, const struct node_view *n
            (j->survey->fabric || !is_named(j, node->rank, FINDING_PORT_DOWN));
 }
 
+/* A site that expects more ports than a node has for computing counts its storage ports too. */
+static uint32_t ports_counted(const struct judging *j, const struct node_view *node)
+{
+    const bool all = node->fabric_ports < j->input->settings->expect_ports &&
+                     rails_are_whole(node->fabric_ports, node_gpu_count(node));
+    uint32_t count = 0;
+    FOR_EACH_PORT (view, node)
+        count += port_is_rail(view) ||
+                 (all && view->working && view->candidate && view->kind == j->survey->fabric &&
+                  view->port->gbps >= j->input->settings->expect_gbps);
+    return count;
+}
+
 static void expectation_unmet(struct judging *j)
 {
     const struct settings *settings = j->input->settings;
     struct groups few = {0};
     struct faults slow = {0};
     FOR_EACH_NODE (node, j->survey) {
-        if (node->hcas_known && !j->survey->fabric_in_doubt &&
-            node->working_ports < settings->expect_ports &&
-            (node->working_ports || !has_error_already(j, node)))
-            groups_add_key(j, &few, node->rank, &node->working_ports, sizeof node->working_ports);
+        const uint32_t count = ports_counted(j, node);
+        if (node->hcas_known && !j->survey->fabric_in_doubt && count < settings->expect_ports &&
+            (count || !has_error_already(j, node)))
+            groups_add_key(j, &few, node->rank, &count, sizeof count);
         FOR_EACH_PORT (view, node) {
             if (!port_is_rail(view) || view->port->gbps <= 0 ||
                 view->port->gbps >= settings->expect_gbps)

@@ -15,6 +15,24 @@ static void node_silent(struct judging *j)
     note_not_tested(j, "anything on %s (not heard)", nodes);
 }
 
+static bool has_ports(const struct node_view *node)
+{
+    return node->port_count && node->hcas_known;
+}
+
+/* One line of settings may serve partitions that have no fabric, where it rightly names nothing. */
+static void devices_unmatched(struct judging *j)
+{
+    const struct rank_set nodes = nodes_where(j, has_ports);
+    if (!j->input->settings->devices || j->survey->devices || !nodes.count)
+        return;
+    finding_state(j, FINDING_DEVICES_UNMATCHED, nodes,
+                  "{nodes} {has|have} no RDMA device that devices={value} names, so the fabric was "
+                  "chosen without it",
+                  j->input->settings->devices)
+        ->severity = j->survey->fabric ? SEVERITY_WARNING : SEVERITY_NOTE;
+}
+
 static void describe_fabric(struct judging *j)
 {
     struct groups groups = {0};
@@ -73,6 +91,7 @@ static void note_coverage(struct judging *j, const char *subject,
 void rules_coverage(struct judging *j)
 {
     node_silent(j);
+    devices_unmatched(j);
     note_coverage(j, "cards and ports", hcas_unknown);
     note_coverage(j, "addresses", addresses_unknown);
     if (j->survey->heard_count > 1) {

@@ -28,9 +28,8 @@ static const struct port_view *port_of(const struct node_view *node, const struc
 /* A card that is gone was the fabric's if it was named as the fabric's cards are. */
 static bool was_fabric_card(const struct judging *j, const struct node_view *node, const char *name)
 {
-    const struct settings *settings = j->input->settings;
-    if (settings->devices)
-        return settings_match_card(settings->devices, name);
+    if (j->survey->devices)
+        return settings_match_card(j->survey->devices, name);
     const size_t stem = strcspn(name, "0123456789");
     FOR_EACH_PORT (view, node)
         if (view->role == ROLE_FABRIC && view->hca->name &&

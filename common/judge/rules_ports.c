@@ -93,8 +93,12 @@ static enum severity down_severity(const struct judging *j, const struct port_vi
     const bool active_on_peer = j->survey->slots[view->slot].active > 0;
     if (view->role == ROLE_FABRIC)
         return !evidence ? SEVERITY_NOTE : active_on_peer ? SEVERITY_ERROR : SEVERITY_WARNING;
+    const bool rival =
+        view->role == ROLE_POSSIBLE || (view->candidate && view->kind == j->survey->fabric);
+    if (rival && evidence && active_on_peer && !j->survey->fabric_in_doubt)
+        return SEVERITY_WARNING;
     /* With `devices`, the site has said which ports are meant. */
-    const bool meant = view->candidate || !j->input->settings->devices;
+    const bool meant = view->candidate || !j->survey->devices;
     if (!j->survey->fabric && evidence && meant &&
         !(j->survey->fabric_in_doubt && view->kind == KIND_ETHERNET))
         return SEVERITY_WARNING;
@@ -210,6 +214,16 @@ static bool is_slow(const struct judging *j, const struct port_view *view)
            view->hca->part_id > 0 && !is_at_full_rate(j, view);
 }
 
+/* Front-end cards of one model are often cabled at several rates, but seldom at a fabric's. */
+static enum severity slow_severity(const struct judging *j, const struct port_view *view,
+                                   struct rank_set fast)
+{
+    const struct slot *slot = &j->survey->slots[view->slot];
+    const bool stands_out = view->role == ROLE_POSSIBLE && slot->gbps >= LEAST_ETHERNET_GBPS &&
+                            fast.count * 2 > slot->active;
+    return view->role == ROLE_FABRIC || stands_out ? SEVERITY_WARNING : SEVERITY_NOTE;
+}
+
 static void find_slow(struct judging *j, struct faults *faults)
 {
     struct intern seen = {.arena = j->scratch};
@@ -231,7 +245,7 @@ static void find_slow(struct judging *j, struct faults *faults)
             faults_add(j, faults, node->rank,
                        (struct fault){
                            view->hca->name, TEXT(j, "%g Gb/s%s", view->port->gbps, lanes),
-                           view->role == ROLE_FABRIC ? SEVERITY_WARNING : SEVERITY_NOTE,
+                           slow_severity(j, view, sound_peers(j, &fast, view)),
                            is_slow_for_its_kind(&seen, node, view) ? SCOPE_NODE : SCOPE_PLACEMENT,
                            view,
                            "{nodes} {subjects} {is|are} at {value}; it is at {usual} on {peers}",

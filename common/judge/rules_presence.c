@@ -48,9 +48,9 @@ static unsigned use_of(const struct uses *uses, const struct hca *hca, enum sort
 
 static void record_use(struct judging *j, struct uses *uses, const struct port_view *view)
 {
-    const uint8_t use = view->role == ROLE_SIDE ? AS_SIDE
-                        : view->working         ? AS_FABRIC | AS_RAIL
-                                                : AS_FABRIC;
+    const uint8_t use = view->role != ROLE_FABRIC ? AS_SIDE
+                        : view->working           ? AS_FABRIC | AS_RAIL
+                                                  : AS_FABRIC;
     uses->by_slot[view->slot] |= use;
     for (enum sort sort = 0; sort < SORT_COUNT; sort++) {
         struct use_key key;
@@ -89,7 +89,7 @@ static struct uses study_uses(struct judging *j)
 static bool is_for_fabric(const struct judging *j, const struct uses *uses,
                           const struct node_view *node, const struct hca *hca)
 {
-    const char *named = j->input->settings->devices;
+    const char *named = j->survey->devices;
     bool fabric = false;
     bool sorted = false;
     FOR_EACH_PORT (view, node) {

@@ -6,6 +6,7 @@
 
 #include "report/measured.h"
 #include "report/parts.h"
+#include "survey/networks.h"
 #include "util/json_text.h"
 #include "util/nodelist.h"
 
@@ -179,6 +180,23 @@ static void put_phrases(const struct writer *writer, const char *key, const char
     buffer_puts(writer->out, "]");
 }
 
+static void put_networks(struct buffer *out, const struct survey *survey)
+{
+    struct arena arena = {0};
+    struct rdma_network *networks = NULL;
+    buffer_puts(out, ",\"networks\":[");
+    for (uint32_t i = 0, count = survey_networks(&arena, survey, &networks); i < count; i++) {
+        buffer_puts(out, i ? ",{" : "{");
+        put_text(out, "role", networks[i].role);
+        put_text(out, "summary", networks[i].summary);
+        put_text(out, "devices", networks[i].devices);
+        put_text(out, "reason", networks[i].reason);
+        buffer_puts(out, "}");
+    }
+    buffer_puts(out, "]");
+    arena_free(&arena);
+}
+
 static void put_report(struct buffer *out, const struct judgement *judgement, bool brief,
                        bool trimmed)
 {
@@ -189,6 +207,7 @@ static void put_report(struct buffer *out, const struct judgement *judgement, bo
     omitted += put_advice(&rest, true);
     put_count(&tail, "omitted_advice", omitted);
     put_text(&tail, "advice_cost", judgement->advice_cost);
+    put_networks(&tail, judgement->survey);
     put_phrases(&rest, "tested", judgement->tested, judgement->tested_count);
     put_phrases(&rest, "not_tested", judgement->not_tested, judgement->not_tested_count);
     report_measured_json(&tail, judgement, trimmed);

@@ -5,6 +5,7 @@
 
 #include "report/measured.h"
 #include "report/parts.h"
+#include "survey/networks.h"
 
 #define PREFIX "fabric-check: "
 
@@ -238,6 +239,7 @@ void report_body(struct buffer *out, const struct judgement *judgement, struct r
     report_measured_text(out, judgement);
     if (judgement->fabric)
         buffer_printf(out, PREFIX "fabric: %s\n", judgement->fabric);
+    survey_write_networks(out, judgement->survey, PREFIX);
     write_phrases(out, PREFIX "tested: ", judgement->tested, judgement->tested_count);
     write_phrases(out, PREFIX "not tested: ", judgement->not_tested, judgement->not_tested_count);
 }

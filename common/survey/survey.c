@@ -29,6 +29,18 @@ bool port_is_roce(const struct port_view *view)
                                 : !card_is_iwarp_only(view->hca);
 }
 
+bool rails_are_whole(uint32_t count, uint32_t gpu_count)
+{
+    return count && (count == gpu_count || !(count & (count - 1)));
+}
+
+uint32_t node_gpu_count(const struct node_view *node)
+{
+    return node->fingerprint && node->fingerprint->gpu_count > 0
+               ? (uint32_t)node->fingerprint->gpu_count
+               : 0;
+}
+
 bool lid_is_valid(int32_t lid)
 {
     return lid > 0 && lid < NO_LID;
@@ -146,7 +158,7 @@ const struct survey *survey_make(struct arena *arena, const struct survey_input 
     survey->model_count = models.count;
 
     survey_match_ports(arena, &scratch, survey);
-    survey_choose_fabric(&scratch, survey);
+    survey_choose_fabric(&scratch, survey, input);
     survey_choose_interfaces(&scratch, survey);
     find_classes(&scratch, survey);
     arena_free(&scratch);

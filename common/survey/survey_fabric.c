@@ -9,13 +9,14 @@ struct model {
 struct choice {
     struct survey *survey;
     struct model *models;
-    bool *slot_linked;
+    const bool *selected; /* by slot; NULL unless the job's own choice is followed */
     const struct port_view **slot_default; /* one that carries the default route, or NULL */
 };
 
 /* The linked candidates of one kind. */
 struct standing {
     double fastest, total;
+    struct bundle most; /* on one node */
     uint32_t first_rank;
     bool linked;
     bool unrated;         /* one that may be a candidate has no known rate */
@@ -26,27 +27,43 @@ struct standing {
  * port is on its peers, and one that is down everywhere is what its siblings are. */
 static double rating(const struct choice *choice, const struct port_view *view)
 {
-    return choice->slot_linked[view->slot] ? choice->survey->slots[view->slot].gbps
-                                           : choice->models[view->model].gbps;
+    return choice->survey->slots[view->slot].linked ? choice->survey->slots[view->slot].gbps
+                                                    : choice->models[view->model].gbps;
+}
+
+static bool is_told(const struct choice *choice)
+{
+    return choice->survey->devices || choice->selected;
+}
+
+/* Why the port cannot be for computing, going by itself alone; or REASON_NONE. */
+static enum port_reason drawback(const struct choice *choice, const struct port_view *view)
+{
+    if (choice->survey->devices)
+        return settings_match_port(choice->survey->devices, view->hca->name, view->port->number)
+                   ? REASON_NONE
+                   : REASON_NOT_NAMED;
+    if (choice->selected)
+        return choice->selected[view->slot] ? REASON_NONE : REASON_NOT_SELECTED;
+    if (view->kind != KIND_ETHERNET)
+        return REASON_NONE;
+    if (view->default_route)
+        return REASON_DEFAULT_ROUTE;
+    if (rating(choice, view) < LEAST_ETHERNET_GBPS)
+        return REASON_SLOW;
+    return choice->survey->slots[view->slot].addressed ? REASON_NONE : REASON_NO_ADDRESS;
 }
 
 static bool counts(const struct choice *choice, const struct port_view *view)
 {
-    if (view->role == ROLE_LEFT_OUT || view->kind == KIND_NONE)
-        return false;
-    if (choice->survey->settings->devices)
-        return settings_match_port(choice->survey->settings->devices, view->hca->name,
-                                   view->port->number);
-    return view->kind != KIND_ETHERNET ||
-           (rating(choice, view) >= LEAST_ETHERNET_GBPS && !view->default_route &&
-            choice->survey->slots[view->slot].addressed);
+    return view->role != ROLE_LEFT_OUT && view->kind != KIND_NONE && !drawback(choice, view);
 }
 
 static bool is_front_end(const struct choice *choice, const struct node_view *node,
                          const struct port_view *view)
 {
     const struct model *model = &choice->models[view->model];
-    if (!model->default_route || choice->survey->settings->devices)
+    if (!model->default_route || is_told(choice))
         return false;
     FOR_EACH_PORT (other, node)
         if (other->model != view->model && model->gbps > 0 && rating(choice, other) > model->gbps &&
@@ -65,7 +82,6 @@ static void study_models(struct choice *choice)
             model->default_route |= view->default_route;
             if (view->default_route)
                 choice->slot_default[view->slot] = view;
-            choice->slot_linked[view->slot] |= port_is_linked(view->port);
             if (port_is_linked(view->port) && view->port->gbps > model->gbps)
                 model->gbps = view->port->gbps;
         }
@@ -93,30 +109,30 @@ static void follow_peers_default(const struct choice *choice, struct node_view *
     }
 }
 
-/* Gives every candidate ROLE_FABRIC for now, and sums them up by kind. */
-static void find_candidates(struct choice *choice, struct standing *standings)
+/* Marks NODE's candidates, and adds them to the standings of their kinds. */
+static void find_candidates(const struct choice *choice, struct node_view *node,
+                            struct standing *standings)
 {
-    struct survey *survey = choice->survey;
-    FOR_EACH_NODE (node, survey) {
-        for (uint32_t i = 0; i < node->port_count; i++) {
-            struct port_view *view = &node->ports[i];
-            struct standing *standing = &standings[view->kind];
-            const double gbps = rating(choice, view);
-            const bool linked = view->role != ROLE_LEFT_OUT && port_is_linked(view->port);
-            if (linked && gbps <= 0 && (view->kind != KIND_ETHERNET || view->addressed))
-                *(view->kind == KIND_ETHERNET && view->default_route ? &standing->unrated_default
-                                                                     : &standing->unrated) = true;
-            if (!counts(choice, view) || is_front_end(choice, node, view))
-                continue;
-            view->role = ROLE_FABRIC;
-            view->candidate = true;
-            if (linked) {
-                standing->first_rank = standing->linked ? standing->first_rank : node->rank;
-                standing->linked = true;
-                standing->total += gbps;
-                standing->fastest = gbps > standing->fastest ? gbps : standing->fastest;
-            }
-        }
+    struct bundle own[KIND_COUNT] = {0};
+    for (struct port_view *view = node->ports; view < node->ports + node->port_count; view++) {
+        struct standing *standing = &standings[view->kind];
+        const double gbps = rating(choice, view);
+        const bool linked = view->role != ROLE_LEFT_OUT && port_is_linked(view->port);
+        if (linked && gbps <= 0 && (view->kind != KIND_ETHERNET || view->addressed))
+            *(view->kind == KIND_ETHERNET && view->default_route ? &standing->unrated_default
+                                                                 : &standing->unrated) = true;
+        const bool front_end = is_front_end(choice, node, view);
+        view->reason = front_end ? REASON_DEFAULT_ROUTE : drawback(choice, view);
+        view->candidate = counts(choice, view) && !front_end;
+        if (!view->candidate || !linked)
+            continue;
+        standing->first_rank = standing->linked ? standing->first_rank : node->rank;
+        standing->linked = true;
+        standing->total += gbps;
+        standing->fastest = gbps > standing->fastest ? gbps : standing->fastest;
+        bundle_add(&own[view->kind], gbps);
+        if (own[view->kind].total > standing->most.total)
+            standing->most = own[view->kind];
     }
 }
 
@@ -135,59 +151,58 @@ static enum port_kind best_kind(const struct standing *standings)
             best = kind;
     /* Ethernet loses a tie, and is never preferred to a fabric of unknown rate. */
     const struct standing *ethernet = &standings[KIND_ETHERNET];
-    const bool faster = ethernet->fastest > standings[best].fastest && !standings[best].unrated;
-    return ethernet->linked && (!best || faster) ? KIND_ETHERNET : best;
-}
-
-static bool is_default_port(const struct port_view *view)
-{
-    return view->role != ROLE_LEFT_OUT && view->kind == KIND_ETHERNET && view->default_route;
-}
-
-static bool most_have_fast_default_port(const struct choice *choice)
-{
-    uint32_t known = 0;
-    uint32_t fast = 0;
-    FOR_EACH_NODE (node, choice->survey) {
-        bool has = false;
-        FOR_EACH_PORT (view, node) {
-            const double gbps = view->port->gbps > 0 ? view->port->gbps : rating(choice, view);
-            has |=
-                is_default_port(view) && port_is_linked(view->port) && gbps >= LEAST_ETHERNET_GBPS;
-        }
-        known += has || (node->hcas_known && node->fingerprint->route_count != UNKNOWN);
-        fast += has;
-    }
-    return fast * 2 > known;
+    const struct standing *rival = &standings[best];
+    const bool greater =
+        bundle_dwarfs(ethernet->most, rival->most) ||
+        (ethernet->fastest > rival->fastest && !bundle_dwarfs(rival->most, ethernet->most));
+    return ethernet->linked && (!best || (greater && !rival->unrated)) ? KIND_ETHERNET : best;
 }
 
 /* A card of a model that has no link anywhere in the job has no known rate. If it is all that the
  * node has for an Ethernet fabric, it is a fabric port that is down, not a card that is missing. */
 static bool is_only_hope(const struct choice *choice, const struct port_view *view)
 {
-    return choice->survey->fabric == KIND_ETHERNET && !choice->survey->settings->devices &&
-           view->role == ROLE_SIDE && view->kind == KIND_ETHERNET && view->addressed &&
+    return choice->survey->fabric == KIND_ETHERNET && !is_told(choice) &&
+           view->role != ROLE_LEFT_OUT && view->kind == KIND_ETHERNET && view->addressed &&
            view->port->state == PORT_DOWN && rating(choice, view) <= 0;
 }
 
-static void settle_roles(const struct choice *choice, struct node_view *node, bool by_default_route)
+static void settle_roles(const struct choice *choice, struct node_view *node)
 {
     const struct survey *survey = choice->survey;
     bool has_kind = false;
     FOR_EACH_PORT (view, node)
-        has_kind |= view->role == ROLE_FABRIC && view->kind == survey->fabric;
-    for (uint32_t i = 0; i < node->port_count; i++) {
-        struct port_view *view = &node->ports[i];
+        has_kind |= view->candidate && view->kind == survey->fabric;
+    for (struct port_view *view = node->ports; view < node->ports + node->port_count; view++) {
         /* A site may name ports of two kinds. */
-        const bool fits = view->kind == survey->fabric || (survey->settings->devices && has_kind);
-        if (by_default_route
-                ? is_default_port(view)
-                : (view->candidate && fits) || (!has_kind && is_only_hope(choice, view)))
+        const bool fits = view->kind == survey->fabric || (is_told(choice) && has_kind);
+        if ((view->candidate && fits) || (!has_kind && is_only_hope(choice, view))) {
             view->role = ROLE_FABRIC;
-        else if (view->role == ROLE_FABRIC)
+            view->reason = survey->devices    ? REASON_NAMED
+                           : choice->selected ? REASON_SELECTED
+                                              : REASON_GREATEST;
+        } else if (view->role != ROLE_LEFT_OUT) {
             view->role = ROLE_SIDE;
-        node->fabric_ports += view->role == ROLE_FABRIC;
-        node->working_ports += port_is_rail(view);
+        }
+    }
+}
+
+/* With no fabric, any Ethernet port that offers verbs may carry RoCE. A site that expects something
+ * of a fabric means the fast ones. */
+static void find_possible(struct survey *survey)
+{
+    const bool expected = survey->settings->expect_ports || survey->settings->expect_gbps > 0;
+    FOR_EACH_NODE (node, survey) {
+        for (struct port_view *view = node->ports; view < node->ports + node->port_count; view++) {
+            const struct slot *slot = &survey->slots[view->slot];
+            if (view->role != ROLE_SIDE || view->kind != KIND_ETHERNET || !slot->linked)
+                continue;
+            const bool meant = expected && view->default_route && slot->gbps >= LEAST_ETHERNET_GBPS;
+            view->role = meant ? ROLE_FABRIC : ROLE_POSSIBLE;
+            view->reason = meant ? REASON_EXPECTED : view->reason;
+            survey->fabric = meant ? KIND_ETHERNET : survey->fabric;
+            survey->may_have_roce |= !meant;
+        }
     }
 }
 
@@ -222,30 +237,83 @@ static bool rests_on_unknown_rate(const struct survey *survey, const struct stan
     return false;
 }
 
-void survey_choose_fabric(struct arena *scratch, struct survey *survey)
+static bool names_a_card(const struct survey *survey, const char *devices)
 {
-    struct choice choice = {survey, ARENA_NEW(scratch, struct model, survey->model_count),
-                            ARENA_NEW(scratch, bool, survey->slot_count),
-                            ARENA_NEW(scratch, const struct port_view *, survey->slot_count)};
+    FOR_EACH_NODE (node, survey) {
+        FOR_EACH_PORT (view, node)
+            if (settings_match_port(devices, view->hca->name, view->port->number))
+                return true;
+        for (int32_t i = 0; node->fingerprint && i < node->fingerprint->hca_count; i++)
+            if (node->fingerprint->hcas[i].port_count < 1 &&
+                settings_match_card(devices, node->fingerprint->hcas[i].name))
+                return true;
+    }
+    return false;
+}
+
+/* By slot, the working ports that the job asks for, if none is on the fabric that was chosen; else
+ * NULL. A name that takes in rails, as "mlx5" does, does not make rails of all that it matches. */
+static const bool *selected_elsewhere(struct arena *scratch, const struct survey *survey,
+                                      const struct survey_input *input)
+{
+    bool *selected = NULL;
+    FOR_EACH_NODE (node, survey) {
+        FOR_EACH_PORT (view, node) {
+            if (view->role == ROLE_LEFT_OUT || !view->hca->name ||
+                !input->selects(input->environment, view->hca->name, view->port->number))
+                continue;
+            if (view->role == ROLE_FABRIC)
+                return NULL;
+            if (view->working && !selected)
+                selected = ARENA_NEW(scratch, bool, survey->slot_count);
+            if (view->working)
+                selected[view->slot] = true;
+        }
+    }
+    return selected;
+}
+
+static void choose(struct arena *scratch, const struct choice *choice)
+{
+    struct survey *survey = choice->survey;
     struct standing standings[KIND_COUNT] = {0};
+    for (uint32_t rank = 0; rank < survey->node_count; rank++)
+        find_candidates(choice, &survey->nodes[rank], standings);
+    survey->fabric = best_kind(standings);
+    survey->fabric_in_doubt = !is_told(choice) && rests_on_unknown_rate(survey, standings);
+    for (uint32_t rank = 0; rank < survey->node_count; rank++)
+        settle_roles(choice, &survey->nodes[rank]);
+    if (!is_told(choice))
+        survey_find_sides(scratch, survey);
+}
+
+void survey_choose_fabric(struct arena *scratch, struct survey *survey,
+                          const struct survey_input *input)
+{
+    struct choice choice = {survey, ARENA_NEW(scratch, struct model, survey->model_count), NULL,
+                            ARENA_NEW(scratch, const struct port_view *, survey->slot_count)};
+    const char *devices = survey->settings->devices;
+    survey->devices = devices && names_a_card(survey, devices) ? devices : NULL;
     study_models(&choice);
     for (uint32_t rank = 0; rank < survey->node_count; rank++)
         follow_peers_default(&choice, &survey->nodes[rank]);
-    find_candidates(&choice, standings);
-    survey->fabric = best_kind(standings);
-    const bool by_default_route = survey->fabric == KIND_NONE && !survey->settings->devices &&
-                                  most_have_fast_default_port(&choice);
-    if (by_default_route)
-        survey->fabric = KIND_ETHERNET;
+    choose(scratch, &choice);
+    if (input->selects && !survey->devices)
+        choice.selected = selected_elsewhere(scratch, survey, input);
+    if (choice.selected)
+        choose(scratch, &choice);
+    if (!survey->fabric && !is_told(&choice))
+        find_possible(survey);
 
-    survey->fabric_in_doubt =
-        !survey->settings->devices && rests_on_unknown_rate(survey, standings);
     uint32_t hiding = 0;
-    for (uint32_t rank = 0; rank < survey->node_count; rank++) {
-        struct node_view *node = &survey->nodes[rank];
-        if (survey->fabric == KIND_ETHERNET && !survey->settings->devices)
+    for (struct node_view *node = survey->nodes; node < survey->nodes + survey->node_count;
+         node++) {
+        if (survey->fabric == KIND_ETHERNET && !is_told(&choice))
             doubt_unrouted(node);
-        settle_roles(&choice, node, by_default_route);
+        FOR_EACH_PORT (view, node) {
+            node->fabric_ports += view->role == ROLE_FABRIC;
+            node->working_ports += port_is_rail(view);
+        }
         hiding += may_hide_fabric(node);
     }
     survey->fabric_in_doubt |= survey->fabric == KIND_NONE && hiding == survey->heard_count;

@@ -260,7 +260,9 @@ static void fill_slots(struct survey *survey)
             if (view->role == ROLE_LEFT_OUT)
                 continue;
             slot->active += view->port->state == PORT_ACTIVE;
-            slot->addressed |= view->addressed;
+            slot->linked |= port_is_linked(view->port);
+            slot->addressed |=
+                view->addressed || (view->port->gid_count == UNKNOWN && !view->interface);
             if (port_is_linked(view->port) && view->port->gbps > slot->gbps)
                 slot->gbps = view->port->gbps;
         }

@@ -278,6 +278,14 @@ FINDING(EXPECTATION_UNMET, "expectation-unmet", SEVERITY_ERROR, SCOPE_NODE, EVID
     .effect = "the job gets less bandwidth than the site promises",
     .admin = "check the cables and switch ports (ibstat), or correct expect_ports and expect_gbps")
 
+FINDING(DEVICES_UNMATCHED, "devices-unmatched", SEVERITY_WARNING, SCOPE_FABRIC, EVIDENCE_SITE,
+    .traits = ONLY_SLOWS,
+    .summary = "the site's devices= names nothing",
+    .when = "The setting devices= matches no RDMA device on any of the job's nodes. The fabric is "
+            "then chosen as if it were not set. Where that finds none, it is a note.",
+    .effect = "none on the job, but the check may look at other ports than the site meant",
+    .admin = "name RDMA devices as fabric-check show lists them (mlx5_0), not interfaces (ib0)")
+
 FINDING(JOB_SETTING, "job-setting", SEVERITY_WARNING, SCOPE_JOB, EVIDENCE_INFERRED,
     .summary = "a variable of the job selects nothing usable",
     .when = "NCCL_IB_HCA, NCCL_IB_GID_INDEX, NCCL_SOCKET_IFNAME, UCX_NET_DEVICES or "

@@ -18,10 +18,15 @@ struct survey_input {
     const struct member *members;
     uint32_t count;
     const struct settings *settings;
+    /* Whether the job's ENVIRONMENT asks for this port by name. It may be NULL. */
+    bool (*selects)(const char *const *environment, const char *device, int32_t port);
+    const char *const *environment;
 };
 
-/* Slower Ethernet is a fabric only where the site names it. */
-enum { LEAST_ETHERNET_GBPS = 50 };
+enum {
+    LEAST_ETHERNET_GBPS = 50, /* slower Ethernet is a fabric only where it is named */
+    MANY_RAILS = 4,           /* more ports than a storage or front-end network usually has */
+};
 
 /* In the order that settles a tie between kinds. */
 enum __attribute__((packed)) port_kind {
@@ -35,8 +40,27 @@ enum __attribute__((packed)) port_kind {
 
 enum __attribute__((packed)) port_role {
     ROLE_LEFT_OUT, /* management, an idle virtual function, or ignore_devices */
-    ROLE_SIDE,
-    ROLE_FABRIC, /* whether or not it works */
+    ROLE_SIDE,     /* storage, front end, management */
+    ROLE_POSSIBLE, /* in a job with no fabric, Ethernet with verbs: RoCE, or never used */
+    ROLE_FABRIC,   /* a compute network, whether or not this port works */
+};
+
+/* Why a port has its role. networks.h words it. */
+enum __attribute__((packed)) port_reason {
+    REASON_NONE,
+    REASON_NAMED,
+    REASON_NOT_NAMED,
+    REASON_SELECTED,
+    REASON_NOT_SELECTED,
+    REASON_EXPECTED,
+    REASON_GREATEST,
+    REASON_LESSER,
+    REASON_OTHER_SUBNET,
+    REASON_FAR_FROM_GPUS,
+    REASON_LIMITED,
+    REASON_DEFAULT_ROUTE,
+    REASON_SLOW,
+    REASON_NO_ADDRESS,
 };
 
 struct interface_view;
@@ -51,9 +75,10 @@ struct port_view {
     uint32_t slot;  /* equal for "the same port" on other nodes; an index into the survey's slots */
     enum port_kind kind;
     enum port_role role;
+    enum port_reason reason;
     bool working;       /* active, on a device that verbs can use */
     bool addressed;     /* it has a routable address */
-    bool candidate;     /* it would be a fabric port, were its kind the job's */
+    bool candidate;     /* it would be a fabric port, were there no better network */
     bool default_route; /* one of its interfaces carries the main table's default route */
 };
 
@@ -95,7 +120,8 @@ struct node_view {
 struct slot {
     double gbps;     /* the fastest linked port's; 0 if there is none, or its rate is unknown */
     uint32_t active; /* how many nodes have it active */
-    bool addressed;  /* some node has an address on it */
+    bool linked;     /* on some node */
+    bool addressed;  /* some node has an address on it, or may have */
 };
 
 struct survey {
@@ -103,7 +129,9 @@ struct survey {
     struct node_view *nodes; /* by rank */
     struct slot *slots;
     uint32_t node_count, heard_count, slot_count, model_count, name_count, class_count;
+    const char *devices; /* the site's, unless it names nothing in this job: then NULL */
     enum port_kind fabric;
+    bool may_have_roce;   /* some port has ROLE_POSSIBLE */
     bool fabric_in_doubt; /* an unknown rate or device could have made it another, or given one */
 };
 
@@ -138,6 +166,12 @@ bool port_is_rail(const struct port_view *view);
 
 /* Ethernet, and not known to be iWARP. */
 bool port_is_roce(const struct port_view *view);
+
+/* Whether that many rails make a design: one for each GPU, or a power of two. */
+bool rails_are_whole(uint32_t count, uint32_t gpu_count);
+
+/* 0 if it is unknown. */
+uint32_t node_gpu_count(const struct node_view *node);
 
 /* False for 0, 65535 and UNKNOWN. */
 bool lid_is_valid(int32_t lid);

@@ -16,8 +16,30 @@ void survey_list_ports(struct arena *arena, const struct survey *survey, struct 
 /* Finds the same port on every node, and fills the survey's slots. */
 void survey_match_ports(struct arena *arena, struct arena *scratch, struct survey *survey);
 
-/* Chooses the job's fabric and its ports. */
-void survey_choose_fabric(struct arena *scratch, struct survey *survey);
+/* Chooses the job's fabric, and gives each port its role. */
+void survey_choose_fabric(struct arena *scratch, struct survey *survey,
+                          const struct survey_input *input);
+
+/* For that step: makes side ports of the lesser networks among the fabric ports. */
+void survey_find_sides(struct arena *scratch, struct survey *survey);
+
+/* Some ports of one node, with their rates in Gb/s. */
+struct bundle {
+    double fastest, total;
+    uint32_t ports;
+};
+
+static inline void bundle_add(struct bundle *bundle, double gbps)
+{
+    *bundle = (struct bundle){gbps > bundle->fastest ? gbps : bundle->fastest, bundle->total + gbps,
+                              bundle->ports + 1};
+}
+
+/* Many rails are the compute network even beside a few faster ports. */
+static inline bool bundle_dwarfs(struct bundle a, struct bundle b)
+{
+    return a.ports >= MANY_RAILS && a.ports > b.ports && b.total > 0 && a.total >= 2 * b.total;
+}
 
 /* Marks the interfaces that IP rules look at. */
 void survey_choose_interfaces(struct arena *scratch, struct survey *survey);

@@ -215,7 +215,8 @@ TEST(a_port_is_compared_with_the_same_port_and_not_with_its_siblings)
     start(INFINIBAND, 2, 3);
     port(1, 0)->gbps = port(2, 0)->gbps = 100;
     expect("");
-    remove_card(1, 0);
+    assert_string_equal(judged()->fabric, "InfiniBand, 2 x 200 Gb/s");
+    remove_card(1, 2);
     expect("warning rail-count-skew placement n1");
 }
 
