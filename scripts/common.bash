@@ -65,13 +65,25 @@ build_folder() {
     fi
 }
 
-# Sends every compiler through ccache, if it is installed. Builds in other folders, and in the Debian
-# roots, then share their objects.
-use_ccache() {
-    command -v ccache >/dev/null || return 0
-    CCACHE_DIR=$(ccache --get-config cache_dir)
-    mkdir -p "$CCACHE_DIR"
-    export CCACHE_DIR CCACHE_BASEDIR=$SOURCE CCACHE_NOHASHDIR=1 PATH=/usr/lib/ccache:$PATH
+# Prints the folder of root's ccache, if there is one. Root leaves no files in another user's.
+ccache_folder() {
+    ((EUID == 0)) && HOME=~root ccache --get-config cache_dir 2>/dev/null
+}
+
+# with_ccache COMMAND...: builds in other folders, and in the Debian roots, share their objects. It is
+# not for a lab, whose users may not write to the cache.
+with_ccache() {
+    local folder
+    if folder=$(ccache_folder); then
+        CCACHE_DIR=$folder CCACHE_BASEDIR=$SOURCE CCACHE_NOHASHDIR=1 PATH=/usr/lib/ccache:$PATH "$@"
+    else
+        "$@"
+    fi
+}
+
+# is_built FOLDER: whether this run of scripts/test has built it. Hundreds of labs need not ask make.
+is_built() {
+    [[ -n ${FABRIC_CHECK_RUN:-} && -e $1/.built && $(<"$1/.built") == "$FABRIC_CHECK_RUN" ]]
 }
 
 # build TREE FOLDER [OPTION...]: builds a source tree, and configures it first if nobody has.
@@ -83,9 +95,11 @@ build() {
         cd "$folder" || exit
         exec 9<.
         flock 9
+        ! is_built . || exit 0
         [[ -e $tree/configure ]] || (cd "$tree" && quietly ./autogen.sh) || exit
         [[ -e Makefile ]] || quietly "$tree/configure" "$@" || exit
-        quietly make -j"$(nproc)"
+        quietly with_ccache make -j"$(nproc)" || exit
+        [[ -z ${FABRIC_CHECK_RUN:-} ]] || echo "$FABRIC_CHECK_RUN" >.built
     )
 }
 

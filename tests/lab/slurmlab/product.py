@@ -33,7 +33,9 @@ def stage() -> None:
         if not (SOURCE / "configure").exists():
             call(["./autogen.sh"], cwd=SOURCE)
         call([SOURCE / "configure"], cwd=build)
-    call(["make", "-s", f"-j{os.cpu_count()}"], cwd=build)
+    built = build / ".built"  # See is_built in scripts/common.bash.
+    if not built.exists() or built.read_text().strip() != os.environ.get("FABRIC_CHECK_RUN"):
+        call(["make", "-s", f"-j{os.cpu_count()}"], cwd=build)
     # Installing takes longer than all the rest of a lab's start, so it is done once for a build.
     kept = build.resolve() / ".lab-stage"
     made = sorted((e.name, e.stat().st_mtime_ns) for e in os.scandir(build) if e.is_file())
