@@ -18,6 +18,7 @@ const struct settings default_settings = {
     .max_requeue = 2,
     .allow_override = "no",
     .state_dir = "/var/lib/fabric-check",
+    .records_days = 30,
 };
 
 static const char *const modes[] = {"off", "audit", "warn", "fail", "requeue", NULL};
@@ -191,6 +192,8 @@ static const struct key keys[] = {
     {"expect_gbps", .set = set_gbps},
     {"state_dir", set_directory, FIELD(state_dir)},
     {"metrics_dir", set_directory, FIELD(metrics_dir)},
+    {"records_dir", set_directory, FIELD(records_dir)},
+    {"records_days", set_count, FIELD(records_days)},
 };
 
 const char *settings_past_partition(const char *word)

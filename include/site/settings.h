@@ -21,12 +21,14 @@ struct settings {
     bool refuse_unknown; /* on_unknown=refuse */
     bool timeout_given;  /* else it grows with the job */
     uint32_t timeout_ms, max_drain, max_requeue;
-    uint32_t expect_ports;                 /* 0 for no expectation */
-    double expect_gbps;                    /* likewise */
-    const char *allow_override;            /* "no", "yes", or users and @groups */
-    const char *devices, *ignore_devices;  /* globs with commas, or NULL */
-    const char *ignore_interfaces;         /* likewise */
-    const char *state_dir, *metrics_dir;   /* NULL for none */
+    uint32_t expect_ports;                /* 0 for no expectation */
+    double expect_gbps;                   /* likewise */
+    const char *allow_override;           /* "no", "yes", or users and @groups */
+    const char *devices, *ignore_devices; /* globs with commas, or NULL */
+    const char *ignore_interfaces;        /* likewise */
+    const char *state_dir, *metrics_dir;  /* NULL for none */
+    const char *records_dir;              /* likewise */
+    uint32_t records_days;
     enum severity severity[FINDING_COUNT]; /* SEVERITY_NONE leaves it to the rule */
     bool ignored[FINDING_COUNT];
 };
