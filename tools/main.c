@@ -19,6 +19,8 @@ static const struct command {
     {"run", command_run, "check the nodes that it is started on"},
     {"pair", command_pair, "compare and probe two hosts, with no launcher"},
     {"try", command_try, "find out why an MPI job hangs, and which settings work"},
+    {"job", command_job, "say what the check found at a job's start and end"},
+    {"status", command_status, "draw the cluster, and list the faults that stand"},
     {"classes", command_classes, "group like nodes, and suggest Slurm features"},
     {"history", command_history, "print what changed on this node, and when"},
     {"doctor", command_doctor, "check the installation and the settings"},

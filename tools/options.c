@@ -21,20 +21,38 @@ static const struct known_option {
     {OPTION_LISTEN, "listen", NULL, "wait for one peer"},
     {OPTION_SITE, "site", NULL, "start from the settings on the site's plugstack line"},
     {OPTION_PLUGSTACK, "plugstack", "FILE", "read this plugstack.conf, not Slurm's own"},
+    {OPTION_SINCE, "since", "TIME", "count from then on"},
+    {OPTION_HTML, "html", NULL, "print a page that needs no other file"},
+    {OPTION_RESUME, "resume", NULL, "return the node to service, if it passes and we drained it"},
+    {OPTION_PEER, "peer", "NODE", "use this peer, even while it is busy"},
     {OPTION_LIMIT, "limit", "SECONDS", "how long one run may take; 30 by default"},
 };
 
+__attribute__((format(printf, 3, 0))) static void put_line(FILE *stream, const char *prefix,
+                                                           const char *format, va_list arguments)
+{
+    char raw[1280];
+    char safe[sizeof raw * 4];
+    vsnprintf(raw, sizeof raw, format, arguments);
+    escape_text(safe, sizeof safe, raw);
+    fprintf(stream, "%s%s\n", prefix, safe);
+}
+
 int complain(const char *format, ...)
 {
-    char raw[1024];
-    char safe[sizeof raw * 4];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(raw, sizeof raw, format, arguments);
+    put_line(stderr, "fabric-check: ", format, arguments);
     va_end(arguments);
-    escape_text(safe, sizeof safe, raw);
-    fprintf(stderr, "fabric-check: %s\n", safe);
     return VERDICT_UNKNOWN;
+}
+
+void say(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    put_line(stdout, "", format, arguments);
+    va_end(arguments);
 }
 
 static _Noreturn void help(const struct usage *usage)
@@ -89,6 +107,10 @@ struct options options_parse(struct arena *arena, const struct usage *usage, int
         options.deep |= found == OPTION_DEEP;
         options.listen |= found == OPTION_LISTEN;
         options.site |= found == OPTION_SITE;
+        options.html |= found == OPTION_HTML;
+        options.resume |= found == OPTION_RESUME;
+        options.since = found == OPTION_SINCE ? optarg : options.since;
+        options.peer = found == OPTION_PEER ? optarg : options.peer;
         if (found == OPTION_PLUGSTACK)
             options.plugstack = optarg;
         else if (found == OPTION_LIMIT)

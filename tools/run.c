@@ -13,7 +13,7 @@
 #include "report/report.h"
 #include "tools/commands.h"
 #include "tools/options.h"
-#include "tools/plugstack.h"
+#include "tools/site.h"
 #include "util/deadline.h"
 
 /* Launchers start their ranks further apart than Slurm starts prologs. */
@@ -50,25 +50,6 @@ static void show_progress(void *context, uint32_t done, uint32_t planned)
     (void)context;
     fprintf(stderr, "fabric-check: measuring, round %" PRIu32 " of %" PRIu32 "\033[K\r", done + 1,
             planned);
-}
-
-static void warn_of_setting(const char *text)
-{
-    complain("%s", text);
-}
-
-/* The site's settings, and then each --set. */
-static int load_site(struct arena *arena, struct options *options, struct error *error)
-{
-    const char *const *words = NULL;
-    uint32_t count = 0;
-    if (plugstack_settings(arena, NULL, &words, &count, error) < 0)
-        return -1;
-    const char *partition = getenv("SLURM_JOB_PARTITION");
-    settings_load(&options->settings, words, count, partition, warn_of_setting);
-    for (uint32_t i = 0; i < options->setting_count; i++)
-        settings_apply(&options->settings, options->setting_words[i], partition, NULL);
-    return 0;
 }
 
 /* Each --env, and then this process's own. */
@@ -164,7 +145,8 @@ int command_run(int argc, char **argv)
     if (launcher_lacks_pmix())
         return complain("started on several ranks without PMIx, so they cannot be compared: use "
                         "srun --mpi=pmix, or Open MPI's mpirun");
-    if (run.options.site && load_site(&arena, &run.options, &error) < 0)
+    if (run.options.site &&
+        site_load(&arena, &run.options, getenv("SLURM_JOB_PARTITION"), &error) < 0)
         return complain("%s", error.text);
     if (run.options.deep && run.options.settings.probes != PROBES_ALL)
         return complain("--deep needs probes=all");

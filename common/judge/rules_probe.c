@@ -202,6 +202,7 @@ void rules_probe(struct judging *j)
     note_probe_coverage(j, results);
     if (!results)
         return;
+    j->judgement->probed = results;
     j->judgement->measured = results->deep ? results : NULL;
 
     struct troubles troubles = {.keys.arena = j->scratch};

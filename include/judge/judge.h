@@ -90,7 +90,8 @@ struct judgement {
     const char *fabric;      /* such as "InfiniBand, 8 x 400 Gb/s"; NULL if the job has none */
     const char *const *tested, *const *not_tested; /* short phrases */
     uint32_t tested_count, not_tested_count;
-    const struct probe_results *measured; /* NULL unless the check was deep */
+    const struct probe_results *probed;   /* NULL if nothing was probed */
+    const struct probe_results *measured; /* the same, but NULL unless the check was deep */
 };
 
 /* The survey that judge() would make of INPUT, to share with the probes. */

@@ -9,6 +9,8 @@ int command_explain(int argc, char **argv);
 int command_run(int argc, char **argv);
 int command_pair(int argc, char **argv);
 int command_try(int argc, char **argv);
+int command_job(int argc, char **argv);
+int command_status(int argc, char **argv);
 int command_classes(int argc, char **argv);
 int command_history(int argc, char **argv);
 int command_doctor(int argc, char **argv);

@@ -13,6 +13,10 @@ enum option_bit {
     OPTION_LISTEN = 1 << 4,
     OPTION_PLUGSTACK = 1 << 5,
     OPTION_SITE = 1 << 6,
+    OPTION_SINCE = 1 << 11,
+    OPTION_HTML = 1 << 12,
+    OPTION_RESUME = 1 << 13,
+    OPTION_PEER = 1 << 14,
     OPTION_LIMIT = 1 << 15,
 };
 
@@ -24,9 +28,9 @@ struct usage {
 };
 
 struct options {
-    bool json, deep, listen, site;
+    bool json, deep, listen, site, html, resume;
     const char *plugstack;
-    const char *limit;
+    const char *limit, *since, *peer;
     struct settings settings;   /* the defaults, with each --set */
     const char **setting_words; /* each --set, as typed */
     uint32_t setting_count;
@@ -40,5 +44,8 @@ struct options options_parse(struct arena *arena, const struct usage *usage, int
 
 /* Prints "fabric-check: TEXT", escaped, on standard error, and returns the status for unknown. */
 int complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Prints a line, escaped, on standard output. */
+void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 #endif

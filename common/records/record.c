@@ -1,0 +1,304 @@
+/* The line is not JSON because `status` reads a million of them: it is cut in place, with no copy.
+ * It ends in its own length, by which one that was cut short or run into another is known. */
+#include "records/record.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "util/number.h"
+
+#define NOTHING "-"
+#define LATEST_TIME_MS INT64_C(253402300799000) /* the end of the year 9999 */
+
+static const char *const kinds[] = {"start", "end", "site"};
+static const char *const tests[] = {"peers", "tcp", "rdma", "bandwidth"};
+
+const char *record_test_name(uint32_t bit)
+{
+    return bit < COUNT_OF(tests) ? tests[bit] : NULL;
+}
+
+/* Text that a space may follow. */
+static void put_word(struct buffer *out, const char *text)
+{
+    struct buffer safe = {0};
+    buffer_escape(&safe, text);
+    for (const char *rest = buffer_text(&safe); *rest;) {
+        const size_t plain = strcspn(rest, " ");
+        buffer_append(out, rest, plain);
+        if (!plain)
+            buffer_puts(out, "\\x20");
+        rest += plain ? plain : 1;
+    }
+    buffer_free(&safe);
+}
+
+static void put_field(struct buffer *out, const char *key, const char *text)
+{
+    if (!text || !*text)
+        return;
+    buffer_printf(out, "\t%s=", key);
+    buffer_escape(out, text);
+}
+
+void record_put_tested(struct buffer *details, uint32_t tested, bool rdma_untested)
+{
+    const char *separator = "\ttested=";
+    for (size_t i = 0; i < COUNT_OF(tests); i++) {
+        if (tested >> i & 1) {
+            buffer_printf(details, "%s%s", separator, tests[i]);
+            separator = ",";
+        }
+    }
+    put_field(details, "untested", rdma_untested ? "rdma" : NULL);
+}
+
+void record_put_nodes(struct buffer *details, const struct record_nodes *nodes)
+{
+    buffer_puts(details, "\tnodes=");
+    put_word(details, nodes->hostlist);
+    buffer_printf(details, "%s%s", *nodes->ports ? " " : "", nodes->ports);
+}
+
+void record_put_finding(struct buffer *details, const struct record_finding *finding)
+{
+    buffer_printf(details, "\tfinding=%s %s %s ", finding->id, severity_name(finding->severity),
+                  scope_name(finding->scope));
+    buffer_escape(details, finding->message);
+}
+
+void record_put_place(struct buffer *details, const struct record_place *place)
+{
+    buffer_puts(details, "\tat=");
+    put_word(details, place->hostlist);
+    buffer_puts(details, " ");
+    put_word(details, place->device && *place->device ? place->device : NOTHING);
+    buffer_printf(details, " %" PRIu32, place->port);
+    if (place->switch_name) {
+        buffer_printf(details, " %" PRIu32 " ", place->switch_port);
+        buffer_escape(details, place->switch_name);
+    }
+}
+
+void record_put_port(struct buffer *ports, const struct record_port *port)
+{
+    if (ports->size)
+        buffer_puts(ports, " ");
+    put_word(ports, port->device);
+    buffer_printf(ports, ":%" PRIu32 "%c", port->number, port->rail ? '=' : '~');
+    if (port->state)
+        buffer_puts(ports, port->state);
+    else
+        buffer_printf(ports, "%" PRIu32, port->gbps);
+}
+
+static bool is_detail(const char *field)
+{
+    static const char *const keys[] = {"tested=", "untested=", "nodes=", "finding=", "at="};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (strncmp(field, keys[i], strlen(keys[i])) == 0)
+            return true;
+    return false;
+}
+
+void record_put_line(struct buffer *out, const struct record_head *head, const char *details)
+{
+    const size_t start = out->size;
+    buffer_printf(out, "%d\t%" PRId64 "\t%s\t%" PRIu32 "\t%" PRIu32 "\t%s", RECORD_FORMAT,
+                  head->time_ms, kinds[head->kind], head->job, head->attempt,
+                  verdict_name(head->verdict));
+    put_field(out, head->rehearsal ? "would" : "action", head->action);
+    put_field(out, head->rehearsal ? "would_drain" : "drained", head->drained);
+    put_field(out, "unheard", head->unheard);
+    put_field(out, "cause", head->cause);
+    put_field(out, "report", head->report);
+
+    char *copy = must_have(strdup(details));
+    char *rest = copy;
+    for (const char *field = NULL; (field = strsep(&rest, "\t"));) {
+        if (!is_detail(field))
+            continue;
+        if (out->size - start + strlen(field) * 4 > RECORD_LIMIT - 16)
+            break;
+        buffer_puts(out, "\t");
+        buffer_escape(out, field);
+    }
+    free(copy);
+    buffer_printf(out, "\t%zu\n", out->size - start);
+}
+
+/* strsep() for one separator, which is several times quicker. Gives "" past the end. */
+static char *cut(char **rest, char separator)
+{
+    char *start = *rest;
+    char *end = strchrnul(start, separator);
+    *rest = *end ? end + 1 : end;
+    *end = '\0';
+    return start;
+}
+
+static bool parse_u32(const char *text, uint32_t *number)
+{
+    uint64_t wide = 0;
+    const bool sound = number_parse(text, UINT32_MAX, &wide);
+    *number = (uint32_t)wide;
+    return sound;
+}
+
+static bool parse_head(struct record_head *head, char **rest)
+{
+    uint64_t time = 0;
+    if (!number_parse(cut(rest, '\t'), LATEST_TIME_MS, &time) || !time)
+        return false;
+    *head = (struct record_head){.time_ms = (int64_t)time};
+    const char *kind = cut(rest, '\t');
+    while (head->kind < COUNT_OF(kinds) && strcmp(kind, kinds[head->kind]) != 0)
+        head->kind++;
+    if (!parse_u32(cut(rest, '\t'), &head->job) || !parse_u32(cut(rest, '\t'), &head->attempt))
+        return false;
+    const char *verdict = cut(rest, '\t');
+    while (head->verdict <= VERDICT_UNKNOWN && strcmp(verdict, verdict_name(head->verdict)) != 0)
+        head->verdict++;
+    return head->kind < COUNT_OF(kinds) && head->verdict <= VERDICT_UNKNOWN;
+}
+
+/* The next item of a list that keeps its room from one line to the next. */
+#define REUSE(record, items, count, room)                                       \
+    ((record)->count == (record)->room                                          \
+         ? (void)ARENA_APPEND((record)->arena, (record)->items, (record)->room) \
+         : (void)0,                                                             \
+     &(record)->items[(record)->count++])
+
+static bool parse_finding(struct record *record, char *rest)
+{
+    struct record_finding *finding = REUSE(record, findings, finding_count, finding_room);
+    *finding = (struct record_finding){.id = cut(&rest, ' '), .severity = SEVERITY_NOTE};
+    const char *severity = cut(&rest, ' ');
+    const char *scope = cut(&rest, ' ');
+    finding->message = rest;
+    while (finding->severity <= SEVERITY_ERROR &&
+           strcmp(severity, severity_name(finding->severity)) != 0)
+        finding->severity++;
+    while (finding->scope <= SCOPE_JOB && strcmp(scope, scope_name(finding->scope)) != 0)
+        finding->scope++;
+    return *finding->id && finding->severity <= SEVERITY_ERROR && finding->scope <= SCOPE_JOB;
+}
+
+static bool parse_place(struct record *record, char *rest)
+{
+    struct record_place *place = REUSE(record, places, place_count, place_room);
+    *place = (struct record_place){.finding = record->finding_count - 1};
+    place->hostlist = cut(&rest, ' ');
+    const char *device = cut(&rest, ' ');
+    place->device = strcmp(device, NOTHING) != 0 ? device : NULL;
+    if (!record->finding_count || !parse_u32(cut(&rest, ' '), &place->port) ||
+        (*rest && !parse_u32(cut(&rest, ' '), &place->switch_port)))
+        return false;
+    place->switch_name = *rest ? rest : NULL;
+    return true;
+}
+
+static void parse_tested(struct record *record, char *rest)
+{
+    while (*rest) {
+        const char *word = cut(&rest, ',');
+        for (size_t i = 0; i < COUNT_OF(tests); i++)
+            if (*word == *tests[i] && strcmp(word, tests[i]) == 0)
+                record->tested |= 1U << i;
+    }
+}
+
+/* A key that is not known here is a later release's, and is passed over. */
+static bool parse_field(struct record *record, const char *key, char *value)
+{
+    struct record_head *head = &record->head;
+    if (strcmp(key, "nodes") == 0) {
+        struct record_nodes *nodes = REUSE(record, nodes, nodes_count, nodes_room);
+        nodes->hostlist = cut(&value, ' ');
+        nodes->ports = value;
+    } else if (strcmp(key, "tested") == 0) {
+        parse_tested(record, value);
+    } else if (strcmp(key, "finding") == 0) {
+        return parse_finding(record, value);
+    } else if (strcmp(key, "at") == 0) {
+        return parse_place(record, value);
+    } else if (strcmp(key, "untested") == 0) {
+        record->rdma_untested = strstr(value, "rdma") != NULL;
+    } else if (strcmp(key, "action") == 0 || strcmp(key, "would") == 0) {
+        head->action = value;
+        head->rehearsal = *key == 'w';
+    } else if (strcmp(key, "drained") == 0 || strcmp(key, "would_drain") == 0) {
+        head->drained = value;
+        head->rehearsal = *key == 'w';
+    } else if (strcmp(key, "unheard") == 0) {
+        head->unheard = value;
+    } else if (strcmp(key, "cause") == 0) {
+        head->cause = value;
+    } else if (strcmp(key, "report") == 0) {
+        head->report = value;
+    }
+    return true;
+}
+
+enum record_soundness record_parse(struct record *record, char *line, size_t size)
+{
+    char *last = memrchr(line, '\t', size);
+    uint64_t length = 0;
+    uint32_t format = 0;
+    if (!last || strlen(line) != size || !number_parse(last + 1, RECORD_LIMIT, &length) ||
+        length != (uint64_t)(last - line))
+        return RECORD_TORN;
+    *last = '\0';
+    if (!parse_u32(cut(&line, '\t'), &format) || !format)
+        return RECORD_TORN;
+    if (format > RECORD_FORMAT)
+        return RECORD_LATER_FORMAT;
+
+    record->tested = record->nodes_count = record->finding_count = record->place_count = 0;
+    record->rdma_untested = false;
+    bool sound = parse_head(&record->head, &line);
+    while (sound && *line) {
+        char *value = cut(&line, '\t');
+        const char *key = cut(&value, '=');
+        sound = parse_field(record, key, value);
+    }
+    return sound ? RECORD_SOUND : RECORD_TORN;
+}
+
+int64_t record_time_of(const char *line)
+{
+    int64_t time = 0;
+    for (line = *line && line[1] == '\t' ? line + 2 : "";
+         *line >= '0' && *line <= '9' && time < LATEST_TIME_MS; line++)
+        time = time * 10 + (*line - '0');
+    return *line == '\t' ? time : 0;
+}
+
+uint32_t record_parse_ports(struct arena *arena, const char *text, struct record_port **ports)
+{
+    uint32_t count = 0;
+    *ports = NULL;
+    for (char *rest = arena_strdup(arena, text); *rest;) {
+        char *device = cut(&rest, ' ');
+        char *number = strrchr(device, ':');
+        char *mark = number ? strpbrk(number, "=~") : NULL;
+        if (!mark)
+            continue;
+        struct record_port *port = ARENA_APPEND(arena, *ports, count);
+        *port = (struct record_port){.device = device, .rail = *mark == '='};
+        *number = *mark = '\0';
+        parse_u32(number + 1, &port->number);
+        if (!parse_u32(mark + 1, &port->gbps))
+            port->state = mark + 1;
+    }
+    return count;
+}
+
+int64_t record_now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}

@@ -1,0 +1,235 @@
+#include "records/store.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "records/errand.h"
+#include "util/file.h"
+#include "util/system_log.h"
+#include "util/turn.h"
+
+enum { DAY_S = 24 * 3600 };
+
+struct day {
+    char name[sizeof "YYYY-MM-DD"];
+};
+
+static struct day day_of(int64_t seconds)
+{
+    struct day day = {""};
+    struct tm parts;
+    const time_t time = seconds > 0 ? seconds : 0;
+    strftime(day.name, sizeof day.name, "%Y-%m-%d", gmtime_r(&time, &parts));
+    return day;
+}
+
+bool store_is_day(const char *name)
+{
+    return fnmatch("[0-9][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9]", name, 0) == 0;
+}
+
+/* Under root_squash root is "nobody", which has had three numbers. */
+static bool is_root(uid_t user)
+{
+    return user == 0 || user == 65534 || user == 99 || user == (uid_t)-2;
+}
+
+int store_open(int folder, const char *name, int flags, uid_t owner, struct stat *status)
+{
+    const int fd = openat(folder, name, flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0644);
+    if (fd < 0)
+        return -1;
+    if (fstat(fd, status) == 0 && (status->st_uid == owner || is_root(status->st_uid)) &&
+        (flags & O_DIRECTORY || S_ISREG(status->st_mode)))
+        return fd;
+    close(fd);
+    errno = EPERM;
+    return -1;
+}
+
+/* An owner other than root is not squashed, and a link that it has laid gains it nothing. */
+static int open_as_owner(const char *directory, uid_t *owner)
+{
+    struct stat status;
+    if (stat(directory, &status) < 0 &&
+        ((mkdir(directory, 0755) < 0 && errno != EEXIST) || stat(directory, &status) < 0))
+        return -1;
+    *owner = status.st_uid;
+    if (geteuid() == 0 && *owner != 0 && errand_become(*owner, status.st_gid) < 0)
+        return -1;
+    return open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+static int make_folder(int parent, const char *name, uid_t owner)
+{
+    struct stat status;
+    const int folder = store_open(parent, name, O_RDONLY | O_DIRECTORY, owner, &status);
+    if (folder >= 0 || errno != ENOENT || (mkdirat(parent, name, 0755) < 0 && errno != EEXIST))
+        return folder;
+    return store_open(parent, name, O_RDONLY | O_DIRECTORY, owner, &status);
+}
+
+/* NFS tells of a full disk only when the file is closed. */
+static int write_and_close(int fd, const void *data, size_t size)
+{
+    const int status = file_write_all(fd, data, size);
+    const int cause = errno;
+    if (close(fd) < 0)
+        return -1;
+    errno = cause;
+    return status;
+}
+
+static void remove_quietly(int folder, const char *name, int flags)
+{
+    const int cause = errno;
+    unlinkat(folder, name, flags);
+    errno = cause;
+}
+
+static int write_report(int day, uid_t owner, const char *name, const char *report)
+{
+    struct stat status;
+    const int folder = make_folder(day, STORE_REPORTS, owner);
+    if (folder < 0)
+        return -1;
+    const int fd = store_open(folder, name, O_WRONLY | O_CREAT | O_EXCL, owner, &status);
+    const int result = fd < 0 ? -1 : write_and_close(fd, report, strlen(report));
+    if (result < 0 && fd >= 0)
+        remove_quietly(folder, name, 0);
+    close(folder);
+    return result;
+}
+
+/* LINE starts with a newline, which is written only to end a line that somebody left torn. */
+static int append_line(int day, uid_t owner, const char *name, const struct buffer *line)
+{
+    struct stat status;
+    const int fd = store_open(day, name, O_RDWR | O_APPEND | O_CREAT, owner, &status);
+    if (fd < 0)
+        return -1;
+    if (status.st_nlink > 1) {
+        close(fd);
+        errno = EMLINK;
+        return -1;
+    }
+    char last = '\n';
+    const bool whole =
+        !status.st_size || pread(fd, &last, 1, status.st_size - 1) < 1 || last == '\n';
+    if (write_and_close(fd, line->data + whole, line->size - whole) == 0)
+        return 0;
+    const int cause = errno;
+    if (fstatat(day, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && !status.st_size)
+        unlinkat(day, name, 0);
+    errno = cause;
+    return -1;
+}
+
+static int write_entry(int day, uid_t owner, const struct store_entry *entry,
+                       struct record_head head)
+{
+    struct arena arena = {0};
+    const char *node = turn_file_word(&arena, entry->node);
+    const char *report =
+        arena_printf(&arena, "%s.%" PRId64 ".%" PRIu32 ".json", node, head.time_ms, head.job);
+    const bool reported =
+        entry->report && *entry->report &&
+        write_report(day, owner, report, arena_printf(&arena, "%s\n", entry->report)) == 0;
+    head.report = reported ? report : NULL;
+
+    struct buffer line = {0};
+    buffer_puts(&line, "\n");
+    record_put_line(&line, &head, entry->details);
+    const int status =
+        append_line(day, owner, arena_printf(&arena, "%s" STORE_SUFFIX, node), &line);
+    if (status < 0 && reported)
+        remove_quietly(day, arena_printf(&arena, STORE_REPORTS "/%s", report), 0);
+    if (status < 0)
+        remove_quietly(day, STORE_REPORTS, AT_REMOVEDIR);
+    buffer_free(&line);
+    arena_free(&arena);
+    return status;
+}
+
+/* Removes the files that a writer could have made, and then the folder if that was all. */
+// NOLINTNEXTLINE(misc-no-recursion): a day, and its reports
+static void remove_folder(int parent, const char *name, uid_t owner, const char *pattern)
+{
+    struct stat status;
+    const int folder = store_open(parent, name, O_RDONLY | O_DIRECTORY, owner, &status);
+    DIR *list = folder < 0 ? NULL : fdopendir(folder);
+    if (!list)
+        return;
+    if (store_is_day(name))
+        remove_folder(folder, STORE_REPORTS, owner, "*.*.*.json");
+    for (const struct dirent *entry = NULL; (entry = readdir(list));)
+        if (fnmatch(pattern, entry->d_name, 0) == 0)
+            unlinkat(folder, entry->d_name, 0);
+    closedir(list);
+    unlinkat(parent, name, AT_REMOVEDIR);
+}
+
+/* Takes TOP over. Whatever is left when time runs out goes with a later record. */
+static void remove_old_days(int top, uid_t owner, int64_t now, uint32_t keep_days)
+{
+    struct stat status;
+    DIR *list = fstat(top, &status) == 0 ? fdopendir(top) : NULL;
+    if (!list) {
+        close(top);
+        return;
+    }
+    /* One node whose clock is years ahead must not wipe out everybody's records. The folder's time
+     * is the file server's. */
+    now = status.st_mtime < now ? status.st_mtime : now;
+    const struct day oldest = day_of(now - (int64_t)keep_days * DAY_S);
+    for (const struct dirent *entry = NULL; (entry = readdir(list));)
+        if (store_is_day(entry->d_name) && strcmp(entry->d_name, oldest.name) < 0)
+            remove_folder(top, entry->d_name, owner, "*" STORE_SUFFIX);
+    closedir(list);
+}
+
+int store_append(const char *directory, uint32_t keep_days, const struct store_entry *entry,
+                 struct error *error)
+{
+    uid_t owner = 0;
+    const int top = open_as_owner(directory, &owner);
+    if (top < 0)
+        return error_set(error, "cannot keep a record in %s: %m", directory);
+    struct record_head head = entry->head;
+    head.time_ms = head.time_ms ? head.time_ms : record_now_ms();
+    const struct day today = day_of(head.time_ms / 1000);
+
+    int status = 0;
+    const int day = make_folder(top, today.name, owner);
+    if (day < 0 || write_entry(day, owner, entry, head) < 0) {
+        status = error_set(error, "cannot keep a record in %s/%s: %m", directory, today.name);
+        unlinkat(top, today.name, AT_REMOVEDIR);
+    }
+    if (day >= 0)
+        close(day);
+    remove_old_days(top, owner, head.time_ms / 1000, keep_days);
+    return status;
+}
+
+void store_leave(const struct settings *settings, const struct store_entry *entry)
+{
+    if (!settings->records_dir)
+        return;
+    /* The time is taken here, so that a slow writer does not put the checks out of order. */
+    struct store_entry timed = *entry;
+    timed.head.time_ms = timed.head.time_ms ? timed.head.time_ms : record_now_ms();
+    if (!errand_start("writing in", settings->records_dir, 0))
+        return;
+    struct error error;
+    umask(022);
+    if (store_append(settings->records_dir, settings->records_days, &timed, &error) < 0)
+        system_log(LOG_WARNING, "%s", error.text);
+    _exit(0);
+}

@@ -1,0 +1,240 @@
+#include "records/summary.h"
+
+#include <string.h>
+
+#include "plan/results.h"
+#include "probe/kind.h"
+#include "report/report.h"
+#include "util/intern.h"
+#include "util/nodelist.h"
+
+/* Beyond this many places in a finding, those on one switch are folded and lose their ports. */
+enum { MAX_EXACT_PLACES = 512, SHORTEST_VARIABLE = 4 };
+
+/* Node names, grouped by a key. */
+struct sets {
+    struct intern keys;
+    struct set {
+        const char **names;
+        uint32_t count;
+        struct record_place place;
+    } * sets;
+    uint32_t count;
+};
+
+static struct set *join(struct sets *all, const struct buffer *key, const char *name)
+{
+    struct arena *arena = all->keys.arena;
+    const uint32_t number = intern_add(&all->keys, buffer_text(key), key->size);
+    struct set *set =
+        number == all->count ? ARENA_APPEND(arena, all->sets, all->count) : &all->sets[number];
+    *ARENA_APPEND(arena, set->names, set->count) = name;
+    return set;
+}
+
+static const char *hostlist_of(struct arena *arena, const struct set *set)
+{
+    struct buffer text = {0};
+    nodelist_write(&text, set->names, set->count, 0);
+    return buffer_finish(&text, arena);
+}
+
+static uint32_t tested_by(const struct probe_results *results)
+{
+    uint32_t tested = 0;
+    for (uint32_t i = 0; results && i < results->network_count; i++) {
+        const struct probe_network *network = &results->networks[i];
+        if (network->passed + network->failed)
+            tested |= network->kind == &rdma_probe ? TESTED_RDMA : TESTED_TCP;
+        tested |= network->measurement_count ? TESTED_BANDWIDTH : 0;
+    }
+    return tested;
+}
+
+bool summary_rdma_untested(const struct judgement *judgement)
+{
+    const struct probe_results *results = judgement->probed;
+    if (judgement->member_count < 2 || judgement->survey->fabric == KIND_NONE)
+        return false;
+    if (!(tested_by(results) & TESTED_RDMA) || results->unopened_ports)
+        return true;
+    for (uint32_t i = 0; i < results->network_count; i++) {
+        const struct probe_network *network = &results->networks[i];
+        if (network->kind == &rdma_probe && network->fabric && !network->passed && !network->failed)
+            return true;
+    }
+    return false;
+}
+
+static void put_ports(struct buffer *out, const struct node_view *node)
+{
+    FOR_EACH_PORT (view, node) {
+        const struct port *port = view->port;
+        if (view->role == ROLE_LEFT_OUT || !view->hca->name)
+            continue;
+        const bool active = port->state == PORT_ACTIVE;
+        const char *state = active ? "unusable" : port_state_name(port->state);
+        record_put_port(out,
+                        &(struct record_port){
+                            .device = view->hca->name,
+                            .number = port->number > 0 ? (uint32_t)port->number : 0,
+                            .rail = view->role == ROLE_FABRIC,
+                            .state = view->working ? NULL : state,
+                            .gbps = port->gbps > 0 && port->gbps < 1e6 ? (uint32_t)port->gbps : 0,
+                        });
+    }
+}
+
+static void put_nodes(struct buffer *out, struct arena *arena, const struct survey *survey)
+{
+    struct sets like = {.keys.arena = arena};
+    struct buffer ports = {0};
+    FOR_EACH_NODE (node, survey) {
+        buffer_clear(&ports);
+        put_ports(&ports, node);
+        if (node->fingerprint)
+            join(&like, &ports, node->name);
+    }
+    buffer_free(&ports);
+    for (uint32_t i = 0; i < like.count; i++)
+        record_put_nodes(out, &(struct record_nodes){hostlist_of(arena, &like.sets[i]),
+                                                     (const char *)like.keys.keys[i].data});
+}
+
+void summary_set_switch(struct arena *arena, struct record_place *place, const struct port *port)
+{
+    const struct switch_port *other_end = &port->switch_port;
+    place->switch_name = other_end->name;
+    if (!other_end->name && other_end->guid)
+        place->switch_name = arena_strdup(arena, guid_text(other_end->guid).text);
+    place->switch_port = other_end->port > 0 ? (uint32_t)other_end->port : 0;
+}
+
+/* The port that SUBJECT and NUMBER come to: a card's, or the one that an interface serves. */
+static const struct port_view *find_port(const struct node_view *node, const char *subject,
+                                         int32_t number)
+{
+    FOR_EACH_PORT (view, node)
+        if (view->hca->name && strcmp(view->hca->name, subject) == 0 &&
+            (number > 0 ? view->port->number == number : view->hca->port_count == 1))
+            return view;
+    const struct interface_view *interface = survey_interface(node, subject);
+    return interface ? interface->port : NULL;
+}
+
+static void put_places(struct buffer *out, struct arena *arena, const struct survey *survey,
+                       const struct finding *finding)
+{
+    const uint32_t subjects = finding->subject_count ? finding->subject_count : 1;
+    const bool exact = (uint64_t)subjects * finding->rank_count <= MAX_EXACT_PLACES;
+    struct sets all = {.keys.arena = arena};
+    struct buffer key = {0};
+    for (uint32_t i = 0; i < subjects; i++) {
+        const char *subject = finding->subject_count ? finding->subjects[i] : NULL;
+        for (uint32_t k = 0; k < finding->rank_count; k++) {
+            const struct node_view *node = &survey->nodes[finding->ranks[k]];
+            const struct port_view *view = subject ? find_port(node, subject, finding->port) : NULL;
+            struct record_place place = {.device = subject,
+                                         .port = finding->port > 0 ? (uint32_t)finding->port : 0};
+            if (view)
+                summary_set_switch(arena, &place, view->port);
+            place.switch_port = exact ? place.switch_port : 0;
+            buffer_clear(&key);
+            buffer_printf(&key, "%u %u %s", i, place.switch_port,
+                          place.switch_name ? place.switch_name : "");
+            join(&all, &key, node->name)->place = place;
+        }
+    }
+    buffer_free(&key);
+    for (uint32_t i = 0; i < all.count; i++) {
+        all.sets[i].place.hostlist = hostlist_of(arena, &all.sets[i]);
+        record_put_place(out, &all.sets[i].place);
+    }
+}
+
+/* TEXT, unless it names one of the job's variables: then it may quote the value too. */
+static const char *if_public(const char *text, const char *const *environment)
+{
+    for (; text && environment && *environment; environment++) {
+        const size_t length = strcspn(*environment, "=");
+        if (length >= SHORTEST_VARIABLE && memmem(text, strlen(text), *environment, length))
+            return NULL;
+    }
+    return text;
+}
+
+static struct finding public_finding(const struct finding *finding, const char *const *environment)
+{
+    struct finding public = {.id = finding->id,
+                             .severity = finding->severity,
+                             .scope = finding->scope,
+                             .evidence = finding->evidence,
+                             .ranks = finding->ranks,
+                             .rank_count = finding->rank_count,
+                             .port = UNKNOWN,
+                             .message = catalog[finding->id].summary};
+    if (finding->scope != SCOPE_JOB && if_public(finding->message, environment)) {
+        public = *finding;
+        public.effect = if_public(finding->effect, environment);
+        public.you = if_public(finding->you, environment);
+        public.admin = if_public(finding->admin, environment);
+        public.workaround = NULL;
+    }
+    return public;
+}
+
+static uint32_t keep_public(struct arena *arena, const char *const **phrases, uint32_t count,
+                            const char *const *environment)
+{
+    const char **kept = ARENA_NEW(arena, const char *, count);
+    uint32_t kept_count = 0;
+    for (uint32_t i = 0; i < count; i++)
+        if (if_public((*phrases)[i], environment))
+            kept[kept_count++] = (*phrases)[i];
+    *phrases = kept;
+    return kept_count;
+}
+
+/* The advice goes too, since it is worked out from the variables. */
+static struct judgement public_judgement(struct arena *arena, const struct judgement *judgement,
+                                         const char *const *environment)
+{
+    struct judgement public = *judgement;
+    public.findings = ARENA_NEW(arena, struct finding, judgement->finding_count);
+    for (uint32_t i = 0; i < judgement->finding_count; i++)
+    public.findings[i] = public_finding(&judgement->findings[i], environment);
+    public.advice_count = 0;
+    public.advice_cost = NULL;
+    public.tested_count = keep_public(arena, &public.tested, public.tested_count, environment);
+    public.not_tested_count =
+        keep_public(arena, &public.not_tested, public.not_tested_count, environment);
+    return public;
+}
+
+struct summary summary_of(struct arena *arena, const struct judgement *judgement,
+                          const char *const *environment)
+{
+    struct arena scratch = {0};
+    const struct judgement public = public_judgement(&scratch, judgement, environment);
+    const struct survey *survey = public.survey;
+    struct buffer text = {0};
+    record_put_tested(&text,
+                      tested_by(public.probed) | (survey->heard_count > 1 ? TESTED_PEERS : 0),
+                      summary_rdma_untested(&public));
+    put_nodes(&text, &scratch, survey);
+    for (uint32_t i = 0; i < public.finding_count; i++) {
+        const struct finding *finding = &public.findings[i];
+        if (finding->severity < SEVERITY_WARNING)
+            continue;
+        record_put_finding(&text,
+                           &(struct record_finding){catalog[finding->id].id, finding->severity,
+                                                    finding->scope, finding->message});
+        put_places(&text, &scratch, survey, finding);
+    }
+    struct summary summary = {.details = buffer_finish(&text, arena)};
+    if (public.verdict != VERDICT_PASS)
+        report_json(&text, &public, true);
+    summary.report = buffer_finish(&text, arena);
+    arena_free(&scratch);
+    return summary;
+}

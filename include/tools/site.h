@@ -1,0 +1,17 @@
+/* The site's settings, for the commands that go by them. */
+#ifndef FABRIC_CHECK_TOOLS_SITE_H
+#define FABRIC_CHECK_TOOLS_SITE_H
+
+#include "records/replay.h"
+#include "tools/options.h"
+
+/* Makes the settings those of the plugstack line for PARTITION, which may be NULL, and then each
+ * --set. */
+int site_load(struct arena *arena, struct options *options, const char *partition,
+              struct error *error);
+
+/* Opens records_dir: the one that --set gives, or else the site's. */
+int site_open_records(struct arena *arena, struct options *options, struct replay *replay,
+                      struct error *error);
+
+#endif

@@ -1,0 +1,35 @@
+#include "tools/site.h"
+
+#include <stdlib.h>
+
+#include "tools/plugstack.h"
+
+static void warn_of_setting(const char *text)
+{
+    complain("%s", text);
+}
+
+int site_load(struct arena *arena, struct options *options, const char *partition,
+              struct error *error)
+{
+    const char *const *words = NULL;
+    uint32_t count = 0;
+    if (plugstack_settings(arena, NULL, &words, &count, error) < 0)
+        return -1;
+    settings_load(&options->settings, words, count, partition, warn_of_setting);
+    for (uint32_t i = 0; i < options->setting_count; i++)
+        settings_apply(&options->settings, options->setting_words[i], partition, NULL);
+    return 0;
+}
+
+int site_open_records(struct arena *arena, struct options *options, struct replay *replay,
+                      struct error *error)
+{
+    if (!options->settings.records_dir &&
+        site_load(arena, options, getenv("SLURM_JOB_PARTITION"), error) < 0)
+        return error_set(error, "%s; or give --set records_dir=DIR", error->text);
+    if (!options->settings.records_dir)
+        return error_set(error, "this site keeps no records: its admin can add records_dir=DIR to "
+                                "the plugstack line");
+    return replay_open(replay, arena, options->settings.records_dir, error);
+}
