@@ -32,6 +32,7 @@ stays_silent() {
     run_job
     assert_said "$output" ""
     assert_equal "$(jq -c "$BY_ID"'[.verdict, (.findings | by_id)]' report.json)" '["pass",{}]'
+    refute_contains "$(jq -r '.not_tested[]' report.json)" "queue pair"
     assert_notes
     assert_no_node_drained
 }

@@ -24,7 +24,8 @@ assert_silent_but_for_the_flag() {
     assert_said "$(<silent.out)" ""
     for text in "$output" "$(<"$job.err")" "$(<asked.out)"; do
         assert_equal "$(count "$text" "^fabric-check: job [0-9]* passed: no fault among $1 nodes")" 1
-        assert_contains "$text" "fabric-check: not tested: RDMA"
+        assert_contains "$text" "RDMA at full MTU"
+        refute_contains "$text" "not tested: RDMA"
         (($(count "$text" ^fabric-check:) <= 6))
     done
     assert_no_harm

@@ -131,7 +131,7 @@ documented() {
     passes() { metrics n3 | awk '/checks_total.*"pass"/ { print $2 }'; }
     local before
     before=$(passes)
-    lab hca n3 mlx5_0 delay_ms=400
+    lab hca n3 mlx5_0 delay_ms=50
     lab on n3 sh -c 'seq 30 | xargs -P 30 -I {} fabric-check run --site'
     lab hca n3 mlx5_0 delay_ms=0
     assert_equal "$(passes)" $((before + 30))

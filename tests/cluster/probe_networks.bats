@@ -24,15 +24,14 @@ block() {
     assert_contains "$(messages)" "n1 (10.43.16.0/22) and n2 (10.23.182.0/23) cannot talk by TCP"
 }
 
-@test "routed rails that are walled off from each other pass, and RDMA on simulated HCAs is not tested" {
+@test "routed rails that are walled off from each other pass by TCP and RDMA" {
     lab_start healthy-routed-roce "$AMPLE"
     block 'ip saddr 172.20.0.0/16 ip daddr != 172.20.0.0/16'
     block 'ip saddr 172.21.0.0/16 ip daddr != 172.21.0.0/16'
     check_job 3
     assert_equal "$(faults)" ""
     assert_contains "$(tested)" "TCP at full MTU (9 paths on 3 networks)"
-    refute_contains "$(tested)" RDMA
-    assert_contains "$(not_tested)" "RDMA on 6 ports (no queue pair could be opened)"
+    assert_contains "$(tested)" "RDMA at full MTU (6 paths on 2 rails)"
 }
 
 @test "a rail whose traffic would leave by the management gateway is not probed" {

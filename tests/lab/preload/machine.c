@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -24,6 +25,17 @@ bool read_text(const char *path, char *text, size_t size)
         return false;
     text[length] = '\0';
     return true;
+}
+
+bool path_of(int fd, char *path, size_t size)
+{
+    char link[32];
+    int saved = errno;
+    (void)snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    ssize_t length = readlink(link, path, size - 1);
+    errno = saved;
+    path[length < 0 ? 0 : length] = '\0';
+    return length > 0;
 }
 
 int uname(struct utsname *name)

@@ -3,10 +3,14 @@
 #ifndef LAB_PRELOAD_H
 #define LAB_PRELOAD_H
 
+#include <dlfcn.h>
 #include <stdbool.h>
 #include <stddef.h>
 
 /* Reads a small file as a string. Returns false if it is absent or empty, and keeps errno. */
 __attribute__((visibility("hidden"))) bool read_text(const char *path, char *text, size_t size);
+
+/* What FD is open on, cut to fit. Keeps errno. */
+__attribute__((visibility("hidden"))) bool path_of(int fd, char *path, size_t size);
 
 #endif

@@ -1,12 +1,10 @@
-/* The kernel's side of uverbs, as far as opening and querying a card. There is no data path.
+/* The kernel's side of uverbs, as far as opening and querying a card. provider.c has the rest.
  *
  * Each /dev/infiniband/uverbsN is /dev/full. Its ioctl fails, so libibverbs falls back to write();
  * that fails too, and only then is it answered here. Other writes and mappings cost nothing. */
-#include "preload.h"
-
-#include <dlfcn.h>
 #include <endian.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/netlink.h>
 #include <rdma/efa-abi.h>
 #include <rdma/ib_user_verbs.h>
@@ -21,61 +19,12 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
-enum { QUEUE_PAIRS = 1 << 16, HANG_POLL_MS = 50, MTU_4096 = 5 };
+#include "card.h"
+#include "preload.h"
 
-/* `answers` has a line "NAME NUMBER" for each fact, and "PORT.NAME NUMBER" for a port's. */
-struct card {
-    char path[64];
-    char answers[2048];
-};
-
-static bool find_card(int fd, struct card *card)
-{
-    static const char folder[] = "/dev/infiniband/";
-    char link[32];
-    char target[40] = "";
-    int saved = errno;
-    (void)snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
-    ssize_t length = readlink(link, target, sizeof target - 1);
-    errno = saved;
-    if (length < 0 || strncmp(target, folder, strlen(folder)) != 0)
-        return false;
-    (void)snprintf(card->path, sizeof card->path, "/run/node/verbs/%s", target + strlen(folder));
-    return read_text(card->path, card->answers, sizeof card->answers);
-}
-
-static uint64_t fact(const struct card *card, const char *name)
-{
-    char key[48];
-    (void)snprintf(key, sizeof key, "\n%s ", name);
-    const char *line = strstr(card->answers, key);
-    return line ? strtoull(line + strlen(key), NULL, 10) : 0;
-}
-
-static uint16_t port_fact(const struct card *card, uint8_t port, const char *name)
-{
-    char key[32];
-    (void)snprintf(key, sizeof key, "%u.%s", port, name);
-    return (uint16_t)fact(card, key);
-}
-
-/* A firmware command is not interrupted by a signal that has a handler. */
-static void pause_ms(uint64_t ms)
-{
-    struct timespec left = {.tv_sec = (time_t)(ms / 1000), .tv_nsec = (long)(ms % 1000) * 1000000};
-    while (ms && nanosleep(&left, &left) < 0 && errno == EINTR)
-        continue;
-}
-
-static void wait_for_firmware(struct card *card)
-{
-    while (fact(card, "hangs") && read_text(card->path, card->answers, sizeof card->answers))
-        pause_ms(HANG_POLL_MS);
-    pause_ms(fact(card, "delay_ms"));
-}
+enum { QUEUE_PAIRS = 1 << 16, MTU_4096 = 5 };
 
 union response {
     struct {
@@ -89,6 +38,7 @@ union response {
     } context;
     struct ib_uverbs_query_device_resp device;
     struct ib_uverbs_query_port_resp port;
+    struct ib_uverbs_create_comp_channel_resp channel;
 };
 
 static int get_context(const struct card *card, union response *response)
@@ -142,6 +92,21 @@ static int query_port(const struct card *card, uint8_t number,
     return port->state ? 0 : EINVAL;
 }
 
+/* A pipe with both its ends in one descriptor, for libibverbs closes only one. */
+static int create_channel(struct ib_uverbs_create_comp_channel_resp *channel)
+{
+    int ends[2];
+    char path[32];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return errno;
+    (void)snprintf(path, sizeof path, "/proc/self/fd/%d", ends[0]);
+    const int both = open(path, O_RDWR | O_CLOEXEC);
+    close(ends[0]);
+    close(ends[1]);
+    channel->fd = (uint32_t)both;
+    return both < 0 ? EMFILE : 0;
+}
+
 /* Returns 0 or an errno. Each command that has a response starts with the address for it. */
 static int answer(struct card *card, const void *message, size_t size)
 {
@@ -159,19 +124,26 @@ static int answer(struct card *card, const void *message, size_t size)
     memset(&response, 0, sizeof response);
     switch (request.header.command) {
     case IB_USER_VERBS_CMD_GET_CONTEXT:
-        wait_for_firmware(card);
+        firmware(card, "open", COMMANDS_OPEN);
         error = get_context(card, &response);
         break;
     case IB_USER_VERBS_CMD_QUERY_DEVICE:
-        wait_for_firmware(card);
+        firmware(card, "query_device", COMMANDS_QUERY_DEVICE);
         error = query_device(card, &response.device);
         break;
     case IB_USER_VERBS_CMD_QUERY_PORT:
-        wait_for_firmware(card);
+        firmware(card, "query_port", commands_for_port(card, request.port.port_num));
         error = query_port(card, request.port.port_num, &response.port);
         break;
     case IB_USER_VERBS_CMD_ALLOC_PD: /* The mthca and irdma providers make one when they open. */
+        firmware(card, "alloc_pd", 1);
+        error = card_fails(card, "alloc_pd") ? ENOMEM : 0;
+        break;
     case IB_USER_VERBS_CMD_DEALLOC_PD:
+        firmware_undo(card);
+        break;
+    case IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL:
+        error = create_channel(&response.channel);
         break;
     default:
         return EOPNOTSUPP;
@@ -184,6 +156,19 @@ static int answer(struct card *card, const void *message, size_t size)
     return error;
 }
 
+/* A card's facts are large, so they are kept off the stack of every other write and mapping. */
+__attribute__((noinline)) static int answer_write(int fd, const void *message, size_t size)
+{
+    struct card card;
+    return card_behind(fd, &card) ? answer(&card, message, size) : ENOSPC;
+}
+
+__attribute__((noinline)) static bool is_card(int fd)
+{
+    struct card card;
+    return card_behind(fd, &card);
+}
+
 ssize_t write(int fd, const void *buf, size_t n)
 {
     /* The C library's write, unlike the bare system call, is a point of thread cancellation. */
@@ -191,20 +176,18 @@ ssize_t write(int fd, const void *buf, size_t n)
     if (!next)
         next = (ssize_t(*)(int, const void *, size_t))dlsym(RTLD_NEXT, "write");
 
-    struct card card;
     ssize_t written = next(fd, buf, n);
-    if (written >= 0 || errno != ENOSPC || !find_card(fd, &card))
+    if (written >= 0 || errno != ENOSPC)
         return written;
-    errno = answer(&card, buf, n);
+    errno = answer_write(fd, buf, n);
     return errno ? -1 : (ssize_t)n;
 }
 
 /* Providers map doorbell pages when they open a card. Plain memory will do. */
 void *mmap(void *addr, size_t len, int prot, int flags, int fd, off_t offset)
 {
-    struct card card;
     long mapped = syscall(SYS_mmap, addr, len, prot, flags, fd, offset);
-    if (mapped == -1 && errno == ENODEV && find_card(fd, &card))
+    if (mapped == -1 && errno == ENODEV && is_card(fd))
         mapped = syscall(SYS_mmap, addr, len, prot, flags | MAP_ANONYMOUS, -1, 0L);
     return (void *)mapped; /* NOLINT(performance-no-int-to-ptr): the system call's own type */
 }

@@ -5,7 +5,7 @@ import signal
 from collections.abc import Callable
 from pathlib import Path
 
-from . import hardware, linux, machine, network, options, slurm
+from . import fabric, hardware, linux, machine, network, options, slurm
 from .base import CACHE, HERE, LAB, LOGIN, Json, LabError, call, home, load, save
 
 # A port that loses its link keeps its LID, as a real one does.
@@ -14,7 +14,7 @@ PORT_WORDS = {"down": {"state": "down", "physical": "polling"},
               "armed": {"state": "armed", "physical": "link-up"},
               "active": {"state": "active", "physical": "link-up"}}
 HCA_WORDS = {"hang": {"status": "no-answer"}, **{s: {"status": s} for s in hardware.STATUSES}}
-TEXT_FIELDS = ("firmware", "os_version", "kernel", "verbs", "ofed")
+TEXT_FIELDS = ("firmware", "os_version", "kernel", "verbs", "ofed", "drop_pkey")
 
 
 def changes(words: tuple[str, ...], shorthands: dict[str, Json]) -> Json:
@@ -120,6 +120,30 @@ def do_port(name: str, place: str, *words: str) -> None:
         do_cable(name, port["netdev"], "up" if port["state"] == "active" else "down")
 
 
+def do_rails(how: str) -> None:
+    """Cables the first port of every node to one fabric, the second to another, and so on."""
+    apart = hardware.choose({"apart": True, "joined": False}, how, "rails")
+    for name in load(LAB / "lab.json")["nodes"]:
+        node = machine.description(name)
+        for index, hca in enumerate(node.get("hcas", [])):
+            for port in hca.get("ports", []):
+                port["fabric"] = f"rail {index}:{port['number']}" if apart else "usual"
+            hardware.write_hca(name, index, hca)
+        store(node)
+
+
+def do_firmware(name: str, device: str, what: str = "count") -> None:
+    index, _ = find_hca(machine.description(name), device)
+    hardware.choose(dict.fromkeys(("count", "calls", "reset")), what, "request")
+    counts = fabric.commands_by_call(name, index)
+    if what == "count":
+        print(counts.total())
+    elif what == "calls":
+        print("".join(f"{commands} {call}\n" for call, commands in counts.items()), end="")
+    else:
+        fabric.calls_file(name, index).write_text("")
+
+
 def do_cable(name: str, interface: str, *words: str) -> None:
     node = machine.description(name)
     hardware.choose({i["name"]: i for i in node.get("interfaces", [])}, interface, "interface")
@@ -132,7 +156,8 @@ def do_cable(name: str, interface: str, *words: str) -> None:
 
 
 def do_firewall(name: str, *rules: str) -> None:
-    spared = f'iifname {{ "lo", "{network.CONTROL_LINK}" }} accept'
+    # A card takes RoCE off the wire before the host's firewall could see it.
+    spared = f'iifname {{ "lo", "{network.CONTROL_LINK}" }} accept\nudp sport 4791 accept'
     chain = "\n".join(["type filter hook input priority 0;", spared, *rules])
     machine.enter(name)
     call(["nft", "-f", "-"], "table inet lab\ndelete table inet lab\n"

@@ -10,6 +10,7 @@ import stat
 from pathlib import Path
 from typing import NamedTuple
 
+from . import fabric
 from .base import Json, LabError, home, link, put
 
 
@@ -150,13 +151,17 @@ def link_rate(port: Json) -> tuple[int, float]:
     raise LabError(f"no link runs at {gbps} Gb/s")
 
 
-def write_gids(folder: Path, port: Json, guid: str) -> int:
-    """Returns the table's length. Empty slots hold zeros, and have no netdev."""
+def gid_table(port: Json, guid: str) -> dict[int, Json]:
     entries = {entry["index"]: entry for entry in port.get("gids", [])}
     if port.get("link_layer") != "ethernet" and not entries:
         own = int(guid.replace(":", ""), 16) + ((port["number"] - 1) << 56)
         prefix = int(port.get("subnet_prefix", "fe80:0000:0000:0000").replace(":", ""), 16)
         entries[0] = {"gid": prefix << 64 | own}
+    return entries
+
+
+def write_gids(folder: Path, port: Json, entries: dict[int, Json]) -> int:
+    """Returns the table's length. Empty slots hold zeros, and have no netdev."""
     length = max([TABLE_SLOTS - 1, *entries]) + 1
     for index in range(length):
         entry = entries.get(index, {"gid": "::"})
@@ -192,7 +197,7 @@ def write_port(folder: Path, port: Json, guid: str, hangs: bool) -> Json:
     return {"state": STATES[state], "phys_state": physical[0], "link_layer": layer[0],
             "width": WIDTHS[lanes], "speed": SPEEDS[speed][0], "lid": lid, "sm_lid": sm_lid,
             "mtu": choose(MTUS, port.get("mtu", 4096), "MTU"), "pkeys": len(pkeys),
-            "gids": write_gids(folder, port, guid)}
+            "gids": write_gids(folder, port, gid_table(port, guid))}
 
 
 def firmware_word(driver: str, version: str) -> int:
@@ -221,7 +226,7 @@ def write_hca(node: str, index: int, hca: Json) -> None:
     device = sys / function / "infiniband" / name
     ports = hca.get("ports") or [{"number": 1}]
     answers = {"hangs": int(status == "no-answer"), "refuses": int(status == "cannot-open"),
-               "delay_ms": hca.get("delay_ms", 0), driver_name: 1, "ports": len(ports),
+               **fabric.card_answers(node, index, hca), driver_name: 1, "ports": len(ports),
                "guid": int(guid.replace(":", ""), 16),
                "firmware": firmware_word(driver_name, firmware),
                "vendor": int(hca.get("vendor_id", "0x02c9"), 16),
@@ -229,8 +234,11 @@ def write_hca(node: str, index: int, hca: Json) -> None:
     for port in ports:
         number = port["number"]
         answer = write_port(device / f"ports/{number}", port, guid, status == "no-answer")
+        answer.update(fabric.port_answers(node, hca, port, gid_table(port, guid)))
         answers.update({f"{number}.{key}": value for key, value in answer.items()})
     put(home(node) / "verbs" / uverbs, "".join(f"\n{k} {v}" for k, v in answers.items()))
+    for alias in (name, function.name):
+        link(home(node) / "verbs" / alias, uverbs)
     for file, value in {"node_type": "7: unspecified" if driver_name == "efa" else "1: CA",
                         "node_guid": guid, "sys_image_guid": guid, "fw_ver": firmware,
                         "node_desc": f"{node} {name}", "board_id": "LAB0000000001"}.items():

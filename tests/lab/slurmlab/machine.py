@@ -7,7 +7,7 @@ import stat
 from collections.abc import Callable
 from pathlib import Path
 
-from . import hardware, linux, network
+from . import fabric, hardware, linux, network
 from .base import LAB, LOGIN, SYSTEM_PATH, Json, LabError, home, link, load, put, save
 
 USERS = {"alice": 20001, "bob": 20002}
@@ -206,6 +206,7 @@ def boot(machine: Json, public: dict[str, str]) -> None:
     import socket
     socket.sethostname(name)
     network.configure(machine)
+    fabric.prepare(name)
     make_run(name)
     make_dev(machine)
     make_sys(machine)
