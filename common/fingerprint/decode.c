@@ -12,16 +12,18 @@
 struct decoder {
     struct arena *arena;
     struct intern *texts;
-    struct path *path;
-    struct error *error;
+    struct flaw *flaw;
 };
 
-static int within(struct decoder *decoder, const char *key, size_t index)
+/* On the way out: what was wrong lies in the member KEY of OBJECT. */
+static int within(struct decoder *decoder, struct json_object *object, const char *key)
 {
-    struct path *path = decoder->path;
-    if (path->length < LONGEST_PATH)
-        path->steps[path->length++] = (struct step){key, index};
-    return -1;
+    struct flaw *flaw = decoder->flaw;
+    if (!flaw->key) {
+        flaw->key = key;
+        flaw->value = json_object_object_get(object, key);
+    }
+    return error_set(&flaw->path, ".%s%s", key, flaw->path.text);
 }
 
 static int wrong(struct decoder *decoder, struct json_object *json, const char *wanted)
@@ -31,7 +33,7 @@ static int wrong(struct decoder *decoder, struct json_object *json, const char *
                         : json_object_is_type(json, json_type_array)
                             ? "an array"
                             : json_object_to_json_string_ext(json, JSON_C_TO_STRING_NOSLASHESCAPE);
-    return error_set(decoder->error, "must be %s, not %.*s%s", wanted, SHOWN, found,
+    return error_set(&decoder->flaw->cause, "must be %s, not %.*s%s", wanted, SHOWN, found,
                      strlen(found) > SHOWN ? "..." : "");
 }
 
@@ -102,7 +104,8 @@ static int decode_text(struct decoder *decoder, struct json_object *json, const 
     const char *start = json_object_get_string(json);
     const size_t size = (size_t)json_object_get_string_len(json);
     if (size > LONGEST_TEXT)
-        return error_set(decoder->error, "is longer than the limit of %d bytes", LONGEST_TEXT);
+        return error_set(&decoder->flaw->cause, "is longer than the limit of %d bytes",
+                         LONGEST_TEXT);
     if (strlen(start) == size) {
         const uint32_t number = intern_add(decoder->texts, start, size);
         *text = (const char *)decoder->texts->keys[number].data;
@@ -209,7 +212,7 @@ static int decode_family(struct decoder *decoder, struct json_object *route, str
         return 0;
     if (!whole_number(json, 6, &family) || (family != 4 && family != 6)) {
         wrong(decoder, json, "4 or 6");
-        return within(decoder, "family", 0);
+        return within(decoder, route, "family");
     }
     if (!to->family)
         to->family = (uint8_t)family;
@@ -236,13 +239,14 @@ static int decode_list(struct decoder *decoder, const struct field *field, struc
         return wrong(decoder, json, "an array");
     const size_t count = json_object_array_length(json);
     if (count > field->most)
-        return error_set(decoder->error, "has %zu items, over the limit of %u", count, field->most);
+        return error_set(&decoder->flaw->cause, "has %zu items, over the limit of %u", count,
+                         field->most);
     char *next = count ? arena_alloc(decoder->arena, count, field->layout->size) : NULL;
     MEMBER(void *, owner, field->offset) = next;
     MEMBER(int32_t, owner, field->count_offset) = (int32_t)count;
     for (size_t i = 0; i < count; i++, next += field->layout->size)
         if (decode_record(decoder, field->layout, json_object_array_get_idx(json, i), next) < 0)
-            return within(decoder, NULL, i);
+            return error_set(&decoder->flaw->path, "[%zu]%s", i, decoder->flaw->path.text);
     return 0;
 }
 
@@ -319,7 +323,7 @@ static int decode_record(struct decoder *decoder, const struct layout *layout,
             continue;
         const struct field *field = &layout->fields[at];
         if (decode_value(decoder, field, member.val, item) < 0)
-            return within(decoder, field->key, 0);
+            return within(decoder, json, field->key);
         if (field->kind == FIELD_DESTINATION &&
             decode_family(decoder, json, &MEMBER(struct address, item, field->offset)) < 0)
             return -1;
@@ -328,7 +332,7 @@ static int decode_record(struct decoder *decoder, const struct layout *layout,
     }
     for (size_t i = 0; i < layout->field_count; i++)
         if (layout->fields[i].required && !(given >> i & 1))
-            return error_set(decoder->error, "has no \"%s\"", layout->fields[i].key);
+            return error_set(&decoder->flaw->cause, "has no \"%s\"", layout->fields[i].key);
     return 0;
 }
 /* NOLINTEND(misc-no-recursion) */
@@ -343,25 +347,25 @@ static int check_format(struct decoder *decoder, struct json_object *object)
     if (!whole_number(json, INT64_MAX, &format) || format == 0)
         wrong(decoder, json, "a whole number, 1 or more");
     else if (format > FINGERPRINT_FORMAT)
-        error_set(decoder->error,
+        error_set(&decoder->flaw->cause,
                   "%" PRId64 " is newer than this release reads (%d); use a newer fabric-check",
                   format, FINGERPRINT_FORMAT);
     else
         return 0;
-    return within(decoder, "format", 0);
+    return within(decoder, object, "format");
 }
 
 const struct fingerprint *decode_fingerprint(struct intern *texts, struct json_object *object,
-                                             struct path *path, struct error *error)
+                                             struct flaw *flaw)
 {
-    struct decoder decoder = {texts->arena, texts, path, error};
+    struct decoder decoder = {texts->arena, texts, flaw};
     struct fingerprint *node = ARENA_NEW(texts->arena, struct fingerprint, 1);
     if (check_format(&decoder, object) < 0 ||
         decode_record(&decoder, &fingerprint_layout, object, node) < 0)
         return NULL;
     if (*node->node)
         return node;
-    error_set(error, "must not be empty");
-    within(&decoder, "node", 0);
+    error_set(&flaw->cause, "must not be empty");
+    within(&decoder, object, "node");
     return NULL;
 }

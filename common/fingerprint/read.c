@@ -1,8 +1,9 @@
 /* Finds the fingerprints in a file. json-c's tree takes thirty times the room of its text, so it is
- * given one fingerprint at a time, and the arrays and objects around them are walked here. */
+ * given the items of a list one at a time. */
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <json_visit.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -24,8 +25,9 @@ struct reader {
     struct stream *stream;
     struct json_tokener *tokener;
     struct error *error;
+    struct flaw flaw;
     size_t at;
-    size_t start; /* of the fingerprint being read: its size counts from here */
+    size_t start; /* of the value being read */
 };
 
 /* The next character that is not white space; NUL at the end. */
@@ -71,109 +73,71 @@ static int fail_syntax(struct reader *reader, const char *cause)
                 text + place);
 }
 
-/* *VALUE is the caller's to release. */
-static int parse_value(struct reader *reader, struct json_object **value)
+/* Parses what follows, as if OPENING came before it. *VALUE is the caller's to release. Gives 1 if
+ * it goes on beyond the size of a fingerprint. */
+static int parse(struct reader *reader, const char *opening, struct json_object **value)
 {
     peek(reader);
+    reader->start = reader->at;
     /* With its NUL, which tells json-c that a number has ended. */
     const size_t rest = reader->stream->text.size + 1 - reader->at;
-    const size_t used = reader->at - reader->start;
-    const size_t room = used < LARGEST_FINGERPRINT ? LARGEST_FINGERPRINT - used : 0;
     json_tokener_reset(reader->tokener);
+    json_tokener_parse_ex(reader->tokener, opening, (int)strlen(opening));
     *value = json_tokener_parse_ex(reader->tokener, reader->stream->text.data + reader->at,
-                                   (int)(rest < room ? rest : room));
+                                   rest < LARGEST_FINGERPRINT ? (int)rest : LARGEST_FINGERPRINT);
     const enum json_tokener_error status = json_tokener_get_error(reader->tokener);
-    const size_t parsed = (size_t)reader->tokener->char_offset;
+    const size_t parsed = json_tokener_get_parse_end(reader->tokener);
     reader->at += parsed < rest ? parsed : rest - 1;
     if (status == json_tokener_success)
         return 0;
     if (status == json_tokener_error_depth)
         return fail(reader, "the JSON is nested deeper than the limit of %d levels",
                     DEEPEST_NESTING);
-    if (status != json_tokener_continue || rest <= room)
+    if (status != json_tokener_continue || rest <= LARGEST_FINGERPRINT)
         return fail_syntax(reader, json_tokener_error_desc(status));
     reader->at = reader->start;
-    return fail(reader, "one fingerprint is larger than the limit of %d MiB",
-                LARGEST_FINGERPRINT >> 20);
+    fail(reader, "one fingerprint is larger than the limit of %d MiB", LARGEST_FINGERPRINT >> 20);
+    return 1;
 }
 
-static int skip_value(struct reader *reader)
+/* Moves past the next "KEY": in the text, if there is one. */
+static bool find_key(struct reader *reader, const char *key)
 {
-    struct json_object *value = NULL;
-    const int status = parse_value(reader, &value);
-    json_object_put(value);
-    return status;
+    const char *text = reader->stream->text.data;
+    const size_t length = strlen(key);
+    for (const char *at = text + reader->at; (at = strchr(at, '"')); at++)
+        if (strncmp(at + 1, key, length) == 0 && at[length + 1] == '"') {
+            reader->at = (size_t)(at - text) + length + 2;
+            if (take(reader, ':'))
+                return true;
+        }
+    return false;
 }
 
-/* Reads a member's name, into a string that the caller releases, and its colon. */
-static int parse_key(struct reader *reader, struct json_object **key)
+/* json-c's tree has no positions. Its members come in the text's order, though. */
+static int seek_flaw(struct json_object *value, int flags,
+                     __attribute__((unused)) struct json_object *parent, const char *key,
+                     __attribute__((unused)) size_t *index, void *context)
 {
-    if (peek(reader) != '"')
-        return fail_syntax(reader, "quoted object property name expected");
-    if (parse_value(reader, key) < 0)
-        return -1;
-    return take(reader, ':') ? 0 : fail_syntax(reader, "':' expected");
-}
-
-/* After an item: 1 if another follows, 0 after CLOSE, or -1. */
-static int next_item(struct reader *reader, char close)
-{
-    const bool comma = take(reader, ',');
-    if (take(reader, close))
-        return 0;
-    return comma
-               ? 1
-               : fail_syntax(reader, close == ']' ? "',' or ']' expected" : "',' or '}' expected");
-}
-
-/* Moves from the start of an array or object to the value that STEP names. */
-static bool descend(struct reader *reader, const struct step *step)
-{
-    if (!take(reader, step->key ? '{' : '['))
-        return false;
-    for (size_t index = 0;; index++) {
-        struct json_object *key = NULL;
-        const int status = step->key ? parse_key(reader, &key) : 0;
-        const bool found =
-            key ? !strcmp(json_object_get_string(key), step->key) : index == step->index;
-        json_object_put(key);
-        if (status < 0 || found)
-            return status == 0;
-        if (skip_value(reader) < 0 || !take(reader, ','))
-            return false;
-    }
-}
-
-/* json-c's tree has no positions, so the text is walked again to find the line. */
-static int fail_at_path(struct reader *reader, const struct path *path, const struct error *cause)
-{
-    struct buffer name = {0};
-    bool found = true;
-    reader->at = reader->start;
-    for (size_t i = path->length; i-- > 0;) {
-        const struct step *step = &path->steps[i];
-        found = found && descend(reader, step);
-        if (step->key)
-            buffer_printf(&name, "%s%s", name.size ? "." : "", step->key);
-        else
-            buffer_printf(&name, "[%zu]", step->index);
-    }
-    if (!found)
-        reader->at = reader->start;
-    peek(reader);
-    fail(reader, "%s %s", name.size ? buffer_text(&name) : "a fingerprint", cause->text);
-    buffer_free(&name);
-    return -1;
+    struct reader *reader = context;
+    if (flags == JSON_C_VISIT_SECOND || !key || strcmp(key, reader->flaw.key) != 0)
+        return JSON_C_VISIT_RETURN_CONTINUE;
+    find_key(reader, key);
+    return value == reader->flaw.value ? JSON_C_VISIT_RETURN_STOP : JSON_C_VISIT_RETURN_CONTINUE;
 }
 
 static int add_fingerprint(struct reader *reader, struct json_object *object)
 {
     struct fingerprint_list *list = reader->list;
-    struct path path = {0};
-    struct error cause;
-    const struct fingerprint *node = decode_fingerprint(&list->texts, object, &path, &cause);
-    if (!node)
-        return fail_at_path(reader, &path, &cause);
+    const struct flaw *flaw = &reader->flaw;
+    const struct fingerprint *node = decode_fingerprint(&list->texts, object, &reader->flaw);
+    if (!node) {
+        reader->at = reader->start;
+        if (flaw->key)
+            json_c_visit(object, 0, seek_flaw, reader);
+        return fail(reader, "%s %s", flaw->key ? flaw->path.text + 1 : "a fingerprint",
+                    flaw->cause.text);
+    }
 
     const uint32_t line = stream_line(reader->stream, reader->start);
     if (list->count == MAX_NODES)
@@ -190,64 +154,63 @@ static int add_fingerprint(struct reader *reader, struct json_object *object)
     return 0;
 }
 
-static int read_fingerprint(struct reader *reader)
-{
-    struct json_object *object = NULL;
-    peek(reader);
-    reader->start = reader->at;
-    const int status = parse_value(reader, &object) < 0 ? -1 : add_fingerprint(reader, object);
-    json_object_put(object);
-    return status;
-}
-
 /* After its opening bracket. */
 static int read_array(struct reader *reader)
 {
-    int more = !take(reader, ']');
-    while (more > 0)
-        more = read_fingerprint(reader) < 0 ? -1 : next_item(reader, ']');
-    reader->start = reader->at;
-    return more;
+    while (!take(reader, ']')) {
+        struct json_object *item = NULL;
+        const int status = parse(reader, "", &item) ? -1 : add_fingerprint(reader, item);
+        json_object_put(item);
+        if (status < 0)
+            return -1;
+        if (!take(reader, ',') && peek(reader) != ']')
+            return fail_syntax(reader, "',' or ']' expected");
+    }
+    return 0;
 }
 
-static int read_nodes(struct reader *reader)
+/* Reads the object's list "nodes", and then its rest. Gives 1 if none starts before END. */
+static int read_nodes(struct reader *reader, size_t end)
 {
-    if (take(reader, '['))
-        return read_array(reader);
-    return peek(reader) ? fail(reader, "nodes must be an array of fingerprints")
-                        : fail_syntax(reader, "a value expected");
+    reader->at = reader->start;
+    while (find_key(reader, "nodes") && reader->at < end)
+        if (take(reader, '[') && peek(reader) == '{') {
+            struct json_object *rest = NULL;
+            const bool sound = read_array(reader) == 0 && parse(reader, "{\"\":[]", &rest) == 0;
+            json_object_put(rest);
+            return sound ? 0 : -1;
+        }
+    reader->at = reader->start;
+    return 1;
 }
 
-/* After its opening brace. The keys "node" and "nodes" tell a fingerprint from a list of them. */
 static int read_object(struct reader *reader)
 {
-    bool had_nodes = false;
-    int more = !take(reader, '}');
-    while (more > 0) {
-        struct json_object *key = NULL;
-        const char *name = parse_key(reader, &key) < 0 ? NULL : json_object_get_string(key);
-        const bool is_fingerprint = name && !had_nodes && strcmp(name, "node") == 0;
-        const bool is_nodes = name && strcmp(name, "nodes") == 0;
-        more = name ? 0 : -1;
-        json_object_put(key);
-        had_nodes |= is_nodes;
-        if (more == 0 && !is_fingerprint)
-            more = (is_nodes ? read_nodes : skip_value)(reader) < 0 ? -1 : next_item(reader, '}');
+    struct json_object *object = NULL, *nodes = NULL;
+    int status = parse(reader, "", &object);
+    if (status > 0) {
+        status = read_nodes(reader, reader->start + LARGEST_FINGERPRINT) ? -1 : 0;
+    } else if (status == 0 && !json_object_object_get_ex(object, "node", NULL) &&
+               json_object_object_get_ex(object, "nodes", &nodes)) {
+        const bool is_array = json_object_is_type(nodes, json_type_array);
+        if (!is_array || json_object_array_length(nodes))
+            status = is_array ? read_nodes(reader, reader->at) : 1;
+        if (status > 0)
+            status = fail(reader, "nodes must be an array of fingerprints");
+    } else if (status == 0) {
+        status = add_fingerprint(reader, object);
     }
-    if (more < 0 || had_nodes)
-        return more;
-    reader->at = reader->start;
-    return read_fingerprint(reader);
+    json_object_put(object);
+    return status;
 }
 
 static int read_stream(struct reader *reader)
 {
     int status = 0;
     while (status == 0 && peek(reader)) {
-        reader->start = reader->at;
         if (take(reader, '['))
             status = read_array(reader);
-        else if (take(reader, '{'))
+        else if (peek(reader) == '{')
             status = read_object(reader);
         else
             status = fail_syntax(reader, "a fingerprint (fabric-check show --json) expected");

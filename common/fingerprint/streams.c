@@ -1,6 +1,7 @@
 #include "fingerprint/streams.h"
 
 #include <ctype.h>
+#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,44 +10,20 @@
 
 static const char byte_order_mark[] = "\xef\xbb\xbf";
 
-static void put_utf8(struct buffer *out, uint32_t point)
+static int convert_utf16(struct buffer *text, const char *source, struct error *error)
 {
-    static const uint8_t lead[] = {0, 0, 0xc0, 0xe0, 0xf0};
-    const size_t length = 1U + (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-    uint8_t *bytes = buffer_extend(out, length);
-    for (size_t i = length - 1; i > 0; i--, point >>= 6)
-        bytes[i] = (uint8_t)(0x80 | (point & 0x3f));
-    bytes[0] = (uint8_t)(lead[length] | point);
-}
-
-/* Not iconv: its UTF-16 is a loadable module that minimal node images leave out. */
-static void convert_utf16(struct buffer *text, size_t high)
-{
-    const uint8_t *unit = (const uint8_t *)text->data;
-    const uint8_t *const end = unit + (text->size & ~(size_t)1);
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1)
+        return error_set(error, "%s:1: cannot convert UTF-16 on this system: %m", source);
     struct buffer out = {0};
-    for (; unit < end; unit += 2) {
-        uint32_t point = (uint32_t)unit[high] << 8 | unit[!high];
-        if (point >> 10 == 0xd800 >> 10 && unit + 2 < end && unit[2 + high] >> 2 == 0xdc >> 2) {
-            unit += 2;
-            point = 0x10000 + ((point & 0x3ff) << 10 | (unit[high] & 3U) << 8 | unit[!high]);
-        }
-        put_utf8(&out, point);
-    }
+    size_t left = text->size, room = left / 2 * 3;
+    char *from = text->data, *to = buffer_extend(&out, room);
+    iconv(converter, &from, &left, &to, &room);
+    iconv_close(converter);
+    out.size -= room;
     buffer_free(text);
     *text = out;
-}
-
-/* With no byte order mark, UTF-16 shows by the zero half of its first character. */
-static void convert_to_utf8(struct buffer *text)
-{
-    const uint8_t *start = (const uint8_t *)text->data;
-    if (text->size < 2)
-        return;
-    if ((start[0] == 0xff && start[1] == 0xfe) || (start[0] && !start[1]))
-        convert_utf16(text, 1);
-    else if ((start[0] == 0xfe && start[1] == 0xff) || (!start[0] && start[1]))
-        convert_utf16(text, 0);
+    return left ? error_set(error, "%s:1: the UTF-16 text is damaged or cut short", source) : 0;
 }
 
 static bool starts_with(const char *text, const char *start)
@@ -120,7 +97,10 @@ static int by_label(const void *a, const void *b)
 int streams_split(struct streams *streams, struct buffer *input, const char *source,
                   struct error *error)
 {
-    convert_to_utf8(input);
+    const bool utf16 =
+        starts_with(buffer_text(input), "\xff\xfe") || starts_with(buffer_text(input), "\xfe\xff");
+    if (utf16 && convert_utf16(input, source, error) < 0)
+        return -1;
     char *const last = buffer_extend(input, 0);
     char *line = input->data;
     ARENA_APPEND(&streams->arena, streams->items, streams->count)->text = *input;
@@ -131,8 +111,9 @@ int streams_split(struct streams *streams, struct buffer *input, const char *sou
     for (uint32_t number = 1; line < last; number++) {
         char *end = strchrnul(line, '\n');
         if (end < last && !*end)
-            return error_set(error, "%s:%u: there is a NUL byte: this is not JSON text", source,
-                             number);
+            return error_set(error, "%s:%u: there is a NUL byte: this is not JSON text%s", source,
+                             number,
+                             *line || line[1] ? ", or it is UTF-16 without a byte order mark" : "");
         /* On any line, because files are joined with cat. */
         if (starts_with(line, byte_order_mark))
             memset(line, ' ', sizeof byte_order_mark - 1);

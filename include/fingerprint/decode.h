@@ -8,20 +8,16 @@
 #include "util/errbuf.h"
 #include "util/intern.h"
 
-enum { LONGEST_PATH = 8 };
-
-/* The way to a value that is wrong, from that value outwards. */
-struct path {
-    struct step {
-        const char *key; /* NULL for an index */
-        size_t index;
-    } steps[LONGEST_PATH];
-    size_t length;
+/* What is wrong with a fingerprint. Start with zeroes. */
+struct flaw {
+    struct error cause;
+    struct error path;         /* such as ".hcas[0].guid" */
+    const char *key;           /* the last key on that path, or NULL */
+    struct json_object *value; /* and its value */
 };
 
-/* The fingerprint, in the arena of TEXTS, through which all nodes share their strings. Or NULL,
- * with the place in PATH (which starts empty) and the cause in ERROR. */
+/* The fingerprint, in the arena of TEXTS, through which all nodes share their strings; or NULL. */
 const struct fingerprint *decode_fingerprint(struct intern *texts, struct json_object *object,
-                                             struct path *path, struct error *error);
+                                             struct flaw *flaw);
 
 #endif

@@ -40,11 +40,31 @@ refuses() {
     nodes_of port-down | jq . | sed 's/$/\r\n/' >crlf
     nodes_of port-down | sed 's/^/\xef\xbb\xbf/' >marks
     iconv -f UTF-8 -t UTF-16 crlf >marked-16
-    iconv -f UTF-8 -t UTF-16LE crlf >little-16
+    iconv -f UTF-8 -t UTF-16LE marks >little-16
     iconv -f UTF-8 -t UTF-16BE marks >big-16
     for form in crlf marks marked-16 little-16 big-16; do
         reads_as_port_down "$form"
     done
+}
+
+@test "UTF-16 without its mark, or cut within a character, is refused with that cause" {
+    for order in LE BE; do
+        nodes_of port-down | iconv -f UTF-8 -t "UTF-16$order" >bare
+        run -3 fabric-check compare bare
+        assert_contains "$output" "or it is UTF-16 without a byte order mark"
+    done
+    nodes_of port-down | iconv -f UTF-8 -t UTF-16 | head -c -1 >odd
+    refuses "odd:1: the UTF-16 text is damaged or cut short" odd
+}
+
+@test "a list of nodes larger than any fingerprint is read whole, and refused if its end is lost" {
+    "$SOURCE/tests/bench/like-nodes" "$CASES/healthy-infiniband.json" 3000 |
+        jq -cs '{about: {nodes: ["n1"]}, nodes: ., saved: "today"}' >large
+    (($(wc -c <large) > 2 << 20))
+    run -0 fabric-check compare large
+    assert_contains "$output" "no fault among 3000 nodes"
+    head -c -2 large >part
+    refuses "part:1: the JSON ends too early: the input is cut short" part
 }
 
 @test "UTF-16 keeps characters beyond ASCII" {
