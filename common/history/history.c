@@ -171,7 +171,10 @@ int history_update_at(struct arena *arena, const char *state_dir, struct fingerp
     if (outcome == KEPT || outcome == KEPT_ANEW)
         fill_changes(arena, &update, node);
     arena_free(&scratch);
-    return outcome == KEPT || outcome == STATELESS ? 0 : error_set(error, "%s", problem.text);
+    if (outcome == KEPT)
+        return 0;
+    error_set(error, "%s%s", outcome == STATELESS ? "no history is kept: " : "", problem.text);
+    return outcome == STATELESS ? 1 : -1;
 }
 
 int history_update(struct arena *arena, const char *state_dir, struct fingerprint *node,

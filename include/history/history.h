@@ -11,7 +11,8 @@ enum { HISTORY_FORMAT = 1 };
 /* Compares NODE with the record, adds to the record if it differs, and fills NODE's changes. Safe
  * with many callers at once, and waits for them only until DEADLINE. Returns -1 if there is
  * something for the log, such as a damaged record that was set aside; NODE is usable all the same.
- * A state_dir that cannot be written is a stateless node, and so is NULL. */
+ * Returns 1, also with a line for the log, if state_dir may not be written. NULL keeps no history.
+ */
 int history_update(struct arena *arena, const char *state_dir, struct fingerprint *node,
                    int64_t deadline, struct error *error);
 

@@ -22,7 +22,7 @@ static const struct fingerprint *look(const struct job *job, int64_t deadline)
     struct fingerprint *node = collect(job->arena, &request);
     struct error error;
     if (job->settings.state_dir && history_update(job->arena, job->settings.state_dir, node,
-                                                  now_ms() + HISTORY_MS, &error) < 0)
+                                                  now_ms() + HISTORY_MS, &error) != 0)
         system_log(LOG_WARNING, "%s", error.text);
     return node;
 }

@@ -81,6 +81,7 @@ logs_its_folder() {
         assert_silent_pass "$output" 2
         mend n1 /var/lib/fabric-check
     done
+    assert_logged n1 "no history is kept: "
     assert_no_harm
 }
 
