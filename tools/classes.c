@@ -203,6 +203,8 @@ static int classify(struct arena *arena, const struct options *options)
     struct error error;
     if (fingerprint_read_files(&list, options->operands, options->operand_count, &error) < 0)
         return complain("%s", error.text);
+    if (list.passed.count)
+        complain("%s", fingerprint_passed_over(&list));
     struct classes classes = {.arena = arena};
     classes.kinds = kinds_find(&list, &options->settings, &classes.count);
     if (classes.count > 1)

@@ -20,6 +20,8 @@ static int compare(struct arena *arena, const struct options *options)
     struct error error;
     if (fingerprint_read_files(&list, options->operands, options->operand_count, &error) < 0)
         return complain("%s", error.text);
+    if (list.passed.count)
+        complain("%s", fingerprint_passed_over(&list));
 
     struct member *members = ARENA_NEW(arena, struct member, list.count);
     for (uint32_t i = 0; i < list.count; i++)

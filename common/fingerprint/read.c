@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "fingerprint/decode.h"
+#include "fingerprint/fields.h"
 #include "fingerprint/json.h"
 #include "fingerprint/streams.h"
 
@@ -184,6 +185,69 @@ static int read_nodes(struct reader *reader, size_t end)
     return 1;
 }
 
+/* NOLINTBEGIN(misc-no-recursion): as deep as the table of fields, or as JSON within JSON's strings.
+ */
+static bool is_fact(const struct layout *layout, const char *key, size_t length, bool nested)
+{
+    FOR_EACH_FIELD (field, layout)
+        if ((field->key && strlen(field->key) == length && strncmp(field->key, key, length) == 0) ||
+            (nested && field->layout && is_fact(field->layout, key, length, true)))
+            return true;
+    return false;
+}
+
+/* Whether it is meant for a fingerprint, and is not what some tool has to say. */
+static bool has_facts(struct json_object *object)
+{
+    struct json_object_iter member;
+    json_object_object_foreachC (object, member)
+        if (strcmp(member.key, "format") == 0 ||
+            is_fact(&fingerprint_layout, member.key, strlen(member.key), false))
+            return true;
+    return false;
+}
+
+static int read_stream(struct reader *reader);
+
+/* A tool such as ansible may wrap what a host printed, as an object or as a string. */
+static int unwrap(struct json_object *value, int flags, struct json_object *parent, const char *key,
+                  __attribute__((unused)) size_t *index, void *context)
+{
+    struct reader *reader = context;
+    int status = 0;
+    if (flags == JSON_C_VISIT_SECOND ||
+        (key && strcmp(key, "stdout_lines") == 0 && json_object_object_get(parent, "stdout")))
+        return JSON_C_VISIT_RETURN_SKIP;
+    if (json_object_object_get(value, "node") && json_object_object_get(value, "format")) {
+        status = add_fingerprint(reader, value);
+    } else if (json_object_is_type(value, json_type_string) &&
+               strstr(json_object_get_string(value), "\"format\"")) {
+        struct mark mark = {0, stream_line(reader->stream, reader->start)};
+        struct stream stream = {.label = key ? key : "output", .marks = &mark, .mark_count = 1};
+        struct reader inner = *reader;
+        buffer_puts(&stream.text, json_object_get_string(value));
+        inner.stream = &stream;
+        status = read_stream(&inner);
+        buffer_free(&stream.text);
+    } else {
+        return JSON_C_VISIT_RETURN_CONTINUE;
+    }
+    return status < 0 ? JSON_C_VISIT_RETURN_ERROR : JSON_C_VISIT_RETURN_SKIP;
+}
+
+static int read_other_object(struct reader *reader, struct json_object *object)
+{
+    const uint32_t before = reader->list->count;
+    const size_t end = reader->at;
+    if (peek(reader) && strchr(",]}", peek(reader)))
+        return fail(reader, "a fingerprint is damaged, or its start is lost");
+    if (json_c_visit(object, 0, unwrap, reader) < 0)
+        return -1;
+    if (reader->list->count == before)
+        stream_pass_over(reader->list, reader->stream, reader->start, end);
+    return 0;
+}
+
 static int read_object(struct reader *reader)
 {
     struct json_object *object = NULL, *nodes = NULL;
@@ -194,28 +258,69 @@ static int read_object(struct reader *reader)
                json_object_object_get_ex(object, "nodes", &nodes)) {
         const bool is_array = json_object_is_type(nodes, json_type_array);
         if (!is_array || json_object_array_length(nodes))
-            status = is_array ? read_nodes(reader, reader->at) : 1;
+            status = read_nodes(reader, is_array ? reader->at : 0);
         if (status > 0)
             status = fail(reader, "nodes must be an array of fingerprints");
     } else if (status == 0) {
-        status = add_fingerprint(reader, object);
+        status = (has_facts(object) ? add_fingerprint : read_other_object)(reader, object);
     }
     json_object_put(object);
     return status;
 }
 
+/* Whether an object, or an array of them, starts at TEXT; or would, if the text went on. */
+static bool starts_json(const char *text)
+{
+    if (*text == '[')
+        text += 1 + strspn(text + 1, " \t\r\n");
+    if (*text == '{')
+        text += 1 + strspn(text + 1, " \t\r\n");
+    else if (*text)
+        return false;
+    return !*text || *text == '"';
+}
+
+/* Passes over the text up to the next JSON. What is left of a fingerprint shows by its keys. */
+static int skip_text(struct reader *reader)
+{
+    const char *text = reader->stream->text.data;
+    const size_t from = reader->at;
+    while (!starts_json(text + (reader->at += strcspn(text + reader->at, "[{\"'")))) {
+        const char *key = text + ++reader->at;
+        const size_t length =
+            strchr("[{", key[-1]) ? 0 : strspn(key, "abcdefghijklmnopqrstuvwxyz_");
+        if (length && key[length] == key[-1] && key[length + 1] == ':' &&
+            is_fact(&fingerprint_layout, key, length, true))
+            return fail(reader, "a fingerprint is damaged, or its start is lost");
+    }
+    stream_pass_over(reader->list, reader->stream, from, reader->at);
+    return 0;
+}
+
 static int read_stream(struct reader *reader)
 {
     int status = 0;
-    while (status == 0 && peek(reader)) {
-        if (take(reader, '['))
-            status = read_array(reader);
-        else if (peek(reader) == '{')
-            status = read_object(reader);
-        else
-            status = fail_syntax(reader, "a fingerprint (fabric-check show --json) expected");
-    }
+    reader->at = 0;
+    while (status == 0 && peek(reader) && (status = skip_text(reader)) == 0 && peek(reader))
+        status = take(reader, '[') ? read_array(reader) : read_object(reader);
     return status;
+}
+/* NOLINTEND(misc-no-recursion) */
+
+/* Says what the input holds instead. */
+static int fail_empty(struct reader *reader, struct stream *unlabelled, bool had_text)
+{
+    reader->stream = unlabelled;
+    reader->at = 0;
+    const bool is_array =
+        peek(reader) == '[' && json_object_put(json_tokener_parse(unlabelled->text.data));
+    if (is_array && take(reader, '[') && read_array(reader) < 0)
+        return -1;
+    if (is_array || !had_text)
+        return error_set(reader->error, "%s:1: the input is empty: it holds no fingerprint",
+                         reader->source);
+    return error_set(reader->error, "%s:1: no fingerprint (fabric-check show --json) was found; %s",
+                     reader->source, fingerprint_passed_over(reader->list));
 }
 
 /* Takes over INPUT. */
@@ -223,20 +328,20 @@ static int read_input(struct fingerprint_list *list, const char *source, struct 
                       struct error *error)
 {
     const uint32_t before = list->count;
-    struct streams streams = {0};
+    struct streams streams = {.list = list};
     struct reader reader = {.list = list,
                             .source = arena_strdup(list->arena, source),
                             .tokener = must_have(json_tokener_new_ex(DEEPEST_NESTING)),
                             .error = error};
     list->texts.arena = list->names.arena = list->arena;
     int status = streams_split(&streams, input, source, error);
+    const uint32_t passed = list->passed.count;
     for (uint32_t i = 0; status == 0 && i < streams.count; i++) {
         reader.stream = &streams.items[i];
-        reader.at = 0;
         status = read_stream(&reader);
     }
     if (status == 0 && list->count == before)
-        status = error_set(error, "%s:1: the input is empty: it holds no fingerprint", source);
+        status = fail_empty(&reader, streams.items, list->passed.count > passed);
     json_tokener_free(reader.tokener);
     streams_free(&streams);
     return status;

@@ -2,11 +2,12 @@
 
 #include <ctype.h>
 #include <iconv.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "fingerprint/json.h"
 #include "util/intern.h"
+#include "util/nodelist.h"
 
 static const char byte_order_mark[] = "\xef\xbb\xbf";
 
@@ -44,23 +45,88 @@ static bool is_message(const char *line)
     return line[0] == '[' && strspn(line + 1, "0123456789") == 4 && line[5] == '-';
 }
 
-/* The length of the label that starts LINE, without its colon; 0 if it has none. srun writes "3:",
- * or "P1 3:" in a heterogeneous job; pdsh and clush write "n3:"; mpirun "[1,3]<stdout>:". */
+/* The length of the label that starts LINE, without its colon; 0 if it has none. It is a first word
+ * such as "3:" or "root@n3:". srun writes "P1 3:" in a heterogeneous job, mpirun "[1,3]<stdout>:".
+ */
 static size_t label_length(const char *line)
 {
-    static const char stdout_tag[] = "]<stdout>:";
-    size_t length = 0;
-    if (line[0] == '[') {
-        length = 1 + strcspn(line + 1, "]\"{[ \n");
-        return starts_with(line + length, stdout_tag) ? length + sizeof stdout_tag - 2 : 0;
+    size_t length = line[0] == 'P' ? 1 + strspn(line + 1, "0123456789") : 0;
+    length = length > 1 ? length + strspn(line + length, " ") : 0;
+    length += strcspn(line + length, "\"{> \t\r\n");
+    if (starts_with(line + length, ">:"))
+        return length + 1;
+    return length && line[length - 1] == ':' && isspace((unsigned char)line[length]) ? length - 1
+                                                                                     : 0;
+}
+
+/* pssh and ansible label only the first line of an indented object. */
+static bool opens_object(const char *end)
+{
+    return *end && end[end[-1] == '\r' ? -2 : -1] == '{' && end[1 + strspn(end + 1, " \t")] == '"';
+}
+
+static void drop_colours(struct buffer *text)
+{
+    char *to = strchr(text->data, '\033');
+    const char *const end = text->data + text->size;
+    for (const char *from = to; from && from <= end; *to++ = *from++)
+        for (size_t length = 0; starts_with(from, "\033[") &&
+                                from[length = 2 + strspn(from + 2, "0123456789;")] == 'm';
+             from += length + 1)
+            text->size -= length + 1;
+}
+
+static void pass_over(struct fingerprint_list *list, const char *label, const char *text,
+                      const char *end)
+{
+    static const char *const signs[] = {"error",   "fail",      "exit",   "unreachable",
+                                        "refused", "timed out", "denied", "not found",
+                                        "no such", "no route"};
+    while (text < end && isspace((unsigned char)*text))
+        text++;
+    while (text < end && isspace((unsigned char)end[-1]))
+        end--;
+    char line[100];
+    snprintf(line, sizeof line, "%s%s%.*s", label ? label : "", label ? ": " : "",
+             (int)(end - text), text);
+    list->passed.count += text < end;
+    bool failure = false;
+    for (size_t i = 0; i < COUNT_OF(signs); i++) {
+        const char *sign = strcasestr(line, signs[i]);
+        failure |= sign && !starts_with(sign + strcspn(sign, "= "), "=0");
     }
-    if (line[0] == 'P' && isdigit((unsigned char)line[1])) {
-        length = 1 + strspn(line + 1, "0123456789");
-        length += strspn(line + length, " ");
-    }
-    while (isalnum((unsigned char)line[length]) || (line[length] && strchr("._-", line[length])))
-        length++;
-    return line[length] == ':' && isspace((unsigned char)line[length + 1]) ? length : 0;
+    const char **samples = list->passed.samples[!failure];
+    for (size_t i = 0; i < COUNT_OF(*list->passed.samples); i++)
+        if (!samples[i] && text < end && strpbrk(line, "abcdefghijklmnopqrstuvwxyzAEIOU")) {
+            samples[i] = arena_strdup(list->arena, line);
+            return;
+        }
+}
+
+const char *fingerprint_passed_over(const struct fingerprint_list *list)
+{
+    const struct passed_over *passed = &list->passed;
+    if (!passed->count)
+        return NULL;
+    struct buffer text = {0};
+    buffer_printf(&text, "passed over %u line%s of other text", passed->count,
+                  passed->count == 1 ? "" : "s");
+    const size_t most = COUNT_OF(*passed->samples);
+    for (size_t i = 0, shown = 0; i < 2 * most && shown < most; i++)
+        if (passed->samples[i / most][i % most])
+            buffer_printf(&text, "%s \"%s\"", shown++ ? "," : ", such as",
+                          passed->samples[i / most][i % most]);
+    return buffer_finish(&text, list->arena);
+}
+
+/* A launcher's chatter may fall between the pieces of a fingerprint. Only its word that a task
+ * failed is news. */
+static bool drop_message(struct streams *streams, const char *line, const char *text,
+                         const char *end)
+{
+    if (starts_with(text, "srun: error") || starts_with(text, "fabric-check: "))
+        pass_over(streams->list, NULL, line, end);
+    return is_message(text);
 }
 
 /* srun breaks a long line into pieces, labels each, and mixes them with other tasks'. JSON needs no
@@ -74,19 +140,31 @@ static int take_labelled(struct streams *streams, struct intern *labels, const c
         text++;
     if (end > text && end[-1] == '\r')
         end--;
-    if (text >= end || is_message(text))
+    if (text >= end || drop_message(streams, line, text, end))
         return 0;
-    const uint32_t at = intern_add(labels, line, length);
-    if (at >= MAX_NODES)
-        return -1;
-    if (at + 1 == streams->count)
-        ARENA_APPEND(&streams->arena, streams->items, streams->count)->label =
-            (const char *)labels->keys[at].data;
-    struct stream *stream = &streams->items[at + 1];
-    *ARENA_APPEND(&streams->arena, stream->marks, stream->mark_count) =
-        (struct mark){(uint32_t)stream->text.size, number};
-    buffer_append(&stream->text, text, (size_t)(end - text));
-    return 0;
+    /* clush -bL gives a line that several hosts printed once, as "n[1-4]". */
+    struct arena scratch = {0};
+    const char *label = arena_copy(&scratch, line, length), **hosts = &label;
+    int32_t count =
+        *label != '[' && strpbrk(label, "[,") ? nodelist_expand(&scratch, label, &hosts) : 1;
+    if (count < 1) {
+        hosts = &label;
+        count = 1;
+    }
+    streams->size += (size_t)count * ((size_t)(end - text) + sizeof(struct mark));
+    for (int32_t i = 0; i < count && streams->size <= LARGEST_INPUT && labels->count <= MAX_NODES;
+         i++) {
+        const uint32_t at = intern_add(labels, hosts[i], strlen(hosts[i]));
+        if (at + 1 == streams->count)
+            ARENA_APPEND(&streams->arena, streams->items, streams->count)->label =
+                (const char *)labels->keys[at].data;
+        struct stream *stream = &streams->items[at + 1];
+        *ARENA_APPEND(&streams->arena, stream->marks, stream->mark_count) =
+            (struct mark){(uint32_t)stream->text.size, number};
+        buffer_append(&stream->text, text, (size_t)(end - text));
+    }
+    arena_free(&scratch);
+    return streams->size <= LARGEST_INPUT && labels->count <= MAX_NODES ? 0 : -1;
 }
 
 static int by_label(const void *a, const void *b)
@@ -101,7 +179,9 @@ int streams_split(struct streams *streams, struct buffer *input, const char *sou
         starts_with(buffer_text(input), "\xff\xfe") || starts_with(buffer_text(input), "\xfe\xff");
     if (utf16 && convert_utf16(input, source, error) < 0)
         return -1;
-    char *const last = buffer_extend(input, 0);
+    buffer_extend(input, 0);
+    drop_colours(input);
+    char *const last = input->data + input->size;
     char *line = input->data;
     ARENA_APPEND(&streams->arena, streams->items, streams->count)->text = *input;
     *input = (struct buffer){0};
@@ -119,11 +199,17 @@ int streams_split(struct streams *streams, struct buffer *input, const char *sou
             memset(line, ' ', sizeof byte_order_mark - 1);
         line += strspn(line, " \t");
         if (*line != '"' && *line != '{') {
-            const bool message = is_message(line);
-            const bool labelled = !message && label_length(line);
+            /* ansible --one-line spells the line ends out. */
+            for (char *at = memmem(line, (size_t)(end - line), "{\\n", 3); at;
+                 at = memmem(at, (size_t)(end - at), "\\n", 2))
+                memset(at + (*at == '{'), ' ', 2);
+            const bool message = drop_message(streams, line, line, end);
+            const bool labelled = !message && label_length(line) && !opens_object(end);
             if (labelled && take_labelled(streams, &labels, line, end, number) < 0)
-                return error_set(error, "%s:%u: there are more than the limit of %d labels", source,
-                                 number, MAX_NODES);
+                return error_set(
+                    error,
+                    "%s:%u: there are more than the limit of %d labels, or %d GiB under them",
+                    source, number, MAX_NODES, LARGEST_INPUT >> 30);
             if (message || labelled)
                 memset(line, ' ', (size_t)(end - line));
         }
@@ -140,20 +226,20 @@ void streams_free(struct streams *streams)
     arena_free(&streams->arena);
 }
 
-static uint32_t labelled_line(const struct stream *stream, size_t offset)
+static uint32_t find_mark(const struct stream *stream, size_t offset)
 {
     uint32_t low = 0;
     for (uint32_t high = stream->mark_count; high - low > 1;) {
         const uint32_t middle = low + (high - low) / 2;
         *(stream->marks[middle].offset <= offset ? &low : &high) = middle;
     }
-    return stream->marks[low].line;
+    return low;
 }
 
 uint32_t stream_line(struct stream *stream, size_t offset)
 {
     if (stream->label)
-        return labelled_line(stream, offset);
+        return stream->marks[find_mark(stream, offset)].line;
     if (offset < stream->counted)
         stream->counted = stream->newlines = 0;
     const char *const end = stream->text.data + offset;
@@ -162,4 +248,18 @@ uint32_t stream_line(struct stream *stream, size_t offset)
         stream->newlines++;
     stream->counted = (uint32_t)offset;
     return stream->newlines + 1;
+}
+
+void stream_pass_over(struct fingerprint_list *list, const struct stream *stream, size_t from,
+                      size_t to)
+{
+    const char *text = stream->text.data;
+    for (size_t end = 0; from < to; from = end) {
+        const uint32_t next = stream->label ? find_mark(stream, from) + 1 : 0;
+        const char *newline = memchr(text + from, '\n', to - from);
+        end = newline ? (size_t)(newline - text) + 1 : to;
+        if (next < stream->mark_count && stream->marks[next].offset < end)
+            end = stream->marks[next].offset;
+        pass_over(list, stream->label, text + from, text + end);
+    }
 }

@@ -18,11 +18,18 @@ enum {
 /* Appends one line, without its newline. Unknown facts are left out. */
 void fingerprint_write_json(struct buffer *out, const struct fingerprint *node);
 
+/* The lines of other text around the fingerprints. */
+struct passed_over {
+    uint32_t count;
+    const char *samples[2][3]; /* the first that tell of a failure, and the first of the others */
+};
+
 /* The fingerprints of any number of inputs. Start with `{.arena = arena}`. */
 struct fingerprint_list {
     struct arena *arena;
     const struct fingerprint **nodes;
     uint32_t count;
+    struct passed_over passed;
     /* The reader's own: the nodes' strings, and where each node's name was met. */
     struct intern texts, names;
     struct origin *origins;
@@ -35,5 +42,9 @@ int fingerprint_read_text(struct fingerprint_list *list, const char *source, str
 int fingerprint_read_file(struct fingerprint_list *list, const char *path, struct error *error);
 int fingerprint_read_files(struct fingerprint_list *list, char *const *paths, size_t count,
                            struct error *error);
+
+/* A line for standard error on the text that was passed over, so that a host that failed is
+ * noticed. NULL if there was none. */
+const char *fingerprint_passed_over(const struct fingerprint_list *list);
 
 #endif

@@ -140,9 +140,13 @@ END
 }
 
 @test "what is not JSON is refused with its line" {
-    { nodes_of port-down | sed -n 1p; echo "hca_id mlx5_0"; } >file
+    { nodes_of port-down | sed -n 1p; echo '{"hca_id" mlx5_0}'; } >file
     run -3 fabric-check compare file
-    assert_contains "$output" "file:2: invalid JSON: a fingerprint (fabric-check show --json) expected"
+    assert_contains "$output" "file:2: invalid JSON: "
+    echo "hca_id mlx5_0" >file
+    run -3 fabric-check compare file
+    assert_contains "$output" "file:1: no fingerprint (fabric-check show --json) was found"
+    assert_contains "$output" '"hca_id mlx5_0"'
     refuses "/dev/zero:1: there is a NUL byte: this is not JSON text" /dev/zero
     refuses "cannot read absent: No such file or directory" absent
     refuses "cannot read .: Is a directory" .
