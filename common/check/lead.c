@@ -59,7 +59,8 @@ static struct probe_log *probe_paths(struct lead *lead)
         if (check->records[rank])
             offers[rank] = check->records[rank]->extra;
 
-    struct probe_log *log = probe_log_create(check->arena, lead->input.survey, offers, plan->deep);
+    struct probe_log *log =
+        probe_log_create(check->arena, lead->input.survey, plan->environment, offers, plan->deep);
     for (struct probe_round next; probe_plan(log, work_left_ms(check), &next);) {
         if (next.planned && plan->progress)
             plan->progress(plan->context, next.done, next.planned);

@@ -49,7 +49,7 @@ static struct node_record look(struct check *check, int64_t deadline, int64_t pr
         prober_refresh(check->prober, self);
     } else if (check_probes(check)) {
         check_end(check);
-        check->prober = prober_start(self, plan->settings, prober_deadline);
+        check->prober = prober_start(self, plan->settings, plan->environment, prober_deadline);
     }
     if (check->prober)
         record.extra = bytes_copy(check->arena, prober_offer(check->prober));

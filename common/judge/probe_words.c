@@ -49,7 +49,12 @@ const char *fault_evidence(struct judging *j, const struct probe_fault *fault)
                     fault->network->kind->name, rate_text(fault->network->median_mbps).text);
     if (fault->to_address.family)
         route = TEXT(j, "%s (%s)", route, address_text(&fault->to_address).text);
-    const char *back = fault->one_way ? ", though the other way works" : "";
+    if (fault->traffic_class)
+        route = TEXT(j, "%s in traffic class %u (%s)", route, fault->traffic_class,
+                     fault->class_variable);
+    const char *back = fault->in_class_0 == PROBE_PASSED ? ", though class 0 works"
+                       : fault->one_way                  ? ", though the other way works"
+                                                         : "";
     switch (fault->outcome) {
     case OUTCOME_LARGE_LOST:
         return TEXT(j, "%s small %s packets are answered, and those of %s are not", route,

@@ -114,6 +114,8 @@ static bool accounts_for(enum finding_id id, const struct probe_fault *fault)
     case FINDING_SAME_SUBNET_INTERFACES:
     case FINDING_RAIL_ORDER_SKEW:
         return unreachable && fault->network->fabric;
+    case FINDING_GID_UNREACHABLE:
+        return unreachable && fault->network->fabric;
     case FINDING_MTU_MISMATCH:
         return fault->outcome == OUTCOME_LARGE_LOST && fault->mtus_differ;
     case FINDING_PORT_SLOW:
@@ -139,7 +141,8 @@ static struct finding *cause_of(struct judging *j, const struct trouble *trouble
     const struct probe_fault *fault = trouble->fault;
     for (struct finding *finding = j->findings; finding && finding < j->findings + count;
          finding++) {
-        if (!accounts_for(finding->id, fault) || site_severity(j, finding) < SEVERITY_WARNING)
+        if (!accounts_for(finding->id, fault) || (site_severity(j, finding) < SEVERITY_WARNING &&
+                                                  finding->id != FINDING_GID_UNREACHABLE))
             continue;
         bool covers = names(finding, fault->from) || names(finding, fault->to);
         for (uint32_t i = 0; fault->blame == BLAME_NODES && covers && i < trouble->nodes.count; i++)
@@ -154,6 +157,9 @@ static struct finding *cause_of(struct judging *j, const struct trouble *trouble
 static void confirm(struct judging *j, struct finding *cause, const struct trouble *trouble,
                     enum severity severity)
 {
+    /* That has its own measurement, and stays mild: a script may yet choose the GID that works. */
+    if (cause->id == FINDING_GID_UNREACHABLE)
+        return;
     if (severity > cause->severity)
         cause->severity = severity;
     finding_confirm(j, cause, fault_evidence(j, trouble->fault));
@@ -173,6 +179,19 @@ static const char *devices_text(struct judging *j, const struct intern *devices)
     return buffer_finish(&text, j->scratch);
 }
 
+/* A tie blames nobody, and neither does what may fail only in a class that the user chose. */
+static enum scope scope_of(const struct trouble *trouble)
+{
+    const struct probe_fault *fault = trouble->fault;
+    const bool class_may_matter = fault->traffic_class && fault->in_class_0 != PROBE_FAILED;
+    if (fault->blame == BLAME_NODES)
+        return class_may_matter ? SCOPE_PLACEMENT : SCOPE_NODE;
+    if (fault->traffic_class && fault->in_class_0 == PROBE_PASSED)
+        return SCOPE_JOB;
+    return fault->blame == BLAME_PAIRS || trouble->nodes.count == 2 ? SCOPE_PLACEMENT
+                                                                    : SCOPE_FABRIC;
+}
+
 static void report(struct judging *j, const struct trouble *trouble, enum severity severity)
 {
     const struct probe_fault *fault = trouble->fault;
@@ -180,12 +199,15 @@ static void report(struct judging *j, const struct trouble *trouble, enum severi
         finding_add(j, trouble->id, trouble->nodes, "%s",
                     fault_message(j, fault, devices_text(j, &trouble->devices)));
     finding->severity = severity;
-    finding->scope = fault->blame == BLAME_NODES ? SCOPE_NODE : SCOPE_FABRIC;
+    finding->scope = scope_of(trouble);
     if (trouble->id == FINDING_PEER_UNREACHABLE && severity == SEVERITY_WARNING)
         finding->effect =
             "traffic on the fabric may work, but whatever uses TCP here hangs, such as "
             "NCCL's start-up";
-    if (fault->blame != BLAME_NODES && trouble->nodes.count == 2)
+    if (finding->scope == SCOPE_JOB)
+        finding->you =
+            TEXT(j, "unset %s, or ask which class this site uses", fault->class_variable);
+    else if (fault->blame != BLAME_NODES && trouble->nodes.count == 2)
         finding->you = "submit again with --exclude for one of the two";
     else if (fault->blame == BLAME_GROUPS)
         finding->you = "submit again to nodes of one of these groups, with --exclude or --nodelist";

@@ -105,8 +105,9 @@ static void settle_meshes(struct sorting *sorting)
 static void place_segments(const struct sorting *sorting, struct probe_log *log)
 {
     log->mesh_count = sorting->mesh_count;
-    log->meshes = ARENA_NEW(log->arena, struct mesh, log->mesh_count);
-    log->segments = ARENA_NEW(log->arena, struct segment, sorting->segment_count);
+    log->segment_count = sorting->segment_count;
+    log->meshes = ARENA_NEW(log->arena, struct mesh, log->mesh_count + ASK_COUNT);
+    log->segments = ARENA_NEW(log->arena, struct segment, sorting->segment_count + ASK_COUNT);
     for (uint32_t s = 0; s < sorting->segment_count; s++) {
         const struct draft_segment *segment = &sorting->segments[s];
         if (!segment->count)
@@ -143,7 +144,8 @@ static void place_segments(const struct sorting *sorting, struct probe_log *log)
 
 static void place_endpoints(const struct sorting *sorting, struct probe_log *log)
 {
-    log->endpoints = ARENA_NEW(log->arena, struct endpoint, log->endpoint_count);
+    log->endpoint_room = log->endpoint_count + SPARE_ENDPOINTS;
+    log->endpoints = ARENA_NEW(log->arena, struct endpoint, log->endpoint_room);
     log->endpoints_by_node = ARENA_NEW(log->arena, uint32_t, log->endpoint_count);
     for (uint32_t i = 0, placed = 0; i < sorting->endpoint_count; i++) {
         const struct draft_endpoint *endpoint = &sorting->endpoints[i];

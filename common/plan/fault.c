@@ -1,4 +1,5 @@
 #include "plan/fault.h"
+#include "probe/rdma_offer.h"
 #include "util/median.h"
 
 void pair_append(struct arena *arena, const struct probe_log *log, struct endpoint_list **groups,
@@ -77,5 +78,12 @@ struct probe_fault *fault_add(struct inquiry *inquiry, enum probe_blame blame,
         .managers_differ =
             sender.port && receiver.port && sender.port->sm_lid != receiver.port->sm_lid,
     };
+    const struct job_on_node job = {log->environment, log->members[fault->from].fingerprint, true};
+    const int32_t class = job_traffic_class(&job, &fault->class_variable);
+    if (class > 0 && sender.port && sender.ip.node && sender.port->traffic_class <= 0) {
+        const enum probe_status there = extra_status(log, ASK_CLASS_0, from);
+        fault->traffic_class = (uint32_t) class;
+        fault->in_class_0 = there ? there : extra_status(log, ASK_CLASS_0, to);
+    }
     return fault;
 }

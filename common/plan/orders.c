@@ -12,7 +12,7 @@ static struct test test_for(const struct probe_log *log, struct request request,
 {
     const struct endpoint *from = &log->endpoints[request.from], *to = &log->endpoints[request.to];
     const struct mesh *mesh = &log->meshes[log->segments[from->segment].mesh];
-    flags |= (uint8_t)mesh->kind;
+    flags |= (uint8_t)(mesh->kind | mesh->flags);
     if (mesh->infiniband && from->segment != to->segment)
         flags |= TEST_ANY_PORT;
     return (struct test){flags, from->place, to->place};

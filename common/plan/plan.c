@@ -8,7 +8,8 @@
 enum { MAX_FOLLOW_UPS = 2, VOUCH_RESERVE_MS = 100 };
 
 struct probe_log *probe_log_create(struct arena *arena, const struct survey *survey,
-                                   const struct bytes *offers, bool deep)
+                                   const char *const *environment, const struct bytes *offers,
+                                   bool deep)
 {
     struct member *members = ARENA_NEW(arena, struct member, survey->node_count);
     FOR_EACH_NODE (node, survey)
@@ -17,6 +18,8 @@ struct probe_log *probe_log_create(struct arena *arena, const struct survey *sur
     *log = (struct probe_log){.arena = arena,
                               .members = members,
                               .offers = offers,
+                              .survey = survey,
+                              .environment = environment,
                               .nodes = ARENA_NEW(arena, struct probe_node, survey->node_count),
                               .node_count = survey->node_count};
     if (survey->node_count < 2 || survey->settings->probes == PROBES_OFF) {
@@ -53,6 +56,7 @@ static bool plan_light(struct probe_log *log, uint32_t ms_left, struct probe_rou
     light_choose(log);
     if (log->deep)
         deep_choose(log);
+    extras_choose(log);
     struct buffer requests = {0};
     for (uint32_t number = 0; ms_left && number < log->pair_count; number++)
         request_pair(log, &requests, number);
@@ -90,8 +94,12 @@ static bool plan_follow_up(struct probe_log *log, uint32_t ms_left, struct probe
     if (!requests.size)
         return false;
     for (uint32_t number = 0; number < known; number++) {
-        if (pair_state(log, number) == PAIR_FAILED)
+        /* A pair that is in no mesh has no other peers. */
+        if (pair_state(log, number) == PAIR_FAILED &&
+            endpoint_mesh(log, from_endpoint(log, number * 2))->count) {
             light_follow_up(log, number);
+            extras_follow_up(log, number);
+        }
     }
     for (uint32_t number = known; number < log->pair_count; number++)
         request_pair(log, &requests, number);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "plan/deep.h"
+#include "probe/rdma_offer.h"
 #include "util/median.h"
 
 /* Of RANK's endpoints on PORT or, with none, on INTERFACE and at ADDRESS if that is given. */
@@ -40,6 +41,19 @@ enum probe_status probe_rdma_status(const struct probe_log *log, uint32_t rank,
                                     const struct port *port)
 {
     return status_of(log, rank, port, NULL, NULL);
+}
+
+int probe_registration_error(const struct probe_log *log, uint32_t rank,
+                             const struct port_view *port)
+{
+    struct offer offer;
+    if (!log || !log->gaps.unopened_ports || !offer_read(log->offers[rank], &offer))
+        return 0;
+    /* A later look may have given another fingerprint than the one that the offer goes with. */
+    const struct fingerprint *node = log->members[rank].fingerprint;
+    if (!node || port->hca < node->hcas || port->hca >= node->hcas + node->hca_count)
+        return 0;
+    return offered_refusal(offer.parts[PROBE_RDMA], port_position(node, port->hca, port->port));
 }
 
 static bool lies_on(const struct probe_log *log, uint32_t endpoint, const char *device)

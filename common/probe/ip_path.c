@@ -102,7 +102,8 @@ struct ip_end ip_end_of(const struct fingerprint *node, struct address address)
 static bool is_unicast(const struct ip_end *end)
 {
     const struct address *address = &end->address;
-    return end->interface && end->interface->name && address_is_routable(address) &&
+    return end->node && !address_is_loopback(address) &&
+           (address_is_routable(address) || address_is_link_local(address)) &&
            address->bytes[0] < (address->family == 4 ? 224 : 255);
 }
 
@@ -126,9 +127,14 @@ static enum route_answer recorded_route(const struct ip_end *from, const struct 
 }
 
 enum outcome ip_path_check(struct kernel_routes *routes, const struct ip_end *here,
-                           const struct ip_end *there, bool tied)
+                           const struct ip_end *there, enum needed_routes needed)
 {
+    const bool tied = needed == ROUTES_TIED;
     if (!is_unicast(here) || !is_unicast(there) || here->address.family != there->address.family)
+        return OUTCOME_NOT_TRIED;
+    if (needed == ROUTES_ANY)
+        return ip_end_of(here->node, there->address).interface ? OUTCOME_NO_ROUTE : OUTCOME_UNKNOWN;
+    if (!here->interface || !here->interface->name || !there->interface || !there->interface->name)
         return OUTCOME_NOT_TRIED;
     if (ip_end_of(there->node, here->address).interface ||
         recorded_route(there, here, tied) == ROUTE_NONE)

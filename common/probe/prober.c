@@ -24,10 +24,11 @@ struct prober {
 };
 
 struct prober *prober_start(const struct fingerprint *self, const struct settings *settings,
-                            int64_t deadline)
+                            const char *const *environment, int64_t deadline)
 {
     struct prober *prober = must_have(calloc(1, sizeof *prober));
     struct offer *offer = &prober->offer;
+    const struct job_on_node job = {.environment = environment, .node = self};
     prober->self = self;
     prober->may_measure = settings->probes == PROBES_ALL;
     prober->ended[0] = prober->ended[1] = now_ms();
@@ -39,7 +40,7 @@ struct prober *prober_start(const struct fingerprint *self, const struct setting
     for (size_t kind = 0; kind < PROBE_KIND_COUNT; kind++) {
         struct buffer part = {0};
         prober->states[kind] =
-            probe_kinds[kind]->start(self, settings, &offer->token, deadline, &part);
+            probe_kinds[kind]->start(&job, settings, &offer->token, deadline, &part);
         offer->parts[kind] = bytes_copy(&prober->arena, buffer_bytes(&part));
         buffer_free(&part);
     }
@@ -85,7 +86,7 @@ static void begin_test(struct batch *batch, const struct fingerprint *peer,
     if (test.flags & TEST_VOUCH) {
         peer = prober->self;
         offer = &prober->offer;
-        test = (struct test){(uint8_t)(TEST_VOUCH | kind), test.from, test.from};
+        test = (struct test){(uint8_t)(TEST_VOUCH | TEST_CLASS_0 | kind), test.from, test.from};
     }
     struct result *result = &batch->results[batch->count++];
     const bool measure = test.flags & TEST_MEASURE;

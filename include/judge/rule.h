@@ -193,6 +193,7 @@ void rules_host(struct judging *j);
 void rules_memlock(struct judging *j);
 void rules_software(struct judging *j);
 void rules_history(struct judging *j);
+void rules_rdma_use(struct judging *j);
 void rules_probe(struct judging *j);
 void rules_job(struct judging *j);
 

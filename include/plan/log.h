@@ -33,6 +33,7 @@ struct mesh {
     uint32_t first_segment, segment_count; /* segments are numbered in the order of the endpoints */
     uint8_t width;                         /* the greatest of its segments' */
     enum probe_kind_id kind;
+    uint8_t flags; /* for its tests */
     bool infiniband, fabric, crossings_cut;
 };
 
@@ -61,19 +62,23 @@ struct probe_node {
 
 enum stage { STAGE_START, STAGE_LIGHT, STAGE_FOLLOW_UP, STAGE_VOUCH, STAGE_DEEP, STAGE_OVER };
 
-enum { PAIRS_IN_CHUNK = 256 };
+enum { PAIRS_IN_CHUNK = 256, SPARE_ENDPOINTS = 64 };
 
 struct probe_log {
     struct arena *arena;
     struct member *members; /* a copy: endpoints point into these very fingerprints */
     const struct bytes *offers;
+    const struct survey *survey;
+    const char *const *environment;
+    struct extras *extras;
     struct probe_node *nodes;
     struct endpoint *endpoints;
     uint32_t *endpoints_by_node;
     struct segment *segments;
     struct mesh *meshes;
     struct pair **pair_chunks;
-    uint32_t node_count, endpoint_count, mesh_count, pair_count, chunk_count;
+    uint32_t node_count, endpoint_count, endpoint_room, segment_count, mesh_count, pair_count,
+        chunk_count;
     struct probe_results gaps; /* only what says that something was left out */
     enum stage stage;
     uint32_t follow_ups; /* so far */
@@ -143,6 +148,14 @@ const char *endpoint_name(struct arena *arena, const struct probe_log *log, uint
 /* light.c: each adds pairs. */
 void light_choose(struct probe_log *log);
 void light_follow_up(struct probe_log *log, uint32_t failed_pair);
+
+/* extras.c: each adds pairs outside the meshes. */
+void extras_choose(struct probe_log *log);
+void extras_follow_up(struct probe_log *log, uint32_t failed_pair);
+
+/* How the follow-up of QUESTION from ENDPOINT fared. */
+enum probe_status extra_status(const struct probe_log *log, enum probe_question question,
+                               uint32_t endpoint);
 
 /* orders.c */
 

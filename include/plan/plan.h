@@ -14,10 +14,12 @@ struct probe_round {
     uint32_t done, planned; /* deep rounds, for showing progress; both 0 in other rounds */
 };
 
-/* OFFERS is by rank, and empty for a node that was not heard or does not probe. Both must
- * outlive the log, which lives in ARENA. plan/results.h tells what the log holds. */
+/* OFFERS is by rank, and empty for a node that was not heard or does not probe. It, SURVEY and the
+ * job's ENVIRONMENT, which may be NULL, must outlive the log, which lives in ARENA. plan/results.h
+ * tells what the log holds. */
 struct probe_log *probe_log_create(struct arena *arena, const struct survey *survey,
-                                   const struct bytes *offers, bool deep);
+                                   const char *const *environment, const struct bytes *offers,
+                                   bool deep);
 
 /* The next round that is worth its time within MS_LEFT: the light probes, then other peers for
  * what failed, then the ends' tests of themselves, then the deep ones. False when there is none. It

@@ -24,10 +24,50 @@ enum probe_status probe_tcp_status(const struct probe_log *log, uint32_t rank,
 enum probe_status probe_rdma_status(const struct probe_log *log, uint32_t rank,
                                     const struct port *port);
 
+/* TCP from one address to another, if that very path was tried. */
+enum probe_status probe_pair_status(const struct probe_log *log, uint32_t from,
+                                    const struct address *from_address, uint32_t to,
+                                    const struct address *to_address);
+
+/* A GID of the RoCE PORT by which RANK got through, or NULL. */
+const struct gid *probe_working_gid(const struct probe_log *log, uint32_t rank,
+                                    const struct port *port);
+
 /* Whether RANK passed with some peer that is not WITHIN (by rank; NULL for any peer), and failed
  * with none, on DEVICE: a card or an interface, or NULL for the fabric. */
 bool probe_passed_beyond(const struct probe_log *log, uint32_t rank, const char *device, bool rdma,
                          const bool *within);
+
+/* Paths that are tried for the sake of the job's libraries. Their failure is no node's fault. */
+
+enum probe_question {
+    ASK_PICKED,       /* TCP between the addresses that a library picks */
+    ASK_ACROSS_RAILS, /* from one rail to the next, as NCCL may go */
+    ASK_JOB_GID,      /* by the GID that the job takes, where that is not the interface's */
+    ASK_UNADDRESSED,  /* between RoCE ports that have no routable address */
+    ASK_OTHER_GID,    /* after a failure: by another address's GID */
+    ASK_CLASS_0,      /* after a failure: outside the job's traffic class */
+    ASK_COUNT
+};
+
+struct probe_extra {
+    enum probe_question question;
+    enum probe_status status;
+    enum probe_status usual; /* of the same ports on their own rails */
+    struct probe_extra_end {
+        uint32_t rank;
+        struct place_facts place;
+        const struct gid *gid, *usual_gid; /* NULL but on RoCE */
+    } from, to;
+};
+
+/* In ARENA; all but ASK_PICKED. LOG may be NULL. */
+const struct probe_extra *probe_extras(struct arena *arena, const struct probe_log *log,
+                                       uint32_t *count);
+
+/* The errno with which RANK's PORT would not register memory, or 0. */
+int probe_registration_error(const struct probe_log *log, uint32_t rank,
+                             const struct port_view *port);
 
 /* The job as a whole. */
 
@@ -74,7 +114,10 @@ struct probe_fault {
     const char *device;        /* the blamed node's interface or port, else TO's */
     struct address to_address; /* of no family on InfiniBand */
     uint32_t mtu, mbps;        /* MTU is 0 if unknown; MBPS is for a slow one */
-    bool one_way;              /* from TO to FROM it works */
+    uint32_t traffic_class;    /* if the job asks for one, which class_variable names */
+    const char *class_variable;
+    enum probe_status in_class_0;
+    bool one_way;                                    /* from TO to FROM it works */
     bool masks_differ, mtus_differ, managers_differ; /* between its two ends */
 };
 

@@ -42,6 +42,8 @@ enum test_flag {
     /* The node tests its own endpoint. That passes if the listener ran throughout the round before,
      * and still works. */
     TEST_VOUCH = 1 << 5,
+    TEST_ANY_ROUTE = 1 << 6, /* try it as a library would, whatever the routes and prefixes say */
+    TEST_CLASS_0 = 1 << 7,   /* and not in the job's traffic class */
 };
 
 /* Names an endpoint by positions in its node's fingerprint, so that nothing else can be made a

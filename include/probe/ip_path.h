@@ -22,9 +22,15 @@ struct ip_end {
 /* It has no interface if NODE lacks ADDRESS. */
 struct ip_end ip_end_of(const struct fingerprint *node, struct address address);
 
-/* OUTCOME_UNKNOWN if each has a route to the other by its own interface, and else why the test
- * cannot go ahead. TIED traffic, such as RoCE, takes such a route even if it is not the best. */
+/* What each end must have towards the other. */
+enum needed_routes {
+    ROUTES_BEST, /* its best route leaves by its own interface */
+    ROUTES_TIED, /* some route does, which will do for RoCE */
+    ROUTES_ANY,  /* nothing */
+};
+
+/* OUTCOME_UNKNOWN if the test can go ahead, and else why it cannot. */
 enum outcome ip_path_check(struct kernel_routes *routes, const struct ip_end *here,
-                           const struct ip_end *there, bool tied);
+                           const struct ip_end *there, enum needed_routes needed);
 
 #endif

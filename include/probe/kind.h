@@ -2,6 +2,7 @@
 #ifndef FABRIC_CHECK_PROBE_KIND_H
 #define FABRIC_CHECK_PROBE_KIND_H
 
+#include "library/library.h"
 #include "probe/codec.h"
 #include "probe/ip_path.h"
 #include "site/catalog.h"
@@ -41,7 +42,7 @@ struct probe_kind {
 
     /* Listens by DEADLINE, and appends to OFFER what peers must know. Like nodes should have each
      * fact at the same offset. Returns the state for the calls below, or NULL if it cannot. */
-    void *(*start)(const struct fingerprint *self, const struct settings *settings,
+    void *(*start)(const struct job_on_node *job, const struct settings *settings,
                    const struct token *token, int64_t deadline, struct buffer *offer);
     /* Begins a test. Its result, at first OUTCOME_NOT_TRIED, is set by the time that finish()
      * returns. */

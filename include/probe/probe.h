@@ -12,9 +12,9 @@ struct prober;
 
 /* Opens SELF's listeners and queue pairs by DEADLINE, and answers peers in the background from
  * then on. It never fails: what cannot be opened will be "not tested". SELF and SETTINGS must
- * outlive it. */
+ * outlive it. ENVIRONMENT is the job's, or NULL. */
 struct prober *prober_start(const struct fingerprint *self, const struct settings *settings,
-                            int64_t deadline);
+                            const char *const *environment, int64_t deadline);
 
 /* SELF is a later fingerprint of the same shape. */
 void prober_refresh(struct prober *prober, const struct fingerprint *self);

@@ -65,6 +65,9 @@ struct rdma_port {
     uint8_t number;
     enum port_stage stage; /* under the lock of `rdma`; the rest is fixed once it is ready */
     uint32_t mtu;
+    uint8_t traffic_class; /* the job's, or else the port's own */
+    uint16_t
+        refusal; /* the errno with which it would not register memory, if that was not our doing */
     uint8_t position, queue_count;
     struct offered_queue offered[MAX_QUEUES];
     uint16_t pkey_indices[MAX_QUEUES];
@@ -102,7 +105,7 @@ struct rdma_job {
     struct rdma_port *port;
     struct token token;                /* the peer's */
     struct rdma_path paths[MAX_PORTS]; /* it passes if any of them works */
-    uint8_t path_count;
+    uint8_t path_count, traffic_class;
     uint32_t flow_ms;
     int64_t deadline;
     struct result *wanted; /* where the prober takes the result, until it has; not for the thread */

@@ -12,7 +12,7 @@ enum { MAX_PORTS = 32, MAX_QUEUES = 4 }; /* that a node offers; partitions that 
 /* A UD queue pair, which belongs to one partition. It travels as it lies in memory, big-endian. */
 struct __attribute__((packed)) offered_queue {
     uint8_t port;
-    uint16_t pkey;
+    uint16_t pkey; /* with no number, the errno with which the port would not register memory */
     uint32_t number;
     uint8_t gid[16]; /* zero, but on InfiniBand that wants a global header within a subnet too */
 };
@@ -20,8 +20,9 @@ struct __attribute__((packed)) offered_queue {
 /* Whether the port is InfiniBand, Omni-Path or RoCE, which all have UD queue pairs. */
 bool port_can_be_probed(const struct hca *hca, const struct port *port);
 
-/* Lists the positions of the working ports of SELF that could be the job's fabric. */
-size_t ports_to_offer(const struct fingerprint *self, const struct settings *settings,
+/* Lists the positions of the working ports that could be the job's fabric, or its libraries'
+ * choice. */
+size_t ports_to_offer(const struct job_on_node *job, const struct settings *settings,
                       uint8_t positions[MAX_PORTS]);
 
 uint32_t port_position(const struct fingerprint *node, const struct hca *hca,
@@ -30,5 +31,16 @@ struct place_facts rdma_describe(const struct fingerprint *node, struct place pl
 
 /* The first queue pair that OFFER has on the port at POSITION, or NULL. */
 const struct offered_queue *offered_on(struct bytes offer, uint32_t position);
+
+/* The errno with which the port at POSITION would not register memory, or 0. */
+int offered_refusal(struct bytes offer, uint32_t position);
+
+/* The traffic class that the job asks for, and by which VARIABLE; else UNKNOWN. */
+int32_t job_traffic_class(const struct job_on_node *job, const char **variable);
+
+/* The GID that the job's libraries take on a RoCE port, and the VARIABLE that names it if one does.
+ * NULL if there is none. */
+const struct gid *job_gid(const struct job_on_node *job, const struct port *port,
+                          const char **variable);
 
 #endif

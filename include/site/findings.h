@@ -331,6 +331,34 @@ FINDING(LINK_SLOW, "link-slow", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_MEASURED,
     .effect = "every collective waits for the slowest link",
     .admin = "read the port's error counters (perfquery, ethtool -S), and check the cable")
 
+FINDING(REGISTRATION_FAILS, "registration-fails", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_MEASURED,
+    .summary = "a card will not register memory",
+    .when = "A fabric port refuses to register a few pages for the RDMA probe, and neither the "
+            "check's own rights nor its own memlock limit explains that.",
+    .effect = "MPI and NCCL abort in ibv_reg_mr, or fall back to TCP",
+    .admin = "read dmesg for driver and IOMMU errors, and try ibv_rc_pingpong on that card")
+
+FINDING(RAILS_APART, "rails-apart", SEVERITY_WARNING, SCOPE_JOB, EVIDENCE_MEASURED,
+    .summary = "NCCL may cross rails that are not joined",
+    .when = "The job has GPUs or sets a variable of NCCL's, NCCL_CROSS_NIC is not 0, and an RDMA "
+            "message from one rail to the next gets no answer, though each rail works.",
+    .effect = "NCCL hangs, or ends with error 12, when a ring or tree changes rails",
+    .admin = "if the rails are apart by design, put NCCL_CROSS_NIC=0 in /etc/nccl.conf")
+
+FINDING(GID_UNREACHABLE, "gid-unreachable", SEVERITY_WARNING, SCOPE_JOB, EVIDENCE_MEASURED,
+    .summary = "the job's GID does not connect, and another does",
+    .when = "RoCE gets through by one GID of a port, but not by the one that the libraries take by "
+            "default or that the job names. It is a note if the job takes the one that works.",
+    .effect = "RDMA connections time out, unless the job sets another GID index",
+    .admin = "remove the stray address, or set NCCL_IB_GID_INDEX and UCX_IB_GID_INDEX for all jobs")
+
+FINDING(RAIL_UNADDRESSED, "rail-unaddressed", SEVERITY_WARNING, SCOPE_JOB, EVIDENCE_MEASURED,
+    .summary = "a RoCE rail has no address on any node",
+    .when = "No node has a routable address on a fast, active RoCE port that NCCL would take or "
+            "that is named for the job, and a message by its link-local GID gets no answer.",
+    .effect = "RDMA connections on this rail time out",
+    .admin = "give the rail's interfaces addresses, or take them down")
+
 FINDING(LINK_FLAPPING, "link-flapping", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_MEASURED,
     .history = "flapping",
     .summary = "a link keeps dropping",

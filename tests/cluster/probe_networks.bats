@@ -20,7 +20,7 @@ block() {
     assert_contains "$(tested)" "TCP at full MTU (1 path on 1 network)"
     block 'ip saddr 10.43.16.0/22 ip daddr 10.23.182.0/23'
     check_job 2
-    assert_equal "$(faults)" "error fabric peer-unreachable n[1-2]"
+    assert_equal "$(faults)" "error placement peer-unreachable n[1-2]"
     assert_contains "$(messages)" "n1 (10.43.16.0/22) and n2 (10.23.182.0/23) cannot talk by TCP"
 }
 

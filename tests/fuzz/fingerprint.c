@@ -142,11 +142,13 @@ static const struct probe_log *probe(struct arena *arena, const struct judge_inp
     for (uint32_t rank = 0; rank < input->count; rank++) {
         struct buffer published = {0};
         if (input->members[rank].fingerprint)
-            probe_sim_offer(&published, input->members[rank].fingerprint, input->settings, rank);
+            probe_sim_offer(&published, input->members[rank].fingerprint, input->settings,
+                            input->environment, rank);
         endpoints[rank] = bytes_copy(arena, buffer_bytes(&published));
         buffer_free(&published);
     }
-    struct probe_log *log = probe_log_create(arena, judge_survey(arena, input), endpoints, deep);
+    struct probe_log *log =
+        probe_log_create(arena, judge_survey(arena, input), input->environment, endpoints, deep);
     struct probe_round round;
     for (int left = MAX_ROUNDS; left && probe_plan(log, PROBE_DEEP_MS, &round); left--)
         for (uint32_t rank = 0; rank < input->count; rank++)

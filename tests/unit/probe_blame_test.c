@@ -45,7 +45,7 @@ TEST(a_node_behind_a_firewall_is_named_in_a_job_of_any_size)
 
 TEST(of_two_nodes_neither_is_blamed)
 {
-    expect(world_of(2, plain), n2_accepts_no_tcp, "error fabric peer-unreachable n[1-2]",
+    expect(world_of(2, plain), n2_accepts_no_tcp, "error placement peer-unreachable n[1-2]",
            "n1 and n2 cannot talk by TCP on eth0");
 }
 
@@ -148,7 +148,7 @@ static struct result one_pair_is_blocked(const struct attempt *attempt)
 
 TEST(a_pair_that_fails_only_with_each_other_is_named_as_a_pair)
 {
-    expect(world_of(8, plain), one_pair_is_blocked, "error fabric peer-unreachable n[3-4]",
+    expect(world_of(8, plain), one_pair_is_blocked, "error placement peer-unreachable n[3-4]",
            "n3 and n4 cannot talk by TCP on eth0, though each can with others");
 }
 
@@ -323,8 +323,10 @@ TEST(whatever_nodes_publish_and_answer_the_plan_ends_and_findings_name_nodes_of_
             world_add(world, 1,
                       (struct node_spec){world_random(3), 3, (enum rail_kind)(job % 3),
                                          world_random(4) ? 0 : world_random(8),
-                                         world_random(5) == 0, NULL});
+                                         world_random(5) == 0, NULL, world_random(6),
+                                         world_random(9) == 0});
         world->network = anything;
+        world->environment = job % 2 ? (const char *[]){"NCCL_IB_TC=106", NULL} : NULL;
         world->garbled = true;
         world->deep = job % 4 == 0;
         world->ms_left = world_random(8000);

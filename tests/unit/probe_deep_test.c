@@ -102,7 +102,7 @@ static struct result one_pair_is_slow(const struct attempt *attempt)
 
 TEST(a_slow_pair_is_named_and_marked_in_the_matrix)
 {
-    expect(deep_world(3, 0, one_pair_is_slow), "warning fabric link-slow n[1,3]",
+    expect(deep_world(3, 0, one_pair_is_slow), "warning placement link-slow n[1,3]",
            "fabric-check: Gb/s from row to column on eth0; * is slow\n"
            "fabric-check:          1     2     3\n"
            "fabric-check:  1 n1    -   100  25.0*\n"
@@ -139,8 +139,8 @@ static struct result a_pair_off_the_ring_is_blocked(const struct attempt *attemp
 
 TEST(a_deep_check_finds_a_blocked_pair_that_the_ring_misses)
 {
-    expect(deep_world(8, 0, a_pair_off_the_ring_is_blocked), "error fabric peer-unreachable n[1,3]",
-           "TCP bandwidth");
+    expect(deep_world(8, 0, a_pair_off_the_ring_is_blocked),
+           "error placement peer-unreachable n[1,3]", "TCP bandwidth");
 }
 
 TEST(a_deep_check_without_time_says_so)

@@ -60,10 +60,21 @@ static void put_rail(struct arena *arena, struct lists *lists, struct node_spec 
     const char *name = arena_printf(arena, "%s%u", spec.other_names ? "ens" : "rail", rail);
     const uint32_t host = rank * 2 + 1;
     const char *address = arena_printf(arena, "100.%u.%u.%u", rail, host / 256, host % 256);
-    buffer_printf(&lists->hcas,
-                  "'link_layer':'ethernet','netdev':'%s','gids':[{'index':3,'type':'roce-v2',"
-                  "'gid':'::ffff:%s'}]}]}",
-                  name, address);
+    const char *gids =
+        arena_printf(arena, "{'index':3,'type':'roce-v2','gid':'::ffff:%s'}", address);
+    if (spec.stray_gid)
+        gids = arena_printf(arena, "%s,{'index':%u,'type':'roce-v2','gid':'::ffff:172.16.%u.%u'}",
+                            gids, spec.stray_gid, rail, rank + 1);
+    if (spec.unaddressed)
+        gids =
+            arena_printf(arena, "{'index':0,'type':'roce-v1','gid':'fe80::%u:%u'}", rail, rank + 1);
+    buffer_printf(&lists->hcas, "'link_layer':'ethernet','netdev':'%s','gids':[%s]}]}", name, gids);
+    if (spec.unaddressed) {
+        buffer_printf(&lists->interfaces,
+                      ",{'name':'%s','kind':'ethernet','up':true,'carrier':true,'addresses':[]}",
+                      name);
+        return;
+    }
     put_interface(lists, name,
                   arena_printf(arena, "%s/%d", address, spec.kind == RAILS_ROCE ? 16 : 31));
     if (spec.kind == RAILS_ROUTED_ROCE)
@@ -178,7 +189,9 @@ static void carry_out(struct world *world, const struct probe_order *order, stru
                                         : rail_at(world->nodes.nodes[order->to], rdma, tests[i].to),
                                     world->rounds,
                                     rdma,
-                                    tests[i].flags & TEST_MEASURE};
+                                    tests[i].flags & TEST_MEASURE,
+                                    tests[i].flags,
+                                    tests[i].from.part};
         results[(*count)++] = world->network ? world->network(attempt)
                                              : result_unless(attempt, false, OUTCOME_UNKNOWN);
     }
@@ -211,14 +224,17 @@ void world_run(struct world *world)
         const struct fingerprint *node = world->nodes.nodes[rank];
         members[rank] = (struct member){node->node, node};
         struct buffer published = {0};
-        probe_sim_offer(&published, node, &world->settings, rank);
+        probe_sim_offer(&published, node, &world->settings, world->environment, rank);
         garble(world, &published);
         offers[rank] = bytes_copy(&world->arena, buffer_bytes(&published));
         buffer_free(&published);
     }
-    struct judge_input input = {.members = members, .count = count, .settings = &world->settings};
-    world->log =
-        probe_log_create(&world->arena, judge_survey(&world->arena, &input), offers, world->deep);
+    struct judge_input input = {.members = members,
+                                .count = count,
+                                .settings = &world->settings,
+                                .environment = world->environment};
+    world->log = probe_log_create(&world->arena, judge_survey(&world->arena, &input),
+                                  world->environment, offers, world->deep);
     struct probe_round round;
     while (probe_plan(world->log, world->ms_left, &round)) {
         assert_true(round.work_ms <= world->ms_left && world->rounds < 200);
@@ -235,7 +251,7 @@ const char *world_findings(struct world *world)
     struct buffer text = {0};
     for (uint32_t f = 0; f < judgement->finding_count; f++) {
         const struct finding *finding = &judgement->findings[f];
-        if (finding->id < FINDING_PEER_UNREACHABLE || finding->id > FINDING_LINK_SLOW)
+        if (finding->id < FINDING_PEER_UNREACHABLE || finding->id > FINDING_RAIL_UNADDRESSED)
             continue;
         buffer_printf(&text, "%s%s %s %s ", text.size ? "; " : "", severity_name(finding->severity),
                       scope_name(finding->scope), catalog[finding->id].id);

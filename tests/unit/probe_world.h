@@ -16,9 +16,11 @@ struct node_spec {
     uint32_t subnet;
     uint32_t rails;
     enum rail_kind kind;
-    uint32_t missing;  /* a bit for each rail whose card is gone */
-    bool other_names;  /* for cards and rails */
-    const char *extra; /* the address of an eth1, or NULL */
+    uint32_t missing;   /* a bit for each rail whose card is gone */
+    bool other_names;   /* for cards and rails */
+    const char *extra;  /* the address of an eth1, or NULL */
+    uint32_t stray_gid; /* the index of a second address's GID on each rail, whose own is 3; or 0 */
+    bool unaddressed;   /* the rails have link-local GIDs only */
 };
 
 enum { MAIN_NETWORK = -1, EXTRA_NETWORK = -2, ANY_RAIL = -3 };
@@ -28,12 +30,14 @@ struct attempt {
     int from_rail, to_rail;
     uint32_t round; /* from 0 */
     bool rdma, measure;
+    uint8_t flags, from_part; /* as in the test */
 };
 
 struct world {
     /* What the test may set before world_run(). */
     struct result (*network)(const struct attempt *attempt); /* NULL if all is well */
     struct settings settings;
+    const char *const *environment;
     bool deep;
     uint32_t ms_left;
     uint32_t gone;          /* the rank, plus one, of a node that answers no round */

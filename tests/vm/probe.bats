@@ -17,13 +17,13 @@ teardown() { lab firewall n2; }
     lab firewall n2 'udp dport 4791 drop'
     check_job 2
     port_is n2 ACTIVE
-    assert_equal "$(faults)" "error fabric rdma-unreachable n[1-2]"
+    assert_equal "$(faults)" "error placement rdma-unreachable n[1-2]"
 }
 
 @test "with only full-size RoCE packets dropped it gives path-mtu" {
     lab firewall n2 'udp dport 4791 meta length gt 4096 drop'
     check_job 2
-    assert_equal "$(faults)" "error fabric path-mtu n[1-2]"
+    assert_equal "$(faults)" "error placement path-mtu n[1-2]"
     assert_contains "$(messages)" "small RDMA packets are answered, and those of the MTU of 4096 are not"
 }
 

@@ -20,7 +20,9 @@ static struct ibv_ah_attr address_of(const struct rdma_job *job, size_t index)
 {
     const struct rdma_path *path = &job->paths[index];
     struct ibv_ah_attr address = {
-        .grh = {.sgid_index = path->gid_index, .hop_limit = HOP_LIMIT},
+        .grh = {.sgid_index = path->gid_index,
+                .hop_limit = HOP_LIMIT,
+                .traffic_class = job->traffic_class},
         .dlid = path->lid,
         .is_global = path->global,
         .port_num = job->port->number,
@@ -163,6 +165,7 @@ void rdma_begin(void *state, const struct probe_trial *trial)
                              .effort.started = now_ms()};
     while (job->port->position != trial->test.from.item)
         job->port++;
+    job->traffic_class = trial->test.flags & TEST_CLASS_0 ? 0 : job->port->traffic_class;
     const bool lapsed =
         trial->test.flags & TEST_VOUCH && !pulse_steady(&job->port->pulse, trial->since);
     job->result.outcome = lapsed ? OUTCOME_NOT_TRIED : rdma_find_paths(trial, job);

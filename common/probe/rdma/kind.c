@@ -1,4 +1,5 @@
 /* The life of a node's RDMA ports and of their threads. */
+#include <endian.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -99,11 +100,14 @@ static struct rdma *create(const struct token *token, size_t port_count)
 }
 
 /* Opens the ports side by side, and offers those that are ready by DEADLINE. */
-static void *start(const struct fingerprint *self, const struct settings *settings,
+static void *start(const struct job_on_node *job, const struct settings *settings,
                    const struct token *token, int64_t deadline, struct buffer *offer)
 {
+    const struct fingerprint *self = job->node;
+    const char *variable = NULL;
+    const int32_t class = job_traffic_class(job, &variable);
     uint8_t positions[MAX_PORTS];
-    const size_t count = ports_to_offer(self, settings, positions);
+    const size_t count = ports_to_offer(job, settings, positions);
     struct rdma *rdma = count ? create(token, count) : NULL;
     if (!rdma)
         return NULL;
@@ -115,6 +119,10 @@ static void *start(const struct fingerprint *self, const struct settings *settin
         const struct place_facts facts = rdma_describe(self, (struct place){positions[p], 0});
         port->rdma = rdma;
         port->position = positions[p];
+        /* A class that the port imposes prevails over the job's. */
+        port->traffic_class = (uint8_t)(facts.port->traffic_class > 0 ? facts.port->traffic_class
+                                        : class > 0                   ? class
+                                                                      : 0);
         pthread_mutex_init(&port->send_lock, NULL);
         describe_port(port, facts.hca, facts.port);
         if (!rdma_spawn(rdma, run_port, port))
@@ -122,11 +130,16 @@ static void *start(const struct fingerprint *self, const struct settings *settin
     }
     pthread_mutex_lock(&rdma->lock);
     for (size_t p = 0; p < rdma->port_count; p++) {
-        while (rdma->ports[p].stage == STAGE_OPENING && rdma_wait(rdma, deadline))
+        const struct rdma_port *port = &rdma->ports[p];
+        while (port->stage == STAGE_OPENING && rdma_wait(rdma, deadline))
             continue;
-        if (rdma->ports[p].stage == STAGE_READY)
-            buffer_append(offer, rdma->ports[p].offered,
-                          rdma->ports[p].queue_count * sizeof(struct offered_queue));
+        if (port->stage == STAGE_READY)
+            buffer_append(offer, port->offered, port->queue_count * sizeof *port->offered);
+        else if (port->stage == STAGE_FAILED && port->refusal)
+            buffer_append(
+                offer,
+                &(struct offered_queue){.port = port->position, .pkey = htobe16(port->refusal)},
+                sizeof *port->offered);
     }
     pthread_mutex_unlock(&rdma->lock);
     return rdma;

@@ -1,5 +1,8 @@
 #include "probe/rdma_offer.h"
 
+#include <endian.h>
+#include <stdlib.h>
+
 #include "survey/survey.h"
 
 bool port_can_be_probed(const struct hca *hca, const struct port *port)
@@ -15,8 +18,7 @@ static bool is_usable(const struct settings *settings, const struct hca *hca,
         !port_can_be_probed(hca, port) ||
         settings_match_port(settings->ignore_devices, hca->name, port->number))
         return false;
-    return port->link_layer == LINK_INFINIBAND ? lid_is_valid(port->lid)
-                                               : port_best_gid(port, 0) != NULL;
+    return port->link_layer == LINK_INFINIBAND ? lid_is_valid(port->lid) : port->gid_count > 0;
 }
 
 uint32_t port_position(const struct fingerprint *node, const struct hca *hca,
@@ -45,30 +47,54 @@ struct place_facts rdma_describe(const struct fingerprint *node, struct place pl
     return (struct place_facts){0};
 }
 
-size_t ports_to_offer(const struct fingerprint *self, const struct settings *settings,
+static bool is_chosen(const struct job_on_node *job, const struct place_facts *facts)
+{
+    FOR_EACH_LIBRARY (id, ~0U) {
+        const char *selector = libraries[id].port_selector;
+        if (selector && library_setting(job, selector) &&
+            library_takes_port(id, job, facts->hca, facts->port))
+            return true;
+    }
+    return false;
+}
+
+size_t ports_to_offer(const struct job_on_node *job, const struct settings *settings,
                       uint8_t positions[MAX_PORTS])
 {
+    const bool nccl =
+        libraries_in_use(job->environment, job->node->gpu_count > 0) & 1U << LIBRARY_NCCL;
+    struct {
+        struct place_facts facts;
+        uint8_t position;
+        bool named, fast;
+    } usable[UINT8_MAX];
+    size_t usable_count = 0, named = 0, fast = 0, count = 0;
     double infiniband = 0;
-    size_t count = 0;
-    /* InfiniBand goes first: slower Ethernet is a fabric only by `devices`, and opening takes time.
-     */
-    for (enum link_layer layer = LINK_INFINIBAND; layer <= LINK_ETHERNET; layer++) {
-        for (uint8_t at = 0; at < UINT8_MAX && count < MAX_PORTS; at++) {
-            const struct place_facts facts = rdma_describe(self, (struct place){at, UINT8_MAX});
-            const struct port *port = facts.port;
-            if (!port)
-                break;
-            if (port->link_layer != layer || !is_usable(settings, facts.hca, port))
-                continue;
-            if (layer == LINK_INFINIBAND && port->gbps > infiniband)
-                infiniband = port->gbps;
-            const bool likely = layer == LINK_INFINIBAND ||
-                                (port->gbps >= LEAST_ETHERNET_GBPS && port->gbps > infiniband);
-            if (settings->devices
-                    ? settings_match_port(settings->devices, facts.hca->name, port->number)
-                    : likely)
-                positions[count++] = at;
-        }
+    for (uint8_t at = 0; at < UINT8_MAX; at++) {
+        const struct place_facts facts = rdma_describe(job->node, (struct place){at, UINT8_MAX});
+        const struct port *port = facts.port;
+        if (!port)
+            break;
+        if (!is_usable(settings, facts.hca, port))
+            continue;
+        usable[usable_count].facts = facts;
+        usable[usable_count].position = at;
+        named += usable[usable_count].named =
+            settings_match_port(settings->devices, facts.hca->name, port->number);
+        /* Only NCCL is taken to use a port that nobody gave an address. */
+        fast += usable[usable_count++].fast = port->link_layer == LINK_ETHERNET &&
+                                              port->gbps >= LEAST_ETHERNET_GBPS &&
+                                              (nccl || port_best_gid(port, 0));
+        if (port->link_layer == LINK_INFINIBAND && port->gbps > infiniband)
+            infiniband = port->gbps;
+    }
+    /* Opening a card takes time, so Ethernet is left out where the survey cannot choose it. */
+    for (size_t i = 0; i < usable_count && count < MAX_PORTS; i++) {
+        const struct port *port = usable[i].facts.port;
+        const bool likely = port->link_layer == LINK_INFINIBAND ||
+                            (usable[i].fast && (port->gbps > infiniband || fast >= MANY_RAILS));
+        if (named ? usable[i].named : likely || is_chosen(job, &usable[i].facts))
+            positions[count++] = usable[i].position;
     }
     return count;
 }
@@ -77,8 +103,56 @@ const struct offered_queue *offered_on(struct bytes offer, uint32_t position)
 {
     const struct offered_queue *queues = (const void *)offer.data;
     for (size_t i = 0; i < offer.size / sizeof *queues; i++) {
-        if (queues[i].port == position)
+        if (queues[i].port == position && queues[i].number)
             return &queues[i];
     }
     return NULL;
+}
+
+int offered_refusal(struct bytes offer, uint32_t position)
+{
+    const struct offered_queue *queues = (const void *)offer.data;
+    for (size_t i = 0; i < offer.size / sizeof *queues; i++) {
+        if (queues[i].port == position && !queues[i].number)
+            return be16toh(queues[i].pkey);
+    }
+    return 0;
+}
+
+/* The first of the two variables that holds a number from 0 to 255: NCCL's, then UCX's. */
+static int32_t byte_setting(const struct job_on_node *job, const char *nccl, const char *ucx,
+                            const char **variable)
+{
+    const char *const names[] = {nccl, ucx};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *value = library_setting(job, names[i]);
+        char *end = NULL;
+        const long number = value ? strtol(value, &end, 0) : UNKNOWN;
+        if (end != value && number >= 0 && number <= UINT8_MAX) {
+            *variable = names[i];
+            return (int32_t)number;
+        }
+    }
+    *variable = NULL;
+    return UNKNOWN;
+}
+
+int32_t job_traffic_class(const struct job_on_node *job, const char **variable)
+{
+    return byte_setting(job, "NCCL_IB_TC", "UCX_IB_TRAFFIC_CLASS", variable);
+}
+
+const struct gid *job_gid(const struct job_on_node *job, const struct port *port,
+                          const char **variable)
+{
+    const int32_t index = byte_setting(job, "NCCL_IB_GID_INDEX", "UCX_IB_GID_INDEX", variable);
+    const struct gid *best = index == UNKNOWN ? port_best_gid(port, 0) : NULL;
+    /* With no routable one, both take a self-assigned IPv4 address, and failing that the first. */
+    for (int32_t i = 0; !best && i < port->gid_count; i++) {
+        const struct gid *gid = &port->gids[i];
+        if (index == UNKNOWN ? gid->type == GID_ROCE_V2 && address_from_gid(gid->gid).family == 4
+                             : gid->index == index)
+            best = gid;
+    }
+    return best || index != UNKNOWN || port->gid_count <= 0 ? best : port->gids;
 }

@@ -12,8 +12,8 @@ static bool needs_grh(const struct offered_queue *queue)
     return memcmp(queue->gid, (uint8_t[sizeof queue->gid]){0}, sizeof queue->gid) != 0;
 }
 
-static enum outcome address_infiniband(const struct port *here, const struct port *there,
-                                       const struct offered_queue *ours,
+static enum outcome address_infiniband(const struct probe_trial *trial, const struct port *here,
+                                       const struct port *there, const struct offered_queue *ours,
                                        const struct offered_queue *theirs, struct rdma_path *path)
 {
     if (needs_grh(ours) != needs_grh(theirs) || !lid_is_valid(there->lid))
@@ -21,7 +21,9 @@ static enum outcome address_infiniband(const struct port *here, const struct por
     path->lid = (uint16_t)there->lid;
     path->global = needs_grh(ours);
     memcpy(path->gid, theirs->gid, sizeof path->gid);
-    return here->subnet_prefix == there->subnet_prefix ? OUTCOME_UNKNOWN : OUTCOME_NO_ROUTE;
+    return here->subnet_prefix == there->subnet_prefix || trial->test.flags & TEST_ANY_ROUTE
+               ? OUTCOME_UNKNOWN
+               : OUTCOME_NO_ROUTE;
 }
 
 static enum outcome address_roce(const struct probe_trial *trial, const struct place_facts *here,
@@ -38,7 +40,8 @@ static enum outcome address_roce(const struct probe_trial *trial, const struct p
     memcpy(path->gid, theirs->gid, sizeof path->gid);
     return trial->test.flags & TEST_VOUCH
                ? OUTCOME_UNKNOWN
-               : ip_path_check(trial->routes, &here->ip, &there->ip, true);
+               : ip_path_check(trial->routes, &here->ip, &there->ip,
+                               trial->test.flags & TEST_ANY_ROUTE ? ROUTES_ANY : ROUTES_TIED);
 }
 
 /* Adds the path from our queue pair number QUEUE to THEIRS, if a partition joins them: one that at
@@ -59,9 +62,10 @@ static enum outcome add_path(const struct probe_trial *trial, struct rdma_job *j
     struct rdma_path *path = &job->paths[job->path_count];
     *path =
         (struct rdma_path){.number = be32toh(theirs->number), .mtu = (uint16_t)mtu, .queue = queue};
-    const enum outcome outcome = here.port->link_layer == LINK_INFINIBAND
-                                     ? address_infiniband(here.port, there.port, ours, theirs, path)
-                                     : address_roce(trial, &here, &there, path);
+    const enum outcome outcome =
+        here.port->link_layer == LINK_INFINIBAND
+            ? address_infiniband(trial, here.port, there.port, ours, theirs, path)
+            : address_roce(trial, &here, &there, path);
     if (outcome == OUTCOME_UNKNOWN)
         job->path_count++;
     return outcome;
@@ -76,7 +80,7 @@ static enum outcome add_port(const struct probe_trial *trial, struct rdma_job *j
     for (uint8_t queue = 0; queue < job->port->queue_count; queue++) {
         for (size_t i = 0;
              i < trial->peer.offer.size / sizeof *theirs && outcome != OUTCOME_UNKNOWN; i++) {
-            if (theirs[i].port == position)
+            if (theirs[i].port == position && theirs[i].number)
                 outcome = add_path(trial, job, queue, &theirs[i]);
         }
     }

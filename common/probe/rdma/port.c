@@ -1,11 +1,14 @@
 /* A port's UD queue pairs: opening them, sending and receiving. */
 #include <endian.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "probe/rdma.h"
+#include "site/job_environment.h"
 #include "util/deadline.h"
 
 enum { SEND_WAIT_MS = 50, SEND_SPINS = 200, SEND_PAUSE_US = 100 };
@@ -60,11 +63,23 @@ static bool open_completions(struct rdma_port *port, size_t slots)
     return port->sends && port->receives && ibv_req_notify_cq(port->receives, 0) == 0;
 }
 
+/* Our rights, a cgroup or our own memlock limit say nothing about what the job can register. */
+static bool is_our_own_limit(int cause)
+{
+    struct rlimit limit;
+    if (cause == ENOMEM)
+        return getrlimit(RLIMIT_MEMLOCK, &limit) != 0 || limit.rlim_cur < MEMLOCK_NEEDED;
+    return cause == EPERM || cause == EACCES || cause == EAGAIN || cause == EINTR;
+}
+
 static bool open_memory(struct rdma_port *port, size_t slots)
 {
     const size_t size = sizeof *port->memory + slots * sizeof port->memory->arrivals[0];
     port->memory = must_have(calloc(1, size));
     port->region = ibv_reg_mr(port->domain, port->memory, size, IBV_ACCESS_LOCAL_WRITE);
+    const int cause = errno;
+    if (!port->region && !is_our_own_limit(cause))
+        port->refusal = (uint16_t)cause;
     return port->region;
 }
 

@@ -12,10 +12,10 @@ struct tcp {
     int64_t deadline;
 };
 
-static void *start(const struct fingerprint *self, const struct settings *settings,
+static void *start(const struct job_on_node *job, const struct settings *settings,
                    const struct token *token, int64_t deadline, struct buffer *offer)
 {
-    (void)self, (void)settings, (void)deadline;
+    (void)job, (void)settings, (void)deadline;
     uint16_t port = 0;
     struct tcp_server *server = tcp_server_start(token, &port);
     if (!server)
@@ -51,7 +51,9 @@ static void begin(void *state, const struct probe_trial *trial)
     if (trial->peer.offer.size != sizeof port)
         return;
     memcpy(&port, trial->peer.offer.data, sizeof port);
-    trial->result->outcome = ip_path_check(trial->routes, &here, &there, false);
+    trial->result->outcome =
+        ip_path_check(trial->routes, &here, &there,
+                      trial->test.flags & TEST_ANY_ROUTE ? ROUTES_ANY : ROUTES_BEST);
     if (trial->result->outcome != OUTCOME_UNKNOWN)
         return;
     const struct tcp_test test = {{here.address, there.address, trial->peer.token, be16toh(port)},

@@ -1,0 +1,107 @@
+/* What came of the pairs that are in no mesh. */
+#include "plan/extras.h"
+
+static enum probe_status direction_status(const struct probe_log *log, uint32_t direction)
+{
+    const enum outcome outcome = *outcome_of(log, direction);
+    if (outcome == OUTCOME_PASSED)
+        return PROBE_PASSED;
+    return outcome_failed(outcome) && pair_state(log, direction / 2) == PAIR_FAILED
+               ? PROBE_FAILED
+               : PROBE_NOT_TRIED;
+}
+
+/* The direction that was tried for KEY, or NONE. */
+static uint32_t find(const struct probe_log *log, struct extra_key key)
+{
+    const uint32_t number =
+        log->extras ? intern_find(&log->extras->keys, &key, sizeof key) : INTERN_NONE;
+    return number == INTERN_NONE || log->extras->items[number].pair == NONE
+               ? NONE
+               : log->extras->items[number].pair * 2;
+}
+
+static uint32_t find_follow_up(const struct probe_log *log, enum probe_question question,
+                               uint32_t endpoint)
+{
+    const struct extra_end end = {.usual = endpoint};
+    return find(log, extra_key(question, end, end));
+}
+
+enum probe_status extra_status(const struct probe_log *log, enum probe_question question,
+                               uint32_t endpoint)
+{
+    const uint32_t direction = find_follow_up(log, question, endpoint);
+    return direction == NONE ? PROBE_NOT_TRIED : direction_status(log, direction);
+}
+
+enum probe_status probe_pair_status(const struct probe_log *log, uint32_t from,
+                                    const struct address *from_address, uint32_t to,
+                                    const struct address *to_address)
+{
+    struct extra_end here = {.rank = from}, there = {.rank = to};
+    if (!log || !from_address || !to_address || !log->members[from].fingerprint ||
+        !log->members[to].fingerprint ||
+        !tcp_place(log->members[from].fingerprint, from_address, &here.place) ||
+        !tcp_place(log->members[to].fingerprint, to_address, &there.place))
+        return PROBE_NOT_TRIED;
+    uint32_t direction = find(log, extra_key(ASK_PICKED, here, there));
+    if (direction == NONE)
+        direction = tcp_direction(log, here, there);
+    return direction == NONE ? PROBE_NOT_TRIED : direction_status(log, direction);
+}
+
+static const struct gid *gid_at(const struct probe_log *log, uint32_t endpoint)
+{
+    const struct place_facts facts =
+        endpoint == NONE ? (struct place_facts){0} : endpoint_facts(log, endpoint);
+    return facts.port && facts.ip.node ? &facts.port->gids[log->endpoints[endpoint].place.part]
+                                       : NULL;
+}
+
+const struct gid *probe_working_gid(const struct probe_log *log, uint32_t rank,
+                                    const struct port *port)
+{
+    for (uint32_t i = 0; log && i < log->nodes[rank].endpoint_count; i++) {
+        const uint32_t at = log->endpoints_by_node[log->nodes[rank].first_endpoint + i];
+        if (endpoint_facts(log, at).port != port)
+            continue;
+        if (extra_status(log, ASK_OTHER_GID, at) == PROBE_PASSED)
+            return gid_at(log, from_endpoint(log, find_follow_up(log, ASK_OTHER_GID, at)));
+        return endpoint_has(log, at, PAIR_PASSED) ? gid_at(log, at) : NULL;
+    }
+    return NULL;
+}
+
+static enum probe_status usual_status(const struct probe_log *log, const uint32_t usual[2])
+{
+    if (usual[0] == NONE)
+        return PROBE_NOT_TRIED;
+    if (endpoint_has(log, usual[0], PAIR_FAILED) || endpoint_has(log, usual[1], PAIR_FAILED))
+        return PROBE_FAILED;
+    return endpoint_has(log, usual[0], PAIR_PASSED) && endpoint_has(log, usual[1], PAIR_PASSED)
+               ? PROBE_PASSED
+               : PROBE_NOT_TRIED;
+}
+
+const struct probe_extra *probe_extras(struct arena *arena, const struct probe_log *log,
+                                       uint32_t *count)
+{
+    struct probe_extra *all = NULL;
+    *count = 0;
+    for (uint32_t i = 0; log && log->extras && i < log->extras->keys.count; i++) {
+        const struct extra *extra = &log->extras->items[i];
+        if (extra->pair == NONE || extra->question == ASK_PICKED)
+            continue;
+        struct probe_extra_end ends[2];
+        for (uint32_t end = 0; end < 2; end++) {
+            const uint32_t at = pair_at(log, extra->pair)->endpoints[end];
+            ends[end] = (struct probe_extra_end){log->endpoints[at].rank, endpoint_facts(log, at),
+                                                 gid_at(log, at), gid_at(log, extra->usual[end])};
+        }
+        *ARENA_APPEND(arena, all, *count) =
+            (struct probe_extra){extra->question, direction_status(log, extra->pair * 2),
+                                 usual_status(log, extra->usual), ends[0], ends[1]};
+    }
+    return all;
+}

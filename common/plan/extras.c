@@ -1,0 +1,270 @@
+/* Chooses the paths that are tried for the sake of the job's libraries. */
+#include "plan/extras.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "flow/job_flows.h"
+#include "probe/rdma_offer.h"
+
+/* These look for what is wrong on all nodes alike, so the first few nodes stand for the job. */
+enum { SAMPLED_NODES = 8 };
+
+struct extra_key extra_key(enum probe_question question, struct extra_end from, struct extra_end to)
+{
+    if (question >= ASK_OTHER_GID)
+        return (struct extra_key){{question, from.usual}};
+    const uint8_t places[] = {from.place.item, from.place.part, to.place.item, to.place.part};
+    struct extra_key key = {{question, from.rank, to.rank}};
+    memcpy(&key.words[3], places, sizeof places);
+    return key;
+}
+
+static void add(struct probe_log *log, enum probe_question question, struct extra_end from,
+                struct extra_end to)
+{
+    const struct extra_key key = extra_key(question, from, to);
+    uint32_t known = log->extras->keys.count;
+    if (intern_add(&log->extras->keys, &key, sizeof key) != known)
+        return;
+    if (log->endpoint_count + 2 > log->endpoint_room) {
+        log->endpoint_room += log->endpoint_room / 4 + 2;
+        log->endpoints = memcpy(ARENA_NEW(log->arena, struct endpoint, log->endpoint_room),
+                                log->endpoints, log->endpoint_count * sizeof *log->endpoints);
+    }
+    const struct extra_end ends[] = {from, to};
+    const uint32_t first = log->endpoint_count;
+    for (uint32_t i = 0; i < 2; i++)
+        log->endpoints[first + i] = (struct endpoint){.rank = ends[i].rank,
+                                                      .segment = log->segment_count + question,
+                                                      .first_direction = NONE,
+                                                      .place = ends[i].place};
+    const uint32_t pair = pair_add(log, first, first + 1) ? log->pair_count - 1 : NONE;
+    if (pair != NONE) {
+        log->endpoint_count += 2;
+        pair_at(log, pair)->wanted[1] = false;
+    }
+    *ARENA_APPEND(log->arena, log->extras->items, known) =
+        (struct extra){question, pair, {from.usual, to.usual}};
+}
+
+static struct extra_end end_at(const struct probe_log *log, uint32_t endpoint)
+{
+    return (struct extra_end){log->endpoints[endpoint].rank, log->endpoints[endpoint].place,
+                              endpoint};
+}
+
+static struct job_on_node job_at(const struct probe_log *log, uint32_t rank)
+{
+    return job_on(log->survey, log->environment, rank);
+}
+
+bool tcp_place(const struct fingerprint *node, const struct address *address, struct place *place)
+{
+    const struct interface *interface = ip_end_of(node, *address).interface;
+    for (uint8_t part = 0; interface && part < interface->address_count && part < UINT8_MAX;
+         part++) {
+        *place = (struct place){(uint8_t)(interface - node->interfaces), part};
+        if (address_equal(address, &interface->addresses[part]))
+            return interface - node->interfaces <= UINT8_MAX;
+    }
+    return false;
+}
+
+static bool is_tcp_at(const struct probe_log *log, uint32_t at, struct extra_end end)
+{
+    const struct endpoint *endpoint = &log->endpoints[at];
+    return endpoint->rank == end.rank && endpoint->place.item == end.place.item &&
+           endpoint->place.part == end.place.part && endpoint_mesh(log, at)->kind == PROBE_TCP;
+}
+
+uint32_t tcp_direction(const struct probe_log *log, struct extra_end from, struct extra_end to)
+{
+    const struct probe_node *node = &log->nodes[from.rank];
+    for (uint32_t i = 0; i < node->endpoint_count; i++) {
+        const uint32_t at = log->endpoints_by_node[node->first_endpoint + i];
+        if (!is_tcp_at(log, at, from))
+            continue;
+        FOR_EACH_DIRECTION (direction, log, at) {
+            if (is_tcp_at(log, to_endpoint(log, direction), to))
+                return direction;
+        }
+    }
+    return NONE;
+}
+
+static bool picked_end(const struct probe_log *log, uint32_t rank, struct pick pick,
+                       struct extra_end *end)
+{
+    const struct interface_view *view =
+        pick.interface ? survey_interface(&log->survey->nodes[rank], pick.interface->name) : NULL;
+    *end = (struct extra_end){.rank = rank, .usual = NONE};
+    return view && pick.address &&
+           !settings_match(log->survey->settings->ignore_interfaces, pick.interface->name) &&
+           tcp_place(log->members[rank].fingerprint, pick.address, &end->place);
+}
+
+static void choose_picked(struct probe_log *log, uint32_t in_use)
+{
+    struct arena scratch = {0};
+    const struct job_flows all = job_flows(&scratch, log->survey, log->environment, in_use);
+    for (uint32_t i = 0; i < all.count; i++) {
+        const struct job_flow *flow = &all.flows[i];
+        struct extra_end from, to;
+        if (outlook_is_worth_a_probe(flow->flow.outlook) &&
+            picked_end(log, flow->from, flow->flow.from, &from) &&
+            picked_end(log, flow->to, flow->flow.to, &to) && tcp_direction(log, from, to) == NONE)
+            add(log, ASK_PICKED, from, to);
+    }
+    arena_free(&scratch);
+}
+
+/* RANK's endpoints on the rails that NCCL takes. */
+static uint32_t nccl_rails(const struct probe_log *log, uint32_t rank, uint32_t rails[MAX_PORTS])
+{
+    const struct job_on_node job = job_at(log, rank);
+    const struct probe_node *node = &log->nodes[rank];
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < node->endpoint_count && count < MAX_PORTS; i++) {
+        const uint32_t at = log->endpoints_by_node[node->first_endpoint + i];
+        const struct place_facts facts = endpoint_facts(log, at);
+        if (facts.port && library_takes_port(LIBRARY_NCCL, &job, facts.hca, facts.port))
+            rails[count++] = at;
+    }
+    return count;
+}
+
+/* Between the first two neighbours that have the same rails, each rail tries the next. */
+static void choose_across_rails(struct probe_log *log)
+{
+    for (uint32_t rank = 0; rank + 1 < log->node_count && rank < SAMPLED_NODES; rank++) {
+        const struct job_on_node job = job_at(log, rank);
+        const char *crosses = library_setting(&job, "NCCL_CROSS_NIC");
+        uint32_t here[MAX_PORTS], there[MAX_PORTS];
+        const uint32_t count = nccl_rails(log, rank, here);
+        bool alike = count > 1 && nccl_rails(log, rank + 1, there) == count &&
+                     !(crosses && *crosses && strtol(crosses, NULL, 0) == 0);
+        for (uint32_t i = 0; alike && i < count; i++)
+            alike = endpoint_mesh(log, here[i]) == endpoint_mesh(log, there[i]);
+        for (uint32_t i = 0; alike && i < count; i++)
+            add(log, ASK_ACROSS_RAILS, end_at(log, here[i]), end_at(log, there[(i + 1) % count]));
+        if (alike)
+            return;
+    }
+}
+
+/* Moves END to GID of PORT. False if there is none, or a place cannot name it. */
+static bool move_to_gid(struct extra_end *end, const struct port *port, const struct gid *gid)
+{
+    end->place.part = gid ? (uint8_t)(gid - port->gids) : 0;
+    return gid && gid - port->gids < UINT8_MAX;
+}
+
+static bool move_to_job_gid(const struct probe_log *log, struct extra_end *end)
+{
+    const struct job_on_node job = job_at(log, end->rank);
+    const struct port *port = rdma_describe(job.node, end->place).port;
+    const char *variable = NULL;
+    return move_to_gid(end, port, job_gid(&job, port, &variable));
+}
+
+static bool is_roce(const struct mesh *mesh)
+{
+    return mesh->kind == PROBE_RDMA && !mesh->infiniband;
+}
+
+static void choose_job_gids(struct probe_log *log, const struct mesh *mesh)
+{
+    for (uint32_t i = 0; i + 1 < mesh->count && i < SAMPLED_NODES; i++) {
+        const uint32_t a = mesh->first + i, b = a + 1;
+        struct extra_end from = end_at(log, a), to = end_at(log, b);
+        if (move_to_job_gid(log, &from) && move_to_job_gid(log, &to) &&
+            (from.place.part != log->endpoints[a].place.part ||
+             to.place.part != log->endpoints[b].place.part))
+            add(log, ASK_JOB_GID, from, to);
+    }
+}
+
+/* Whether VIEW is a listening RoCE port that no node has an address on, and that the job would use.
+ */
+static bool unaddressed_end(const struct probe_log *log, const struct node_view *node,
+                            const struct port_view *view, bool nccl, struct extra_end *end)
+{
+    const struct job_on_node job = job_at(log, node->rank);
+    const enum port_kind fabric = log->survey->fabric;
+    if (!port_is_roce(view) || log->survey->slots[view->slot].addressed)
+        return false;
+    const bool taken = nccl && view->reason == REASON_NO_ADDRESS &&
+                       (fabric == KIND_NONE || fabric == KIND_ETHERNET) &&
+                       library_takes_port(LIBRARY_NCCL, &job, view->hca, view->port);
+    const uint32_t position = port_position(job.node, view->hca, view->port);
+    struct offer offer;
+    *end = (struct extra_end){node->rank, {(uint8_t)position, 0}, NONE};
+    return (taken || view->role == ROLE_FABRIC) && offer_read(log->offers[node->rank], &offer) &&
+           offered_on(offer.parts[PROBE_RDMA], position) && move_to_job_gid(log, end);
+}
+
+static void choose_unaddressed(struct probe_log *log, const struct node_view *node, bool nccl)
+{
+    FOR_EACH_PORT (view, node) {
+        struct extra_end from, to;
+        if (!unaddressed_end(log, node, view, nccl, &from))
+            continue;
+        FOR_EACH_PORT (peer, node + 1) {
+            if (peer->slot == view->slot && unaddressed_end(log, node + 1, peer, nccl, &to))
+                add(log, ASK_UNADDRESSED, from, to);
+        }
+    }
+}
+
+void extras_choose(struct probe_log *log)
+{
+    log->extras = ARENA_NEW(log->arena, struct extras, 1);
+    log->extras->keys.arena = log->arena;
+    for (uint32_t question = 0; question < ASK_COUNT; question++) {
+        log->segments[log->segment_count + question].mesh = log->mesh_count + question;
+        log->meshes[log->mesh_count + question] =
+            (struct mesh){.kind = question == ASK_PICKED ? PROBE_TCP : PROBE_RDMA,
+                          .flags = question == ASK_CLASS_0 ? TEST_CLASS_0 : TEST_ANY_ROUTE};
+    }
+    const uint32_t in_use = job_libraries(log->survey, log->environment);
+    const bool nccl = in_use & 1U << LIBRARY_NCCL;
+    choose_picked(log, in_use);
+    if (nccl)
+        choose_across_rails(log);
+    for (uint32_t n = 0; n < log->mesh_count; n++) {
+        if (is_roce(&log->meshes[n]))
+            choose_job_gids(log, &log->meshes[n]);
+    }
+    for (uint32_t rank = 0; rank + 1 < log->node_count && rank < SAMPLED_NODES; rank++)
+        choose_unaddressed(log, &log->survey->nodes[rank], nccl);
+}
+
+/* To the port's first other routable address, in the same RoCE version. */
+static bool move_to_other_gid(const struct probe_log *log, struct extra_end *end)
+{
+    const struct port *port = endpoint_facts(log, end->usual).port;
+    const struct gid *usual = &port->gids[end->place.part];
+    for (const struct gid *gid = port->gids; gid < port->gids + port->gid_count; gid++) {
+        const struct address address = address_from_gid(gid->gid);
+        if (gid != usual && gid->type == usual->type && address_is_routable(&address))
+            return move_to_gid(end, port, gid);
+    }
+    return false;
+}
+
+void extras_follow_up(struct probe_log *log, uint32_t failed_pair)
+{
+    for (uint32_t direction = failed_pair * 2; direction < failed_pair * 2 + 2; direction++) {
+        struct extra_end from = end_at(log, from_endpoint(log, direction)),
+                         to = end_at(log, to_endpoint(log, direction));
+        const struct job_on_node job = job_at(log, from.rank);
+        const char *variable = NULL;
+        if (!is_roce(endpoint_mesh(log, from.usual)))
+            return;
+        if (job_traffic_class(&job, &variable) > 0)
+            add(log, ASK_CLASS_0, from, to);
+        if (move_to_other_gid(log, &from) && move_to_other_gid(log, &to))
+            add(log, ASK_OTHER_GID, from, to);
+    }
+}
