@@ -1,4 +1,6 @@
 /* fabric-check compare: judges saved fingerprints. */
+#include <time.h>
+
 #include "advice/advise.h"
 #include "fingerprint/json.h"
 #include "report/report.h"
@@ -30,7 +32,8 @@ static int compare(struct arena *arena, const struct options *options)
                                       .count = list.count,
                                       .settings = &options->settings,
                                       .environment = options->environment,
-                                      .part = JUDGE_ALL};
+                                      .part = JUDGE_ALL,
+                                      .now = time(NULL)};
     return report_print(judge_and_advise(arena, &input), options->json);
 }
 

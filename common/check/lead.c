@@ -1,5 +1,6 @@
 /* What the lead does: it asks for rounds until it is sure enough to judge. */
 #include <inttypes.h>
+#include <time.h>
 
 #include "advice/advise.h"
 #include "check/sightings.h"
@@ -83,7 +84,7 @@ static bool may_be_training(const struct lead *lead, const struct finding *findi
 static bool is_grave(const struct lead *lead, const struct finding *finding)
 {
     const enum severity confirm = lead->check->plan->confirm;
-    return confirm != SEVERITY_NONE && finding->severity >= confirm;
+    return confirm != SEVERITY_NONE && finding->severity >= confirm && !finding->advisory;
 }
 
 /* An order for each node that deserves another look. DOUBTS is set if one is to confirm a fault. */
@@ -212,7 +213,8 @@ const struct judgement *check_lead(struct check *check)
                                       .settings = plan->settings,
                                       .environment = plan->environment,
                                       .part = plan->part,
-                                      .alone = plan->alone};
+                                      .alone = plan->alone,
+                                      .now = time(NULL)};
 
     const struct round first = check_first_round(check);
     check->records = exchange_lead(check->exchange, &first, NULL);

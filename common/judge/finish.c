@@ -36,7 +36,7 @@ static int compare_findings(const void *left, const void *right)
         return a->rank_count > b->rank_count ? -1 : 1;
     if (a->rank_count && a->ranks[0] != b->ranks[0])
         return a->ranks[0] < b->ranks[0] ? -1 : 1;
-    return strcmp(a->message, b->message);
+    return a->message ? strcmp(a->message, b->message) : 0;
 }
 
 static struct rank_set all_named(struct judging *j, const struct finding *run, uint32_t count)
@@ -57,41 +57,40 @@ static const char *exclusion(struct judging *j, struct rank_set nodes)
     nodelist_write(&text, names, nodes.count, 0);
     const char *list = buffer_finish(&text, j->scratch);
     if (strlen(list) > LONGEST_EXCLUDE)
-        return TEXT(j, "submit again with --exclude for these %u nodes (the JSON report has them)",
-                    nodes.count);
-    return TEXT(j, "submit again with --exclude=%s", list);
+        return arena_printf(
+            j->arena,
+            "submit again with --exclude for the %u nodes named (the JSON report has them)",
+            nodes.count);
+    return arena_printf(j->arena, "submit again with --exclude=%s", list);
 }
 
-/* What the user can do about NODES, where the rule had nothing more exact to say. */
-static const char *remedy(struct judging *j, const struct finding *finding, struct rank_set nodes)
+/* Fills in what the rule left to the usual, and adds to EXCLUDED. */
+static void complete(struct judging *j, struct finding *finding, struct rank_set *excluded)
 {
-    if (finding->severity == SEVERITY_NOTE || finding->scope == SCOPE_JOB)
-        return NULL;
-    if (finding->scope == SCOPE_FABRIC || (j->input->count > 1 && nodes.count == j->input->count))
-        return "send this report to your admin and submit again later";
-    return exclusion(j, nodes);
+    if (finding->severity == SEVERITY_NOTE)
+        return;
+    finding->effect = finding->effect ? finding->effect : catalog[finding->id].effect;
+    finding->admin = finding->admin ? finding->admin : catalog[finding->id].admin;
+    j->judgement->may_hang |= j->several && !finding->aside && !(finding->traits & ONLY_SLOWS);
+    if (finding->you || finding->scope == SCOPE_JOB)
+        return;
+    const bool everywhere = j->input->count > 1 && finding->rank_count == j->input->count;
+    finding->excludes = finding->scope != SCOPE_FABRIC && (finding->tied || !everywhere);
+    finding->you = ASK_THE_ADMIN;
+    for (uint32_t i = 0; finding->excludes && i < finding->rank_count; i++)
+        rank_set_add(j, excluded, finding->ranks[i]);
 }
 
-static const char *keep(struct judging *j, const char *text)
+/* Slurm keeps only the last --exclude, so all findings advise the same. */
+static void complete_all(struct judging *j)
 {
-    struct buffer safe = {0};
-    if (!text)
-        return NULL;
-    buffer_escape(&safe, text);
-    return buffer_finish(&safe, j->arena);
-}
-
-/* RUN holds the findings of one id, severity and scope. */
-static void complete(struct judging *j, struct finding *run, uint32_t count)
-{
-    const char *usual = keep(j, remedy(j, run, all_named(j, run, count)));
-    for (struct finding *finding = run; finding < run + count; finding++) {
-        finding->you = finding->you ? finding->you : usual;
-        if (finding->severity == SEVERITY_NOTE)
-            continue;
-        finding->effect = finding->effect ? finding->effect : catalog[finding->id].effect;
-        finding->admin = finding->admin ? finding->admin : catalog[finding->id].admin;
-    }
+    struct rank_set excluded = {0};
+    for (uint32_t i = 0; i < j->finding_count; i++)
+        complete(j, &j->findings[i], &excluded);
+    j->judgement->excluded = rank_set_sorted(j->arena, excluded);
+    const char *you = exclusion(j, j->judgement->excluded);
+    for (uint32_t i = 0; i < j->finding_count; i++)
+        j->findings[i].you = j->findings[i].excludes ? you : j->findings[i].you;
 }
 
 /* A fault that most nodes have is not theirs, and draining them would cure nothing. Nodes that
@@ -134,19 +133,22 @@ void findings_finish(struct judging *j)
             j->findings[kept++] = j->findings[i];
     }
     j->finding_count = kept;
-    findings_word(j);
     sort_findings(j);
     widen_scopes(j, j->findings, kept);
-    sort_findings(j);
-    for (uint32_t first = 0, end = 0; first < kept; first = end) {
-        while (end < kept && findings_go_together(&j->findings[first], &j->findings[end]))
-            end++;
-        complete(j, &j->findings[first], end - first);
+    const struct rank_set *named = findings_weigh(j);
+    findings_word(j);
+    for (uint32_t i = 0; i < kept; i++) {
+        if (named[i].ranks == j->findings[i].ranks)
+            continue;
+        const struct rank_set sorted = rank_set_sorted(j->arena, named[i]);
+        j->findings[i].ranks = sorted.ranks;
+        j->findings[i].rank_count = sorted.count;
     }
+    sort_findings(j);
+    complete_all(j);
 
     struct judgement *judgement = j->judgement;
     judgement->verdict = verdict_of(j);
-    judgement->may_hang = j->several && judgement->verdict == VERDICT_FAIL;
     judgement->findings = j->findings;
     judgement->finding_count = kept;
     judgement->tested = j->tested;

@@ -150,6 +150,7 @@ struct finding *finding_state(struct judging *j, enum finding_id id, struct rank
                                 sorted.ranks,
                                 sorted.count,
                                 .port = UNKNOWN,
+                                .traits = catalog[id].traits,
                                 .value = keep(j, value),
                                 .wording = wording};
     return finding;

@@ -210,25 +210,37 @@ static void peer_memory_skew(struct judging *j, const struct group *model)
             ->peers = by_state[TRI_YES];
 }
 
+static bool has_firmware(const struct port_view *view)
+{
+    return port_is_rail(view) && view->hca->firmware && view->hca->part_id > 0;
+}
+
 static void firmware_skew(struct judging *j, const struct hca **examples)
 {
     struct groups groups = {0};
+    FOR_EACH_NODE (node, j->survey)
+        FOR_EACH_PORT (view, node)
+            if (has_firmware(view))
+                groups_add_within(j, &groups, node->rank, view->model, view->hca->firmware,
+                                  strlen(view->hca->firmware));
+    const struct group **usual = groups_usual_by_family(j, &groups);
+    struct faults faults = {0};
     FOR_EACH_NODE (node, j->survey) {
         FOR_EACH_PORT (view, node) {
-            const struct hca *hca = view->hca;
-            if (!port_is_rail(view) || !hca->firmware || hca->part_id <= 0)
+            if (!has_firmware(view) || strcmp(view->hca->firmware, usual[view->model]->key) == 0)
                 continue;
-            groups_add_within(j, &groups, node->rank, view->model, hca->firmware,
-                              strlen(hca->firmware));
+            faults_add(j, &faults, node->rank,
+                       (struct fault){
+                           view->hca->name,
+                           TEXT(j, "%s firmware %s", card_model(examples[view->model]).text,
+                                view->hca->firmware),
+                           SEVERITY_NOTE, SCOPE_PLACEMENT,
+                           .wording = "{nodes} {subjects} {has|have} {value}; the usual one is "
+                                      "{usual}, on {peers}",
+                           .usual = usual[view->model]->key, .peers = usual[view->model]->nodes});
         }
     }
-    const struct group **usual = groups_usual_by_family(j, &groups);
-    FOR_EACH_GROUP (group, &groups)
-        if (group != usual[group->family])
-            finding_differs(
-                j, FINDING_FIRMWARE_SKEW, group->nodes,
-                TEXT(j, "%s firmware %s", card_model(examples[group->family]).text, group->key),
-                usual[group->family]->nodes, usual[group->family]->key);
+    faults_report(j, FINDING_FIRMWARE_SKEW, &faults);
 }
 
 /* With no fabric, down ports are only a warning: there the expectation makes the error. */

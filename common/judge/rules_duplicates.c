@@ -101,52 +101,46 @@ static size_t run_end(const struct mark *marks, size_t count, size_t first)
     return end;
 }
 
-/* Two fabrics often both have the default prefix and a manager at LID 1. It shows in a LID that one
- * node has twice, or in several LIDs that recur on other ports. */
-static bool shows_twin_fabrics(const struct mark *marks, size_t count)
-{
-    size_t recurring = 0;
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        bool across = false;
-        end = run_end(marks, count, first);
-        for (size_t i = first + 1; i < end; i++) {
-            if (marks[i].rank == marks[i - 1].rank)
-                return true;
-            across |= marks[i].view->slot != marks[first].view->slot;
-        }
-        recurring += across;
-    }
-    return recurring > 1;
-}
-
 static const struct address *ip_address_of(const struct port_view *view)
 {
     return view->interface ? view->interface->address : NULL;
 }
 
-/* Different ports of nodes with several are taken for one fabric only if nothing sets them apart:
- * storage and compute fabrics differ in their cards, or in their IPoIB networks. */
-static bool are_on_one_fabric(const struct survey *survey, const struct mark *a,
-                              const struct mark *b, bool twins)
+/* Some sites put the IPoIB of all rails in one subnet, which then tells nothing. */
+static bool shares_subnet(const struct node_view *node, const struct port_view *port)
 {
+    FOR_EACH_PORT (view, node)
+        if (view != port && ip_address_of(view) &&
+            address_within(ip_address_of(view), ip_address_of(port)))
+            return true;
+    return false;
+}
+
+/* Two fabrics often both have the default prefix and a manager at LID 1. So different ports of
+ * nodes with several are on one fabric only if their manager's GUID or their IPoIB network says so.
+ */
+static bool are_on_one_fabric(const struct survey *survey, const struct mark *a,
+                              const struct mark *b)
+{
+    if (a->view->port->sm_guid && b->view->port->sm_guid)
+        return a->view->port->sm_guid == b->view->port->sm_guid;
     if (a->view->slot == b->view->slot ||
         (survey->nodes[a->rank].working_ports == 1 && survey->nodes[b->rank].working_ports == 1))
         return true;
     const struct address *ours = ip_address_of(a->view);
     const struct address *theirs = ip_address_of(b->view);
-    return !twins && a->view->model == b->view->model &&
-           (ours && theirs ? address_within(ours, theirs) : ours == theirs);
+    return a->view->model == b->view->model && ours && theirs && address_within(ours, theirs) &&
+           !shares_subnet(&survey->nodes[a->rank], a->view);
 }
 
 /* The nodes that clash among COUNT marks with one LID. */
-static struct rank_set lid_holders(struct judging *j, const struct mark *marks, size_t count,
-                                   bool twins)
+static struct rank_set lid_holders(struct judging *j, const struct mark *marks, size_t count)
 {
     struct rank_set nodes = {0};
     for (size_t i = 0; i < count; i++) {
         size_t k = 0;
         while (k < count && (marks[k].rank == marks[i].rank ||
-                             !are_on_one_fabric(j->survey, &marks[i], &marks[k], twins)))
+                             !are_on_one_fabric(j->survey, &marks[i], &marks[k])))
             k++;
         if (k < count)
             rank_set_add(j, &nodes, marks[i].rank);
@@ -169,14 +163,13 @@ static void find_port_clashes(struct judging *j, struct clashes *all,
         }
     }
     qsort(marks, count, sizeof *marks, compare_marks);
-    const bool twins = read == mark_lid && shows_twin_fabrics(marks, count);
     for (size_t first = 0, end = 0; first < count; first = end) {
         end = run_end(marks, count, first);
         if (marks[first].rank == marks[end - 1].rank)
             continue;
         struct rank_set nodes = {0};
         if (read == mark_lid)
-            nodes = lid_holders(j, marks + first, end - first, twins);
+            nodes = lid_holders(j, marks + first, end - first);
         for (size_t i = first; read == mark_guid && i < end; i++)
             rank_set_add(j, &nodes, marks[i].rank);
         struct clash *clash = add_clash(j, all, nodes);
@@ -195,6 +188,31 @@ static void find_port_clashes(struct judging *j, struct clashes *all,
     free(marks);
 }
 
+/* Without history nobody can tell the owner from the newcomer. */
+static void blame_newcomers(struct judging *j, struct finding *finding)
+{
+    enum { MAX_SORTED_OUT = 8 };
+    const struct rank_set all = finding_nodes(finding);
+    finding->tied = true;
+    for (uint32_t owner = 0; owner < all.count && all.count <= MAX_SORTED_OUT; owner++) {
+        const struct rank_set first = {&all.ranks[owner], 1};
+        struct rank_set rest = {0};
+        for (uint32_t i = 0; i < all.count; i++)
+            if (i != owner)
+                rank_set_add(j, &rest, all.ranks[i]);
+        if (!history_blames(j, finding, rest, first))
+            continue;
+        finding->ranks = rank_set_sorted(j->arena, rest).ranks;
+        finding->rank_count = rest.count;
+        finding->peers = first;
+        finding->wording = "{nodes} {has|have} {value}, which {peers} had first";
+        finding->evidence = EVIDENCE_HISTORY;
+        finding->scope = SCOPE_NODE;
+        finding->tied = false;
+        return;
+    }
+}
+
 static void report(struct judging *j, const struct clashes *all, enum severity severity)
 {
     for (uint32_t i = 0; i < all->count; i++) {
@@ -206,6 +224,7 @@ static void report(struct judging *j, const struct clashes *all, enum severity s
                              : clash->first);
         finding_about(j, clash->subject)->severity = severity;
         finding->admin = clash->admin;
+        blame_newcomers(j, finding);
     }
 }
 

@@ -5,7 +5,7 @@
 
 #include "judge/rule.h"
 
-enum { MAX_CHANGES_SHOWN = 3 };
+enum { MAX_CHANGES_SHOWN = 3, RECENT_S = 7 * 24 * 3600 };
 
 static bool is(const char *text, const char *word)
 {
@@ -136,7 +136,7 @@ static bool is_about(const struct finding *finding, const struct node_view *node
                      const struct change *change)
 {
     if (is(change->subject, "routes"))
-        return is(catalog[finding->id].history, "routes");
+        return settings_match(catalog[finding->id].history, "routes");
     if (!settings_match(catalog[finding->id].history, change->field) || is(change->after, "active"))
         return false;
     if (catalog[finding->id].traits & CARD_IS_GONE)
@@ -161,17 +161,35 @@ static const struct change *latest_cause(const struct finding *finding,
     return latest;
 }
 
-static void say_since_when(struct judging *j, struct finding *finding)
+void history_date(const struct judging *j, struct finding *finding, struct rank_set nodes)
 {
-    for (uint32_t i = 0; catalog[finding->id].history && !finding->since && i < finding->rank_count;
-         i++) {
-        const struct node_view *node = &j->survey->nodes[finding->ranks[i]];
-        const struct change *cause = latest_cause(finding, node);
-        if (!cause)
-            continue;
-        finding->since_rank = node->rank;
-        finding->since = cause->time;
+    for (uint32_t i = 0; catalog[finding->id].history && i < nodes.count; i++) {
+        const struct change *cause = latest_cause(finding, &j->survey->nodes[nodes.ranks[i]]);
+        if (cause) {
+            finding->since_rank = nodes.ranks[i];
+            finding->since = cause->time;
+            return;
+        }
     }
+}
+
+/* An old change is no suspect: jobs have run since, and the other side may just have no record. */
+bool history_blames(const struct judging *j, const struct finding *finding, struct rank_set nodes,
+                    struct rank_set others)
+{
+    int64_t first = INT64_MAX;
+    for (uint32_t i = 0; i < nodes.count; i++) {
+        const struct change *cause = latest_cause(finding, &j->survey->nodes[nodes.ranks[i]]);
+        if (!cause || !(cause->fresh || (j->input->now && cause->time > j->input->now - RECENT_S)))
+            return false;
+        first = cause->time < first ? cause->time : first;
+    }
+    for (uint32_t i = 0; nodes.count && i < others.count; i++) {
+        const struct change *cause = latest_cause(finding, &j->survey->nodes[others.ranks[i]]);
+        if (cause && (cause->fresh || cause->time >= first))
+            return false;
+    }
+    return nodes.count > 0;
 }
 
 void rules_history(struct judging *j)
@@ -179,5 +197,5 @@ void rules_history(struct judging *j)
     changed(j);
     link_flapping(j);
     for (uint32_t i = 0; i < j->finding_count; i++)
-        say_since_when(j, &j->findings[i]);
+        history_date(j, &j->findings[i], finding_nodes(&j->findings[i]));
 }

@@ -102,11 +102,11 @@ static void compare_names(struct judging *j, const struct groups *classes, const
     struct groups groups = {0};
     FOR_EACH_GROUP (class, classes) {
         const struct node_view *node = first_of(j, class);
-        const char *names =
-            named[node->rank] || is_impaired(j, node) ? NULL : fabric_names(j, node);
+        const char *names = is_impaired(j, node) ? NULL : fabric_names(j, node);
         for (uint32_t i = 0; names && i < class->nodes.count; i++)
-            groups_add_within(j, &groups, class->nodes.ranks[i], node->fabric_ports, names,
-                              strlen(names));
+            if (!named[class->nodes.ranks[i]])
+                groups_add_within(j, &groups, class->nodes.ranks[i], node->fabric_ports, names,
+                                  strlen(names));
     }
     const struct group **usual = groups_usual_by_family(j, &groups);
     FOR_EACH_GROUP (group, &groups)
@@ -116,6 +116,68 @@ static void compare_names(struct judging *j, const struct groups *classes, const
                 ->wording = "{nodes} {has|have} {value} for the fabric; {peers} {has|have} {usual}";
 }
 
+/* Whether the two have the same cards in the same places, two of which have each other's names. A
+ * card more or less shifts the names but keeps their order, and a virtual bus has no order. */
+static bool find_swap(const struct node_view *node, const struct node_view *usual,
+                      const struct port_view *swapped[2])
+{
+    const struct port_view *last = NULL;
+    for (uint32_t i = 0; i < node->port_count; i++) {
+        const struct port_view *view = &node->ports[i];
+        if (node->port_count != usual->port_count || !view->hca->pci || !usual->ports[i].hca->pci ||
+            strcmp(view->hca->pci, usual->ports[i].hca->pci) != 0 || view->hca->virtual_function)
+            return false;
+    }
+    FOR_EACH_PORT (view, node) {
+        FOR_EACH_PORT (namesake, usual) {
+            if (view->role != ROLE_FABRIC || !view->hca->name || !namesake->hca->name ||
+                view->port->number != namesake->port->number ||
+                strcmp(view->hca->name, namesake->hca->name) != 0)
+                continue;
+            if (last && namesake < last && node->ports[last - usual->ports].hca->name) {
+                swapped[0] = &node->ports[last - usual->ports];
+                swapped[1] = last;
+                return true;
+            }
+            last = namesake;
+        }
+    }
+    return false;
+}
+
+static void compare_places(struct judging *j, bool *named)
+{
+    struct groups groups = {0};
+    struct buffer key = {0};
+    FOR_EACH_NODE (node, j->survey) {
+        buffer_clear(&key);
+        FOR_EACH_PORT (view, node)
+            if (view->role == ROLE_FABRIC && view->hca->name)
+                buffer_append(&key, view->hca->name, strlen(view->hca->name) + 1);
+        if (takes_part(j, node) && !named[node->rank] && key.size &&
+            node->fingerprint->virtual_machine != TRI_YES)
+            groups_add_within(j, &groups, node->rank, node->hardware, key.data, key.size);
+    }
+    buffer_free(&key);
+    const struct group **usual = groups_usual_by_family(j, &groups);
+    FOR_EACH_GROUP (group, &groups) {
+        const struct group *theirs = usual[group->family];
+        const struct port_view *swapped[2];
+        if (group == theirs || !find_swap(first_of(j, group), first_of(j, theirs), swapped))
+            continue;
+        struct finding *finding =
+            finding_differs(j, FINDING_DEVICE_NAME_SKEW, group->nodes,
+                            TEXT(j, "%s at %s", swapped[0]->hca->name, swapped[0]->hca->pci),
+                            theirs->nodes, TEXT(j, "%s there", swapped[1]->hca->name));
+        finding_about(j, swapped[0]->hca->name);
+        finding_about(j, swapped[1]->hca->name)->severity = SEVERITY_WARNING;
+        finding->effect =
+            "a name picks another GPU's rail there, so traffic crosses rails or hangs";
+        for (uint32_t i = 0; i < group->nodes.count; i++)
+            named[group->nodes.ranks[i]] = true;
+    }
+}
+
 void rules_names(struct judging *j)
 {
     if (j->survey->fabric_in_doubt)
@@ -123,5 +185,6 @@ void rules_names(struct judging *j)
     const struct groups classes = group_by_class(j);
     bool *named = ARENA_NEW(j->scratch, bool, j->survey->node_count);
     compare_roles(j, &classes, named);
+    compare_places(j, named);
     compare_names(j, &classes, named);
 }

@@ -45,10 +45,12 @@ struct side {
     struct rank_set nodes;
 };
 
-/* Sorts NETWORK's entries by value and, with BY_SUBNET, by subnet. Gives for each entry the side
- * that it differs from, or NULL. */
+/* Which entries are compared with each other. */
+enum comparing { ALL_ENTRIES, BY_SUBNET, BY_NAME };
+
+/* Sorts NETWORK's entries by value. Gives for each entry the side that it differs from, or NULL. */
 static struct side **find_odd(struct judging *j, struct address_run network,
-                              int32_t (*read)(const struct entry *entry), bool by_subnet)
+                              int32_t (*read)(const struct entry *entry), enum comparing comparing)
 {
     const size_t count = (size_t)(network.end - network.first);
     struct intern subnets = {.arena = j->scratch};
@@ -60,7 +62,9 @@ static struct side **find_odd(struct judging *j, struct address_run network,
         const struct address subnet = address_network(entry->address);
         if (value == UNKNOWN)
             continue;
-        const uint32_t family = by_subnet ? intern_add(&subnets, &subnet, sizeof subnet) : 0;
+        uint32_t family = comparing == BY_SUBNET ? intern_add(&subnets, &subnet, sizeof subnet) : 0;
+        if (comparing == BY_NAME)
+            family = intern_add(&subnets, &entry->view->name, sizeof entry->view->name);
         const uint32_t number =
             groups_add_within(j, &groups, entry->rank, family, &value, sizeof value);
         numbers[entry - network.first] = number;
@@ -86,55 +90,65 @@ static struct side **find_odd(struct judging *j, struct address_run network,
     return odd;
 }
 
-/* Whether NODE itself has a subnet of LENGTH that overlaps ENTRY's. Then it is by design: a wide
- * network on one interface, and a part of it on another. */
-static bool has_length_too(const struct node_view *node, const struct entry *entry, uint8_t length)
+/* Whether some node has two interfaces in NETWORK. That may be by design: a wide network on one,
+ * and a part of it on the other. Or a wrong mask has swallowed the next rail. */
+static bool spans_interfaces(struct address_run network, const struct interface_view **seen)
 {
-    FOR_EACH_INTERFACE (view, node) {
-        for (int32_t i = 0; view->examined && i < view->interface->address_count; i++) {
-            const struct address *address = &view->interface->addresses[i];
-            if (address->length == length && (address_within(address, entry->address) ||
-                                              address_within(entry->address, address)))
-                return true;
-        }
+    bool spans = false;
+    FOR_EACH_ENTRY (entry, network) {
+        spans |= seen[entry->rank] && seen[entry->rank] != entry->view;
+        seen[entry->rank] = entry->view;
+    }
+    FOR_EACH_ENTRY (entry, network)
+        seen[entry->rank] = NULL;
+    return spans;
+}
+
+/* Whether ENTRY's interface has an overlapping address of that LENGTH too. */
+static bool has_length_too(const struct entry *entry, uint8_t length)
+{
+    for (int32_t i = 0; i < entry->view->interface->address_count; i++) {
+        const struct address *address = &entry->view->interface->addresses[i];
+        if (address->length == length &&
+            (address_within(address, entry->address) || address_within(entry->address, address)))
+            return true;
     }
     return false;
 }
 
 /* A third, wider subnet may be all that puts two into one run. */
-static bool overlaps_length(const struct judging *j, const struct entry *entry, uint8_t length)
+static bool overlaps(const struct judging *j, const struct entry *entry, const struct entry *usual,
+                     bool by_name)
 {
     struct address wider = *entry->address;
-    if (length > wider.length)
-        return true;
-    wider.length = length;
+    wider.length = usual->address->length < wider.length ? usual->address->length : wider.length;
     wider = address_network(&wider);
     const struct entry *entries = j->book->entries;
     for (uint32_t i = entries_search(entries, j->book->count, &wider, false);
          i < j->book->count && address_within(entries[i].address, &wider); i++)
-        if (read_length(&entries[i]) == length)
+        if (read_length(&entries[i]) == usual->address->length &&
+            (!by_name || entries[i].view->name == usual->view->name))
             return true;
     return false;
 }
 
-static void find_netmasks(struct judging *j, struct address_run network, struct faults *faults)
+static void find_netmasks(struct judging *j, struct address_run network, bool by_name,
+                          struct faults *faults)
 {
-    struct side **odd = find_odd(j, network, read_length, false);
-    const struct address *checked = NULL;
-    bool overlaps = false;
+    struct side **odd = find_odd(j, network, read_length, by_name ? BY_NAME : ALL_ENTRIES);
+    const struct entry *checked = NULL;
+    bool overlapping = false;
     FOR_EACH_ENTRY (entry, network) {
         const struct side *theirs = odd[entry - network.first];
         if (!theirs)
             continue;
-        const uint8_t length = theirs->example->address->length;
-        if (!checked || checked->length != entry->address->length ||
-            !address_within(entry->address, checked))
-            overlaps = overlaps_length(j, entry, length);
-        checked = entry->address;
-        const struct node_view *node = &j->survey->nodes[entry->rank];
-        const struct node_view *peer = &j->survey->nodes[theirs->example->rank];
-        if (!overlaps || has_length_too(node, entry, length) ||
-            has_length_too(peer, theirs->example, entry->address->length))
+        if (!checked || odd[checked - network.first] != theirs ||
+            checked->address->length != entry->address->length ||
+            !address_within(entry->address, checked->address))
+            overlapping = overlaps(j, entry, theirs->example, by_name);
+        checked = entry;
+        if (!overlapping || has_length_too(entry, theirs->example->address->length) ||
+            has_length_too(theirs->example, entry->address->length))
             continue;
         const struct address subnet = address_network(theirs->example->address);
         faults_add(
@@ -161,7 +175,7 @@ static enum severity mtu_severity(const struct judging *j, const struct entry *o
 
 static void find_mtus(struct judging *j, struct address_run network, struct faults *faults)
 {
-    struct side **odd = find_odd(j, network, read_mtu, true);
+    struct side **odd = find_odd(j, network, read_mtu, BY_SUBNET);
     FOR_EACH_ENTRY (entry, network) {
         const struct side *theirs = odd[entry - network.first];
         const enum severity severity =
@@ -204,11 +218,13 @@ void rules_networks(struct judging *j)
 {
     struct faults netmasks = {0};
     struct faults mtus = {0};
+    const struct interface_view **seen =
+        ARENA_NEW(j->scratch, const struct interface_view *, j->survey->node_count);
     for (uint32_t first = 0, end = 0; first < j->book->count; first = end) {
         end = address_book_network_end(j->book, first);
         const struct address_run network = {&j->book->entries[first], &j->book->entries[end]};
         if (differs_within(network, read_length))
-            find_netmasks(j, network, &netmasks);
+            find_netmasks(j, network, spans_interfaces(network, seen), &netmasks);
         if (differs_within(network, read_mtu))
             find_mtus(j, network, &mtus);
     }

@@ -14,6 +14,7 @@ struct partition {
     uint32_t full, limited; /* how many nodes */
     int32_t index;          /* UNKNOWN if it differs between them */
     uint16_t key;
+    bool rivalled; /* of the best one: some partition has every node as a full member */
 };
 
 struct table {
@@ -64,22 +65,43 @@ static struct partition best_partition(struct judging *j, const struct rail *rai
         if (!i || joined(&all[i]) > joined(&best) ||
             (joined(&all[i]) == rail->members && ease_of_use(&all[i]) > ease_of_use(&best)))
             best = all[i];
+    for (uint32_t i = 0; i < count; i++)
+        best.rivalled |= all[i].full == rail->members;
     return best;
 }
 
 static void blame(struct judging *j, struct faults *faults, const struct rail *rail,
-                  struct rank_set nodes, enum severity severity, const char *detail)
+                  struct rank_set nodes, struct fault fault)
 {
+    fault.scope = SCOPE_PLACEMENT;
     for (uint32_t i = 0; i < nodes.count; i++) {
         const struct port_view *port = NULL;
         FOR_EACH_PORT (view, &j->survey->nodes[nodes.ranks[i]])
             if (rail->example ? view->slot == rail->example->slot : !port && port_is_rail(view))
                 port = view;
+        fault.port = port;
+        fault.name = port ? port->hca->name : NULL;
         if (port)
-            faults_add(
-                j, faults, nodes.ranks[i],
-                (struct fault){port->hca->name, detail, severity, SCOPE_PLACEMENT, .port = port});
+            faults_add(j, faults, nodes.ranks[i], fault);
     }
+}
+
+static const char absent[] = "{nodes} {subjects}: not in partition {value}, unlike {peers}";
+static const char apart[] = "{nodes} {subjects}: in no partition with the other nodes";
+static const char limited[] =
+    "{nodes} {subjects}: only limited members of partition {value}, and two of those cannot talk";
+static const char lone_limited[] =
+    "{nodes} {subjects}: only a limited member of partition {value}, unlike {peers}";
+
+/* One limited member works with full ones, and may be meant; but hardly on one rail of a node. */
+static bool has_full_rail(const struct node_view *node, uint16_t partition)
+{
+    FOR_EACH_PORT (view, node) {
+        const int32_t index = pkey_find(view->port->pkeys, view->port->pkey_count, partition);
+        if (port_is_rail(view) && index != UNKNOWN && view->port->pkeys[index] & PKEY_FULL_MEMBER)
+            return true;
+    }
+    return false;
 }
 
 static void blame_outsiders(struct judging *j, struct faults *faults, const struct rail *rail,
@@ -91,18 +113,27 @@ static void blame_outsiders(struct judging *j, struct faults *faults, const stru
         const struct table table = table_of(rail, group);
         const int32_t index = best->key ? pkey_find(table.keys, table.count, best->key) : UNKNOWN;
         int standing = index == UNKNOWN ? ABSENT : JOINED;
-        if (index != UNKNOWN && !(table.keys[index] & PKEY_FULL_MEMBER) && best->limited > 1)
+        if (index != UNKNOWN && !(table.keys[index] & PKEY_FULL_MEMBER))
             standing = LIMITED;
         for (uint32_t i = 0; i < group->nodes.count; i++)
             rank_set_add(j, &sets[standing], group->nodes.ranks[i]);
     }
-    blame(j, faults, rail, sets[ABSENT], SEVERITY_ERROR,
-          sets[JOINED].count ? TEXT(j, ": not in partition 0x%04x, unlike %s", best->key,
-                                    hostlist(j, sets[JOINED]))
-                             : ": in no partition with the other nodes");
-    blame(j, faults, rail, sets[LIMITED], SEVERITY_ERROR,
-          TEXT(j, ": only limited members of partition 0x%04x, and two of those cannot talk",
-               best->key));
+    const char *key = TEXT(j, "0x%04x", best->key);
+    blame(j, faults, rail, sets[ABSENT],
+          (struct fault){.detail = key,
+                         .severity = SEVERITY_ERROR,
+                         .wording = sets[JOINED].count ? absent : apart,
+                         .peers = sets[JOINED]});
+    if (best->limited > 1)
+        blame(j, faults, rail, sets[LIMITED],
+              (struct fault){.detail = key, .severity = SEVERITY_ERROR, .wording = limited});
+    else if (!sets[ABSENT].count && sets[LIMITED].count &&
+             has_full_rail(&j->survey->nodes[sets[LIMITED].ranks[0]], best->key))
+        blame(j, faults, rail, sets[LIMITED],
+              (struct fault){.detail = key,
+                             .severity = SEVERITY_WARNING,
+                             .wording = lone_limited,
+                             .peers = sets[JOINED]});
 }
 
 static void compare_indices(struct judging *j, struct faults *faults, const struct rail *rail,
@@ -117,14 +148,20 @@ static void compare_indices(struct judging *j, struct faults *faults, const stru
     }
     const struct group *usual = groups_usual(&indices);
     FOR_EACH_GROUP (group, &indices) {
-        const char *ours = TEXT(j, ": the common partition 0x%04x is at index %d", best->key,
-                                *(const int32_t *)group->key);
-        if (indices.count == 1)
-            blame(j, faults, rail, group->nodes, SEVERITY_NOTE, TEXT(j, "%s, not at 0", ours));
-        else if (group != usual)
-            blame(j, faults, rail, group->nodes, SEVERITY_WARNING,
-                  TEXT(j, "%s; on %s it is at %d", ours, hostlist(j, usual->nodes),
-                       *(const int32_t *)usual->key));
+        struct fault fault = {
+            .detail = TEXT(j, "0x%04x is at index %d", best->key, *(const int32_t *)group->key),
+            .severity = SEVERITY_NOTE,
+            .wording = "{nodes} {subjects}: the common partition {value}, not at 0"};
+        if (group != usual)
+            fault = (struct fault){
+                .detail = fault.detail,
+                .severity = SEVERITY_WARNING,
+                .wording =
+                    "{nodes} {subjects}: the common partition {value}; on {peers} it is at {usual}",
+                .usual = TEXT(j, "%d", *(const int32_t *)usual->key),
+                .peers = usual->nodes};
+        if (indices.count == 1 || group != usual)
+            blame(j, faults, rail, group->nodes, fault);
     }
 }
 
@@ -135,7 +172,7 @@ static bool judge_rail(struct judging *j, struct faults *faults, const struct ra
     if (rail->members < 2)
         return true;
     const struct partition best = best_partition(j, rail);
-    if (joined(&best) < rail->members)
+    if (joined(&best) < rail->members || (!best.rivalled && rail->example))
         blame_outsiders(j, faults, rail, &best);
     else if (best.index != 0 && indexed)
         compare_indices(j, faults, rail, &best);
@@ -215,18 +252,27 @@ void rules_partitions(struct judging *j)
         }
     }
     struct faults faults = {0};
-    bool whole_is_joined = true;
+    bool whole_is_joined = true, some_rail_works = false;
     if (has_unlike_nodes(j, rails)) {
         struct rail whole = {0};
         const bool indexed = gather_nodes(j, &whole);
         whole_is_joined = judge_rail(j, &faults, &whole, indexed) && !(indexed && faults.count);
     }
     for (uint32_t slot = 0; whole_is_joined && slot < j->survey->slot_count; slot++)
-        judge_rail(j, &faults, &rails[slot], true);
+        some_rail_works |= judge_rail(j, &faults, &rails[slot], true) && rails[slot].members > 1;
     faults_fold(j, &faults);
     FOR_EACH_FAULT (fault, &faults) {
         struct finding *finding = fault_report(j, FINDING_PKEY_MISMATCH, fault);
-        if (fault->severity == SEVERITY_WARNING)
+        finding->traits |= some_rail_works ? 0 : LEAVES_NO_NETWORK;
+        /* A limited member reaches the full ones, so a probe that passed says nothing of it. */
+        if (fault->wording == absent || fault->wording == apart ||
+            (fault->wording == limited && fault->nodes.count == j->survey->heard_count))
+            finding->traits |= RDMA_DECIDES;
+        if (fault->wording == limited || fault->wording == lone_limited)
+            finding->traits &= ~(unsigned)SYMMETRIC;
+        if (fault->wording == lone_limited)
+            finding->effect = "it reaches full members only: not itself, nor a second node like it";
+        else if (fault->severity == SEVERITY_WARNING)
             finding->effect =
                 "libraries that use one P_Key index on all nodes hang when they connect";
     }

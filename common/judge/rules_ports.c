@@ -106,8 +106,45 @@ static enum severity down_severity(const struct judging *j, const struct port_vi
                                                                                  : SEVERITY_NONE;
 }
 
+/* A port that is down beside a linked one on the same card may just have no cable. */
+static bool is_dead_card(const struct node_view *node, const struct port_view *port)
+{
+    FOR_EACH_PORT (view, node)
+        if (port_is_linked(view->port) && is_same_card(view->hca, port->hca))
+            return false;
+    return is_down(port);
+}
+
+/* For a port with neither LID nor address, what the number of rails says: nobody builds a node with
+ * six of its eight cards cabled. COUNTS is as from count_ports_up(). */
+static enum severity gap_severity(const struct judging *j, const struct node_view *node,
+                                  const struct port_view *port, const uint32_t *counts)
+{
+    const uint32_t up = ports_not_down(node), gpus = node_gpu_count(node);
+    if (!node->hcas_known || j->survey->fabric_in_doubt || !is_dead_card(node, port))
+        return SEVERITY_NONE;
+    if (port->role == ROLE_FABRIC && j->survey->slots[port->slot].active) {
+        uint32_t whole = 0, rest = 0;
+        for (uint32_t count = 0; count <= node->fabric_ports; count++)
+            *(count > up && count >= MANY_RAILS && rails_are_whole(count, gpus) ? &whole : &rest) +=
+                counts[count];
+        const int signs = (whole >= rest) + !rails_are_whole(up, gpus);
+        return !whole || !signs ? SEVERITY_NONE : signs == 1 ? SEVERITY_WARNING : SEVERITY_ERROR;
+    }
+    uint32_t rails = 0, dead = 0;
+    FOR_EACH_PORT (view, node) {
+        const bool sibling = view->model == port->model && view->kind == port->kind;
+        rails += sibling && view->role == ROLE_FABRIC && j->survey->slots[view->slot].linked;
+        dead += sibling && !j->survey->slots[view->slot].linked && is_dead_card(node, view);
+    }
+    const bool gap = !rails_are_whole(rails, gpus) && rails_are_whole(rails + dead, gpus) &&
+                     (rails > MANY_RAILS || (rails && rails + dead == gpus));
+    return gap && !j->survey->slots[port->slot].linked && !j->survey->devices ? SEVERITY_WARNING
+                                                                              : SEVERITY_NONE;
+}
+
 static void find_down(struct judging *j, const struct node_view *node, bool failing,
-                      struct faults *faults)
+                      const uint32_t *counts, struct faults *faults)
 {
     uint32_t worst = 0;
     FOR_EACH_PORT (view, node)
@@ -117,11 +154,15 @@ static void find_down(struct judging *j, const struct node_view *node, bool fail
         if (!is_down(view) || (view->hca->status > HCA_OK && view->role == ROLE_FABRIC))
             continue;
         const bool named = failing && view->role == ROLE_FABRIC && suspicion(j, view) == worst;
-        const enum severity severity = named ? SEVERITY_ERROR : down_severity(j, view);
+        enum severity severity = named ? SEVERITY_ERROR : down_severity(j, view);
+        const enum severity gap =
+            severity < SEVERITY_WARNING ? gap_severity(j, node, view, counts) : SEVERITY_NONE;
+        severity = gap ? gap : severity;
         const char *physical = view->port->physical ? view->port->physical : "";
         if (severity)
             faults_add(j, faults, node->rank,
-                       (struct fault){view->hca->name, physical, severity, .port = view});
+                       (struct fault){view->hca->name, physical, severity, .port = view,
+                                      .usual = view->port->switch_port.name});
     }
 }
 
@@ -131,6 +172,12 @@ static void report_down(struct judging *j, struct sound_peers *peers, struct fau
 {
     const bool disabled = strcmp(fault->detail, "disabled") == 0;
     fault->detail = *fault->detail ? TEXT(j, "down (%s)", fault->detail) : "down";
+    const int32_t switch_port =
+        fault->nodes.count * fault->name_count == 1 ? fault->port->port->switch_port.port : UNKNOWN;
+    if (fault->usual)
+        fault->detail = TEXT(j, "%s, last seen on switch %s%s", fault->detail, fault->usual,
+                             switch_port > 0 ? TEXT(j, " port %d", switch_port) : "");
+    fault->usual = "active";
     fault->peers = sound_peers(j, peers, fault->port);
     if (fault->peers.count)
         fault->wording = IS_DOWN "; {it is|they are} active on {peers}";
@@ -139,6 +186,8 @@ static void report_down(struct judging *j, struct sound_peers *peers, struct fau
                                                 : IS_DOWN ", but still {has|have} a LID";
     else if (fault->severity == SEVERITY_ERROR)
         fault->wording = IS_DOWN "; the other nodes have more active ports";
+    else if (fault->severity == SEVERITY_WARNING)
+        fault->wording = IS_DOWN "; the other cards of that model are active";
     else
         fault->wording = IS_DOWN "; nothing shows that it is in use";
     struct finding *finding = fault_report(j, FINDING_PORT_DOWN, fault);
@@ -167,7 +216,7 @@ static void port_down(struct judging *j)
         const bool failing = node->hcas_known && !is_impaired(j, node) &&
                              ((!up && any_active && !j->survey->fabric_in_doubt) ||
                               has_fewer_than_most(node, up, counts[node->hardware]));
-        find_down(j, node, failing, &faults);
+        find_down(j, node, failing, counts[node->hardware], &faults);
     }
     faults_fold(j, &faults);
     struct sound_peers peers = {is_active, NULL};
@@ -224,6 +273,12 @@ static enum severity slow_severity(const struct judging *j, const struct port_vi
     return view->role == ROLE_FABRIC || stands_out ? SEVERITY_WARNING : SEVERITY_NOTE;
 }
 
+static const char *rate_of(struct judging *j, const struct port_view *view)
+{
+    return TEXT(j, "%g Gb/s%s", view->port->gbps,
+                view->port->lanes > 0 ? TEXT(j, " (%dx)", view->port->lanes) : "");
+}
+
 static void find_slow(struct judging *j, struct faults *faults)
 {
     struct intern seen = {.arena = j->scratch};
@@ -239,12 +294,9 @@ static void find_slow(struct judging *j, struct faults *faults)
         FOR_EACH_PORT (view, node) {
             if (!is_slow(j, view))
                 continue;
-            char lanes[32] = "";
-            if (view->port->lanes > 0)
-                snprintf(lanes, sizeof lanes, " (%dx)", view->port->lanes);
             faults_add(j, faults, node->rank,
                        (struct fault){
-                           view->hca->name, TEXT(j, "%g Gb/s%s", view->port->gbps, lanes),
+                           view->hca->name, rate_of(j, view),
                            slow_severity(j, view, sound_peers(j, &fast, view)),
                            is_slow_for_its_kind(&seen, node, view) ? SCOPE_NODE : SCOPE_PLACEMENT,
                            view,
@@ -252,6 +304,47 @@ static void find_slow(struct judging *j, struct faults *faults)
                            TEXT(j, "%g Gb/s", j->survey->slots[view->slot].gbps),
                            .peers = sound_peers(j, &fast, view)});
         }
+    }
+}
+
+/* The rails of PORT's model on NODE that are faster, and in FASTEST their rate. */
+static uint32_t faster_siblings(const struct node_view *node, const struct port_view *port,
+                                double *fastest)
+{
+    uint32_t count = 0;
+    FOR_EACH_PORT (view, node) {
+        if (!port_is_rail(view) || view->model != port->model || view->kind != port->kind ||
+            view->port->gbps <= port->port->gbps)
+            continue;
+        count++;
+        *fastest = view->port->gbps > *fastest ? view->port->gbps : *fastest;
+    }
+    return count;
+}
+
+/* Where no peer has a port faster, its siblings tell. What several nodes agree on, or what is left
+ * over beside a whole set of rails, may be meant; an InfiniBand link of one lane never is. */
+static void find_slower_than_siblings(struct judging *j, const struct node_view *node,
+                                      struct faults *faults)
+{
+    FOR_EACH_PORT (view, node) {
+        double fastest = 0;
+        if (!port_is_rail(view) || view->port->gbps <= 0 || view->hca->part_id <= 0 ||
+            !is_at_full_rate(j, view))
+            continue;
+        const uint32_t faster = faster_siblings(node, view, &fastest);
+        const bool one_lane = view->kind != KIND_ETHERNET && view->port->lanes == 1;
+        if (!faster || (!one_lane && (faster * 2 <= node->working_ports ||
+                                      rails_are_whole(faster, node_gpu_count(node)))))
+            continue;
+        faults_add(
+            j, faults, node->rank,
+            (struct fault){view->hca->name, rate_of(j, view),
+                           one_lane || j->survey->slots[view->slot].active == 1 ? SEVERITY_WARNING
+                                                                                : SEVERITY_NOTE,
+                           SCOPE_NODE, view,
+                           "{nodes} {subjects} {is|are} at {value}; the other rails are at {usual}",
+                           .usual = TEXT(j, "%g Gb/s", fastest)});
     }
 }
 
@@ -264,9 +357,15 @@ static void port_slow(struct judging *j)
             any |= is_slow(j, view);
     if (any)
         find_slow(j, &faults);
+    FOR_EACH_NODE (node, j->survey)
+        find_slower_than_siblings(j, node, &faults);
     faults_fold(j, &faults);
     FOR_EACH_FAULT (fault, &faults) {
         struct finding *finding = fault_report(j, FINDING_PORT_SLOW, fault);
+        double fastest = 0;
+        finding->agreeing =
+            fault->peers.count +
+            faster_siblings(&j->survey->nodes[fault->nodes.ranks[0]], fault->port, &fastest);
         if (fault->scope == SCOPE_PLACEMENT && fault->severity > SEVERITY_NOTE)
             finding->admin = "if these nodes are built that way, keep them apart with Features=; "
                              "if not, check the cables (iblinkinfo)";

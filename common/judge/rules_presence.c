@@ -146,10 +146,8 @@ static bool find_unusable(struct judging *j, const struct uses *uses, const stru
 /* The second function of a bonded Ethernet card has no RDMA device, by design. */
 static bool is_bonded(const struct node_view *node, const struct hca *function)
 {
-    const size_t card = function->pci ? strcspn(function->pci, ".") : 0;
     FOR_EACH_PORT (view, node)
-        if (card && view->kind == KIND_ETHERNET && view->hca->pci &&
-            strncmp(view->hca->pci, function->pci, card + 1) == 0)
+        if (view->kind == KIND_ETHERNET && is_same_card(view->hca, function))
             return true;
     return false;
 }

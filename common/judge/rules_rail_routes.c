@@ -211,7 +211,9 @@ void rules_rail_routes(struct judging *j)
     for (uint32_t i = 0; i < lost_count; i++)
         blame(&rails, lost[i], LEAST_LOOKUPS_BACK + LOOKUPS_BACK / lost_count, &faults);
     faults_fold(j, &faults);
-    FOR_EACH_FAULT (fault, &faults)
-        fault_report(j, FINDING_ROUTE_MISSING, fault)->effect =
-            "connections over that interface time out, and the job hangs or aborts";
+    FOR_EACH_FAULT (fault, &faults) {
+        struct finding *finding = fault_report(j, FINDING_ROUTE_MISSING, fault);
+        finding->effect = "connections over that interface time out, and the job hangs or aborts";
+        finding->traits |= fault->severity == SEVERITY_ERROR ? RDMA_DECIDES : TCP_DECIDES;
+    }
 }

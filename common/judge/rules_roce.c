@@ -8,8 +8,6 @@ struct peers {
     uint32_t with_family[2]; /* IPv4, IPv6 */
     enum gid_type version[2];
     int first_family; /* 1 more than the index of the first peer's, to settle a tie */
-    int32_t mtu;
-    uint32_t mtu_rank; /* one that has it */
 };
 
 struct study {
@@ -43,14 +41,6 @@ static void count_gid(struct peers *peers, int family, enum gid_type version)
     peers->version[family] = version > peers->version[family] ? version : peers->version[family];
 }
 
-static void count_mtu(struct peers *peers, int32_t mtu, uint32_t rank)
-{
-    if (mtu > peers->mtu) {
-        peers->mtu = mtu;
-        peers->mtu_rank = rank;
-    }
-}
-
 static void study_node(struct judging *j, struct study *study, const struct node_view *node)
 {
     struct peers own = {0};
@@ -58,8 +48,6 @@ static void study_node(struct judging *j, struct study *study, const struct node
         if (!is_roce_rail(view))
             continue;
         struct peers *peers = peers_of(j, study, node, view);
-        count_mtu(peers, view->port->mtu, node->rank);
-        count_mtu(&study->job, view->port->mtu, node->rank);
         for (int family = 0; family < 2; family++) {
             const struct gid *gid = port_best_gid(view->port, families[family]);
             if (gid) {
@@ -103,7 +91,8 @@ static void blame_gid(struct judging *j, struct faults *faults, const struct nod
              "active with no %saddress (GID) for routable IPv%d, unlike its peers",
              version == GID_ROCE_V2 ? "RoCE v2 " : "", families[family]);
     faults_add(j, faults, node->rank,
-               (struct fault){view->hca->name, detail, SEVERITY_ERROR, .port = view});
+               (struct fault){view->hca->name, detail, SEVERITY_ERROR, .port = view,
+                              .wording = "{nodes} {subjects} {is|are} {value}"});
 }
 
 /* Gives the range of the usable GIDs' indices in INDICES. */
@@ -127,27 +116,74 @@ static void check_gids(struct judging *j, struct study *study, const struct node
     }
 }
 
-static void check_mtu(struct judging *j, struct study *study, const struct node_view *node,
-                      struct faults *faults)
+static int32_t mtu_of(const struct group *group)
 {
-    /* A node that has lost a rail may be left with its storage port, whose MTU is meant to be low.
-     */
-    bool meets_job = is_impaired(j, node);
+    return *(const int32_t *)group->key;
+}
+
+/* The port of NODE that stands for its FAMILY: one of the study's ports or, past those, its best.
+ */
+static const struct port_view *port_in(struct judging *j, struct study *study,
+                                       const struct node_view *node, uint32_t family)
+{
+    const struct port_view *found = NULL;
     FOR_EACH_PORT (view, node)
-        meets_job |=
-            is_roce_rail(view) && (view->port->mtu <= 0 || view->port->mtu >= study->job.mtu);
-    FOR_EACH_PORT (view, node) {
-        if (!is_roce_rail(view) || view->port->mtu <= 0 || view->port->mtu >= study->job.mtu)
-            continue;
-        const struct peers *peers = meets_job ? peers_of(j, study, node, view) : &study->job;
-        if (view->port->mtu >= peers->mtu)
-            continue;
-        char detail[160];
-        snprintf(detail, sizeof detail, "at RoCE MTU %d; peers such as %s are at %d",
-                 view->port->mtu, j->survey->nodes[peers->mtu_rank].name, peers->mtu);
-        faults_add(j, faults, node->rank,
-                   (struct fault){view->hca->name, detail, SEVERITY_ERROR, .port = view});
+        if (is_roce_rail(view) &&
+            (family < study->count ? peers_of(j, study, node, view) == &study->by_port[family]
+                                   : !found || view->port->mtu > found->port->mtu))
+            found = view;
+    return found;
+}
+
+/* The few are named, whether they are above or below the rest; of equal sides, the lower. */
+static void blame_mtus(struct judging *j, struct study *study, const struct groups *groups,
+                       bool *named, struct faults *faults)
+{
+    const struct group **usual = groups_usual_by_family(j, groups);
+    FOR_EACH_GROUP (group, groups)
+        if (group->nodes.count == usual[group->family]->nodes.count &&
+            mtu_of(group) > mtu_of(usual[group->family]))
+            usual[group->family] = group;
+    FOR_EACH_GROUP (group, groups) {
+        const struct group *theirs = usual[group->family];
+        for (uint32_t i = 0; group != theirs && i < group->nodes.count; i++) {
+            const struct port_view *view =
+                port_in(j, study, &j->survey->nodes[group->nodes.ranks[i]], group->family);
+            named[group->nodes.ranks[i]] = true;
+            faults_add(
+                j, faults, group->nodes.ranks[i],
+                (struct fault){
+                    view->hca->name, TEXT(j, "%d", mtu_of(group)), SEVERITY_ERROR, SCOPE_NODE, view,
+                    "{nodes} {subjects} {is|are} at RoCE MTU {value}; {peers} {is|are} at {usual}",
+                    TEXT(j, "%d", mtu_of(theirs)), .peers = theirs->nodes});
+        }
     }
+}
+
+/* Like nodes are compared port by port, and then all nodes by their best port. */
+static void compare_mtus(struct judging *j, struct study *study, struct faults *faults)
+{
+    struct groups by_port = {0}, by_node = {0};
+    bool *named = ARENA_NEW(j->scratch, bool, j->survey->node_count);
+    FOR_EACH_NODE (node, j->survey)
+        FOR_EACH_PORT (view, node)
+            if (node->hcas_known && is_roce_rail(view) && view->port->mtu > 0)
+                groups_add_within(j, &by_port, node->rank,
+                                  (uint32_t)(peers_of(j, study, node, view) - study->by_port),
+                                  &view->port->mtu, sizeof(int32_t));
+    blame_mtus(j, study, &by_port, named, faults);
+    FOR_EACH_NODE (node, j->survey) {
+        /* A node that has lost a rail may be left with its storage port, whose MTU is meant to be
+         * low. */
+        bool known = node->hcas_known && !named[node->rank] && !is_impaired(j, node);
+        FOR_EACH_PORT (view, node)
+            known &= !is_roce_rail(view) || view->port->mtu > 0;
+        const struct port_view *best = known ? port_in(j, study, node, study->count) : NULL;
+        if (best)
+            groups_add_within(j, &by_node, node->rank, study->count, &best->port->mtu,
+                              sizeof(int32_t));
+    }
+    blame_mtus(j, study, &by_node, named, faults);
 }
 
 static const char *index_text(struct judging *j, const struct group *group)
@@ -173,7 +209,9 @@ static void report(struct judging *j, enum finding_id id, struct faults *faults)
     faults_fold(j, faults);
     FOR_EACH_FAULT (fault, faults) {
         struct finding *finding = fault_report(j, id, fault);
-        finding->wording = "{nodes} {subjects} {is|are} {value}";
+        /* With an address of another kind than a peer's, either may be the wrong one. */
+        if (port_best_gid(fault->port->port, 0))
+            finding->traits |= SYMMETRIC;
         const struct interface_view *interface = fault->port->interface;
         if (interface && id == FINDING_GID_UNUSABLE)
             finding->admin =
@@ -199,10 +237,10 @@ void rules_roce(struct judging *j)
         if (!study.count || !node->hcas_known)
             continue;
         check_gids(j, &study, node, &gids, range);
-        check_mtu(j, &study, node, &mtus);
         if (range[1] != UNKNOWN)
             groups_add_key(j, &indices, node->rank, range, sizeof range);
     }
+    compare_mtus(j, &study, &mtus);
     report(j, FINDING_GID_UNUSABLE, &gids);
     report(j, FINDING_MTU_MISMATCH, &mtus);
     gid_index_skew(j, &indices);

@@ -17,7 +17,7 @@ struct run {
 struct reach {
     struct judging *j;
     struct entry *targets;
-    uint32_t target_count;
+    uint32_t target_count, taking_part;
     uint32_t *place;      /* by rank: among the targets, or INTERN_NONE */
     struct groups groups; /* nodes by the runs that they have no route to */
     uint32_t *group_of;   /* by rank */
@@ -205,6 +205,20 @@ static void report(const struct reach *reach, struct rank_set nodes)
         j, FINDING_ROUTE_MISSING, nodes, "{nodes} {has|have} no route to {value}",
         TEXT(j, "%s (%s)%s%s", j->survey->nodes[target->rank].name,
              address_text(target->address).text, more ? TEXT(j, " and %u more", more) : "", why));
+    const uint32_t theirs = reach->group_of[target->rank];
+    const bool mutual = theirs != ours && misses_place(reach, theirs, reach->place[node->rank]);
+    if (mutual)
+        finding->peers = reach->groups.groups[theirs].nodes;
+    else if (theirs != ours)
+        rank_set_add(j, &finding->peers, target->rank);
+    /* A lone node that cannot be reached may have the wrong address, and is no witness. */
+    const uint32_t others = reach->taking_part - reach->groups.groups[ours].nodes.count;
+    finding->agreeing = mutual ? 0 : others - (!more && others > 1);
+    if (route)
+        finding->traits &= ~(unsigned)SYMMETRIC;
+    finding->traits |= TCP_DECIDES | (j->survey->fabric ? 0 : LEAVES_NO_NETWORK);
+    if (node->main)
+        finding_about(j, node->main->interface->name);
     finding->admin = route && !route->type
                          ? TEXT(j, "move %s to a subnet that the cluster does not use", route->dev)
                          : TEXT(j, "add the route or the gateway (ip route get %s on %s)",
@@ -220,6 +234,7 @@ static bool *list_targets(struct reach *reach)
         own_on_fabric |= node->own && node->main && node->main->port;
     FOR_EACH_NODE (node, j->survey) {
         taking_part[node->rank] = takes_part(j, node, own_on_fabric);
+        reach->taking_part += taking_part[node->rank];
         reach->place[node->rank] = INTERN_NONE;
         if (taking_part[node->rank] && node->own)
             reach->targets[reach->target_count++] = (struct entry){node->own, .rank = node->rank};

@@ -39,6 +39,16 @@ static void write_manager(struct buffer *out, const struct port_view *view)
     buffer_printf(out, "%d", view->port->sm_lid);
 }
 
+static uint64_t read_manager_guid(const struct port_view *view)
+{
+    return is_switched(view) ? view->port->sm_guid : 0;
+}
+
+static void write_manager_guid(struct buffer *out, const struct port_view *view)
+{
+    buffer_printf(out, "0x%016" PRIx64, view->port->sm_guid);
+}
+
 static uint64_t read_subnet(const struct port_view *view)
 {
     if (view->kind != KIND_ETHERNET || !view->interface || !view->interface->address)
@@ -54,6 +64,7 @@ static void write_subnet(struct buffer *out, const struct port_view *view)
 }
 
 static const struct trait prefixes = {"subnet prefix", read_prefix, write_prefix};
+static const struct trait manager_guids = {"subnet manager", read_manager_guid, write_manager_guid};
 static const struct trait managers = {"subnet manager LID", read_manager, write_manager};
 static const struct trait subnets = {"subnet", read_subnet, write_subnet};
 
@@ -130,6 +141,15 @@ struct comparison {
     bool *named; /* by rank: an earlier comparison has named it */
 };
 
+/* Only the link-local prefix, fe80::/10, is never routed. */
+static bool may_be_routed(const struct rails *rails)
+{
+    for (size_t i = 0; i < rails->count; i++)
+        if (rails->values[i] >> 54 == 0xfe80 >> 6)
+            return false;
+    return true;
+}
+
 static void report(struct comparison *c, struct rank_set nodes, struct rank_set usual, bool by_port)
 {
     struct judging *j = c->j;
@@ -142,7 +162,15 @@ static void report(struct comparison *c, struct rank_set nodes, struct rank_set 
         TEXT(j, "%s %s", c->trait->noun, describe(j, c->trait, &ours, by_port ? &theirs : NULL)),
         usual, describe(j, c->trait, &theirs, by_port ? &ours : NULL));
     finding->severity = c->severity;
-    if (c->id == FINDING_IB_SUBNET_MISMATCH && c->trait == &managers)
+    for (size_t i = 0; i < ours.count; i++)
+        if (ours.views[i]->hca->name &&
+            (!by_port || i >= theirs.count || ours.values[i] != theirs.values[i]))
+            finding_about(j, ours.views[i]->hca->name);
+    if (c->severity == SEVERITY_ERROR && may_be_routed(&ours) && may_be_routed(&theirs)) {
+        finding->severity = SEVERITY_WARNING;
+        finding->evidence = EVIDENCE_INFERRED;
+        finding->effect = "unless an InfiniBand router joins them, MPI hangs when it connects";
+    } else if (c->id == FINDING_IB_SUBNET_MISMATCH && c->trait != &prefixes)
         finding->effect = "if these are two fabrics with one prefix, MPI hangs when it connects";
     for (uint32_t i = 0; i < nodes.count; i++)
         c->named[nodes.ranks[i]] = true;
@@ -265,7 +293,7 @@ static bool varies(const struct survey *survey, const struct trait *trait)
 void rules_subnets(struct judging *j)
 {
     bool *named = ARENA_NEW(j->scratch, bool, j->survey->node_count);
-    const struct trait *const traits[] = {&prefixes, &managers, &subnets};
+    const struct trait *const traits[] = {&prefixes, &manager_guids, &managers, &subnets};
     for (size_t i = 0; i < COUNT_OF(traits); i++) {
         struct comparison c = {j, traits[i], FINDING_IB_SUBNET_MISMATCH,
                                i ? SEVERITY_WARNING : SEVERITY_ERROR, .named = named};

@@ -68,7 +68,7 @@ static void say_since_when(const struct judging *j, const struct finding *findin
     if (gmtime_r(&when, &parts))
         strftime(text, sizeof text, "%Y-%m-%d %H:%M UTC", &parts);
     buffer_printf(out, " (first seen %s", text);
-    if (finding->rank_count > 1) {
+    if (finding->rank_count > 1 || finding->since_rank != finding->ranks[0]) {
         buffer_puts(out, " on ");
         buffer_escape(out, j->survey->nodes[finding->since_rank].name);
     }
@@ -86,6 +86,8 @@ void findings_word(struct judging *j)
             say_since_when(j, finding, &text);
         if (finding->confirmation)
             buffer_printf(&text, "; probes confirm it: %s", finding->confirmation);
+        if (finding->disproved)
+            buffer_puts(&text, "; but the probes passed there");
         finding->message = buffer_finish(&text, j->arena);
     }
 }

@@ -24,7 +24,7 @@ struct grounds sanction_grounds(struct arena *arena, const struct judgement *jud
         if (finding->id == FINDING_NODE_SILENT) {
             /* on_unknown speaks for silence, not fail_on=warning; and it blames nobody. */
             grounds.stops |= finding->severity == SEVERITY_ERROR;
-        } else if (finding->severity >= settings->fail_on) {
+        } else if (finding->severity >= settings->fail_on && !finding->advisory) {
             grounds.stops = true;
             grounds.outage |= finding->scope == SCOPE_FABRIC;
             grounds.job_at_fault |= finding->scope == SCOPE_JOB;

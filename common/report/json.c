@@ -93,11 +93,12 @@ static void put_finding(const struct writer *writer, const struct finding *findi
     put_text(out, "id", catalog[finding->id].id);
     put_text(out, "severity", severity_name(finding->severity));
     put_text(out, "scope", scope_name(finding->scope));
+    put_text(out, "evidence", evidence_name(finding->evidence));
     put_nodes(writer, finding->ranks, finding->rank_count);
     put_text(out, "message", finding->message);
     put_text(out, "effect", finding->effect);
     struct buffer remedy = {0};
-    report_remedy(&remedy, finding, true);
+    report_remedy(&remedy, finding->you, finding->workaround, false);
     put_text(out, "you", remedy.size ? buffer_text(&remedy) : NULL);
     buffer_free(&remedy);
     put_text(out, "admin", finding->admin);

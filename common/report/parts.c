@@ -14,13 +14,19 @@ void report_hostlist(struct buffer *out, const struct judgement *judgement, cons
     free(names);
 }
 
-void report_remedy(struct buffer *out, const struct finding *finding, bool offer)
+void report_excluded(struct buffer *out, const struct judgement *judgement)
 {
-    if (finding->you)
-        buffer_puts(out, finding->you);
-    if (offer && finding->workaround)
-        buffer_printf(out, "%s%s with --fabric-check=workaround", finding->you ? ", or " : "",
-                      finding->workaround);
+    if (judgement->excluded.count)
+        report_hostlist(out, judgement, judgement->excluded.ranks, judgement->excluded.count, 0);
+}
+
+void report_remedy(struct buffer *out, const char *you, const char *workaround, bool by_flag)
+{
+    if (you)
+        buffer_puts(out, you);
+    if (workaround)
+        buffer_printf(out, "%s%s with %s", you ? ", or " : "", workaround,
+                      by_flag ? "--fabric-check=workaround" : "the advised settings");
 }
 
 uint32_t report_run_end(const struct judgement *judgement, uint32_t first)

@@ -78,6 +78,32 @@ static void write_rest(const struct page *page, uint32_t first, uint32_t end)
     arena_free(&arena);
 }
 
+static const char *user_remedy(const struct page *page, const struct finding *finding)
+{
+    if (finding->excludes && page->style.cannot_exclude)
+        return ASK_THE_ADMIN;
+    for (uint32_t i = 0; finding->excludes && &page->judgement->findings[i] < finding;
+         i = report_run_end(page->judgement, i))
+        if (page->judgement->findings[i].excludes)
+            return "exclude the same nodes";
+    return finding->you;
+}
+
+static void write_evidence(const struct page *page, const struct finding *finding)
+{
+    static const char *const words[] = {
+        [EVIDENCE_MEASURED] = "measured, by a probe or by the node itself",
+        [EVIDENCE_SITE] = "the site's settings say otherwise",
+        [EVIDENCE_HISTORY] = "its history shows that this is the node that changed",
+        [EVIDENCE_PEERS] = "it differs from its peers",
+        [EVIDENCE_INFERRED] = "inferred, not measured",
+    };
+    if (finding->severity > SEVERITY_NOTE && finding->id != FINDING_NODE_SILENT)
+        buffer_printf(page->out, PREFIX "  known:  %s%s%s\n", words[finding->evidence],
+                      finding->tied ? "; a tie, so no node is blamed" : "",
+                      finding->aside ? "; on a side network" : "");
+}
+
 /* Writes findings that go together, in full. */
 static void write_run(const struct page *page, uint32_t first, uint32_t end)
 {
@@ -94,16 +120,20 @@ static void write_run(const struct page *page, uint32_t first, uint32_t end)
     }
     write_detail(page, "effect:", findings[first].effect);
     struct buffer remedy = {0};
-    report_remedy(&remedy, &findings[first], !page->style.refused && !page->style.worked_around);
+    const bool offer = !page->style.refused && !page->style.worked_around;
+    report_remedy(&remedy, user_remedy(page, &findings[first]),
+                  offer ? findings[first].workaround : NULL, page->style.in_job);
     write_detail(page, "you:", remedy.size ? buffer_text(&remedy) : NULL);
     buffer_free(&remedy);
     write_detail(page, "admin:", findings[first].admin);
+    write_evidence(page, &findings[first]);
 }
 
 static uint32_t run_lines(const struct finding *finding, uint32_t count)
 {
     return (count < MAX_LIKE ? count : MAX_LIKE) + (finding->effect != NULL) +
-           (finding->you || finding->workaround) + (finding->admin != NULL);
+           (finding->you || finding->workaround) + (finding->admin != NULL) +
+           (finding->severity > SEVERITY_NOTE);
 }
 
 /* The gravest findings in full, then one line each, then the ids alone. */

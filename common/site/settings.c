@@ -153,10 +153,27 @@ static int set_list(const struct key *key, struct settings *settings, const char
                     struct error *error)
 {
     /* Slurm passes quotes on, and a quoted name would silently match nothing. */
-    if (strpbrk(value, "\"' \t\r\n"))
+    if (strpbrk(value, ";\"' \t\r\n"))
         return error_set(error, "write the names with commas, and without quotes or spaces");
     *(const char **)field_of(key, settings) = *value ? value : NULL;
     return 0;
+}
+
+/* A name that no device can have would silently match nothing. */
+static int set_devices(const struct key *key, struct settings *settings, const char *value,
+                       struct error *error)
+{
+    char glob[LONGEST_ITEM];
+    for (const char *rest = value; words_next(&rest, glob, sizeof glob);) {
+        const char *colon = strstr(glob, ":]") ? NULL : strchr(glob, ':');
+        if (strpbrk(glob, ";|/={}"))
+            return error_set(error, "write device names or globs with commas, as in mlx5_0,mlx5_1");
+        if (colon &&
+            (colon == glob || !colon[1] || colon[1 + strspn(colon + 1, "0123456789*?[],-!")]))
+            return error_set(error, "only a port's number may follow a colon, as in mlx5_0:1; the "
+                                    "setting holds for all nodes");
+    }
+    return set_list(key, settings, value, error);
 }
 
 static int set_directory(const struct key *key, struct settings *settings, const char *value,
@@ -185,8 +202,8 @@ static const struct key keys[] = {
     {"allow_override", set_list, FIELD(allow_override)},
     {"probes", .set = set_probes},
     {"timeout", .set = set_timeout},
-    {"devices", set_list, FIELD(devices)},
-    {"ignore_devices", set_list, FIELD(ignore_devices)},
+    {"devices", set_devices, FIELD(devices)},
+    {"ignore_devices", set_devices, FIELD(ignore_devices)},
     {"ignore_interfaces", set_list, FIELD(ignore_interfaces)},
     {"expect_ports", set_count, FIELD(expect_ports)},
     {"expect_gbps", .set = set_gbps},

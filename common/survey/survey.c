@@ -41,6 +41,11 @@ uint32_t node_gpu_count(const struct node_view *node)
                : 0;
 }
 
+bool is_same_card(const struct hca *a, const struct hca *b)
+{
+    return a == b || (a->pci && b->pci && strncmp(a->pci, b->pci, strcspn(a->pci, ".") + 1) == 0);
+}
+
 bool lid_is_valid(int32_t lid)
 {
     return lid > 0 && lid < NO_LID;

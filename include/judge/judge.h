@@ -25,9 +25,13 @@ struct judge_input {
      * (SLURM_RLIMIT_MEMLOCK). JUDGE_STEP gives only those; there, like members share one of their
      * fingerprints, so only its shape and its subnets can be relied on. */
     enum judge_part part;
-    bool alone; /* the one member belongs to a larger job, whose other nodes could not be asked */
+    bool alone;  /* the one member belongs to a larger job, whose other nodes could not be asked */
+    int64_t now; /* in seconds since 1970, to tell recent changes; with 0, only fresh ones are */
     const struct survey *survey; /* judge_survey() of this input, if it was made already; or NULL */
 };
+
+/* What is left to a user whom other nodes would not help. */
+#define ASK_THE_ADMIN "send this report to your admin and submit again later"
 
 /* Nodes, by their place among the members. */
 struct rank_set {
@@ -53,6 +57,15 @@ struct finding {
     int64_t since;            /* when history first saw it, in seconds since 1970; or 0 */
     uint32_t since_rank;      /* whose history that is */
     const char *confirmation; /* what the probes saw of it, or NULL */
+
+    unsigned traits;   /* the catalog's; a rule may change them */
+    uint32_t agreeing; /* nodes and sibling ports that bear witness, where that is not `peers` */
+    /* Set by judge/weigh.c, which also leaves scope node only where a node may be drained: */
+    bool advisory;  /* it stops no job, whatever fail_on says */
+    bool aside;     /* it lies on a side network */
+    bool tied;      /* either side may be at fault */
+    bool disproved; /* the probes passed there, so it is a note */
+    bool excludes;  /* `you` is the judgement's one --exclude */
 
     /* A constant sentence with {nodes}, {subjects}, {value}, {peers} and {usual} in it. A form such
      * as {has|have} agrees with the list before it. */
@@ -84,6 +97,7 @@ struct judgement {
     bool may_hang; /* the job has several nodes, and a fault that can do worse than slow it */
     struct finding *findings; /* the gravest first */
     uint32_t finding_count;
+    struct rank_set excluded; /* the nodes that another try had better avoid, for all faults */
     const struct advice *advice;
     uint32_t advice_count;
     const char *advice_cost; /* what following it costs, or NULL */

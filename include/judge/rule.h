@@ -2,7 +2,7 @@
  * end of this header and listed in the table of judge.c.
  *
  * Texts may hold names just as they came: judge() escapes them. It also applies the site's
- * severities, turns a node fault on most nodes into scope fabric, and fills in what is left NULL.
+ * severities, limits what each finding may lead to (weigh.c), and fills in what is left NULL.
  */
 #ifndef FABRIC_CHECK_JUDGE_RULE_H
 #define FABRIC_CHECK_JUDGE_RULE_H
@@ -157,6 +157,13 @@ bool is_named(const struct judging *j, uint32_t rank, enum finding_id id);
 /* Whether an earlier family found one of NODE's fabric ports or cards out of order or missing. */
 bool is_impaired(const struct judging *j, const struct node_view *node);
 
+/* Whether every one of NODES has lately changed in what FINDING is about, and after all OTHERS. */
+bool history_blames(const struct judging *j, const struct finding *finding, struct rank_set nodes,
+                    struct rank_set others);
+
+/* Gives FINDING its `since`, from the first of NODES whose history has a cause. */
+void history_date(const struct judging *j, struct finding *finding, struct rank_set nodes);
+
 /* A finding's severity at this site; SEVERITY_NONE if it is ignored. */
 enum severity site_severity(const struct judging *j, const struct finding *finding);
 
@@ -168,6 +175,10 @@ void note_not_tested(struct judging *j, const char *format, ...)
 /* For judge.c: copies the texts of the findings from FIRST on out of the scratch arena, and records
  * whom they name. */
 void findings_keep(struct judging *j, uint32_t first);
+
+/* For finish.c: limits each finding's severity and scope. Returns for each the nodes to name, which
+ * after a tie are not those of its wording. */
+struct rank_set *findings_weigh(struct judging *j);
 
 /* For finish.c: gives each finding its message. */
 void findings_word(struct judging *j);

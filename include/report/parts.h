@@ -8,8 +8,8 @@
 void report_hostlist(struct buffer *out, const struct judgement *judgement, const uint32_t *ranks,
                      uint32_t count, size_t most);
 
-/* Appends what the user can do, with OFFER also the workaround; nothing if there is nothing. */
-void report_remedy(struct buffer *out, const struct finding *finding, bool offer);
+/* Appends what the user can do; either text may be NULL. The flag exists only with the plugin. */
+void report_remedy(struct buffer *out, const char *you, const char *workaround, bool by_flag);
 
 /* The index of the first finding after FIRST that does not go together with it. */
 uint32_t report_run_end(const struct judgement *judgement, uint32_t first);

@@ -22,8 +22,12 @@ struct report_style {
     bool colour;  /* see report_wants_colour() */
     bool in_job;  /* it is for a Slurm job, whose JSON is at $FABRIC_CHECK_REPORT, not for --json */
     bool refused; /* the job will not run, and no advice changes that */
-    bool worked_around; /* the job has --fabric-check=workaround already */
+    bool worked_around;  /* the job has --fabric-check=workaround already */
+    bool cannot_exclude; /* it requires one of report_excluded(), or could not run without them */
 };
+
+/* Appends the hostlist that the report advises for --exclude; nothing if there is none. */
+void report_excluded(struct buffer *out, const struct judgement *judgement);
 
 /* Appends what follows the first line: findings and advice. It fits a screen, however large the
  * job, and every line starts with "fabric-check:". Without `full`, a pass appends nothing. */

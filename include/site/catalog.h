@@ -30,6 +30,14 @@ enum finding_trait {
     NOTE_IS_SLIGHT = 1 << 2,   /* its note is a slight case, which a site may make a fault of */
     CARD_IS_GONE = 1 << 3,     /* of the changes in history, only a vanished card dates it */
     ONLY_SLOWS = 1 << 4,       /* it is not known to make a job hang */
+    /* What judge/weigh.c goes by, beside the evidence: */
+    SYMMETRIC = 1 << 16,    /* a difference, not a lack: between equal sides either may be wrong */
+    BY_OUR_MODEL = 1 << 17, /* the node reports a value; that it will not do is our inference */
+    LEAVES_NO_NETWORK = 1 << 18, /* no compute network could work, so even an inference refuses */
+    NEVER_STOPS = 1 << 19,       /* it is about the check, not about the job */
+    STANDS_FOR_A_RAIL = 1 << 20, /* its subject is a side port only because of this fault */
+    RDMA_DECIDES = 1 << 21,      /* an RDMA probe that passed on its subjects disproves it */
+    TCP_DECIDES = 1 << 22,       /* likewise a TCP probe */
 };
 
 /* The values are the command's exit statuses. */

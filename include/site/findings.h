@@ -62,7 +62,7 @@ FINDING(HCA_UNUSABLE, "hca-unusable", SEVERITY_ERROR, SCOPE_NODE, EVIDENCE_MEASU
     .admin = "try ibv_devinfo on the node, and read dmesg")
 
 FINDING(LINK_LAYER_MISMATCH, "link-layer-mismatch", SEVERITY_ERROR, SCOPE_PLACEMENT, EVIDENCE_PEERS,
-    .traits = IMPAIRS,
+    .traits = IMPAIRS | STANDS_FOR_A_RAIL,
     .history = "link_layer",
     .summary = "a node is on another kind of fabric",
     .when = "In place of ports for the job's fabric, a node has another kind of fabric, or has "
@@ -71,6 +71,7 @@ FINDING(LINK_LAYER_MISMATCH, "link-layer-mismatch", SEVERITY_ERROR, SCOPE_PLACEM
     .admin = "set the card's link type (mlxconfig), or keep the nodes apart with Features=")
 
 FINDING(HCA_MISMATCH, "hca-mismatch", SEVERITY_ERROR, SCOPE_PLACEMENT, EVIDENCE_PEERS,
+    .traits = SYMMETRIC,
     .history = "driver",
     .summary = "fabric cards of different makers",
     .when = "The nodes' fabric cards are from different makers, told by their drivers. mthca, "
@@ -79,7 +80,7 @@ FINDING(HCA_MISMATCH, "hca-mismatch", SEVERITY_ERROR, SCOPE_PLACEMENT, EVIDENCE_
     .admin = "keep the kinds of node apart with Features= (fabric-check classes suggests them)")
 
 FINDING(HCA_MODEL_SKEW, "hca-model-skew", SEVERITY_WARNING, SCOPE_PLACEMENT, EVIDENCE_PEERS,
-    .traits = ONLY_SLOWS,
+    .traits = ONLY_SLOWS | SYMMETRIC,
     .history = "part_id",
     .summary = "fabric cards of different models",
     .when = "The nodes' fabric cards are from one maker, but are different models.",
@@ -96,13 +97,15 @@ FINDING(RAIL_COUNT_SKEW, "rail-count-skew", SEVERITY_WARNING, SCOPE_PLACEMENT, E
     .admin = "check for a missing card (lspci), or keep the kinds of node apart with Features=")
 
 FINDING(RAIL_ORDER_SKEW, "rail-order-skew", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_PEERS,
-    .history = "subnet_prefix",
+    .traits = SYMMETRIC,
+    .history = "subnet_prefix,addresses",
     .summary = "the rails are cabled in another order",
     .when = "A node has the same subnets on its fabric ports as its peers, but in another order.",
     .effect = "libraries that pair ports by position hang, or cross rails and run slowly",
     .admin = "swap the cables, or the addresses, so that each port is on the same rail everywhere")
 
 FINDING(DEVICE_NAME_SKEW, "device-name-skew", SEVERITY_NOTE, SCOPE_PLACEMENT, EVIDENCE_PEERS,
+    .traits = SYMMETRIC | STANDS_FOR_A_RAIL | ONLY_SLOWS,
     .summary = "device names differ",
     .when = "The fabric devices have different names on different nodes. It is a warning if one "
             "name is a fabric port on one node and a side port on another.",
@@ -111,6 +114,7 @@ FINDING(DEVICE_NAME_SKEW, "device-name-skew", SEVERITY_NOTE, SCOPE_PLACEMENT, EV
     .admin = "give the devices the same names on all nodes with a udev rule (rdma_rename)")
 
 FINDING(MTU_MISMATCH, "mtu-mismatch", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_PEERS,
+    .traits = SYMMETRIC,
     .history = "mtu",
     .summary = "MTUs differ",
     .when = "Fabric ports, or interfaces on one subnet, have different MTUs. For RoCE's active "
@@ -120,6 +124,7 @@ FINDING(MTU_MISMATCH, "mtu-mismatch", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_PEE
     .admin = "set one MTU on all nodes and switch ports of the network (ip link set DEV mtu N)")
 
 FINDING(IB_SUBNET_MISMATCH, "ib-subnet-mismatch", SEVERITY_ERROR, SCOPE_PLACEMENT, EVIDENCE_PEERS,
+    .traits = SYMMETRIC | RDMA_DECIDES,
     .history = "subnet_prefix",
     .summary = "nodes are on different InfiniBand subnets",
     .when = "A node has no subnet prefix in common with the others, or like nodes have different "
@@ -129,6 +134,7 @@ FINDING(IB_SUBNET_MISMATCH, "ib-subnet-mismatch", SEVERITY_ERROR, SCOPE_PLACEMEN
              "own prefix")
 
 FINDING(PKEY_MISMATCH, "pkey-mismatch", SEVERITY_ERROR, SCOPE_PLACEMENT, EVIDENCE_PEERS,
+    .traits = SYMMETRIC,
     .history = "pkeys",
     .summary = "no partition joins the nodes",
     .when = "On some fabric port, no partition joins every pair of nodes; two limited members "
@@ -152,7 +158,7 @@ FINDING(GID_INDEX_SKEW, "gid-index-skew", SEVERITY_NOTE, SCOPE_PLACEMENT, EVIDEN
     .effect = "a job that pins one index (NCCL_IB_GID_INDEX) fails on some nodes",
     .admin = "reload the driver, or add the addresses in one order, to line the tables up")
 
-FINDING(DUPLICATE_ADDRESS, "duplicate-address", SEVERITY_ERROR, SCOPE_NODE, EVIDENCE_PEERS,
+FINDING(DUPLICATE_ADDRESS, "duplicate-address", SEVERITY_ERROR, SCOPE_PLACEMENT, EVIDENCE_MEASURED,
     .history = "addresses,guid",
     .summary = "two nodes have one address",
     .when = "Two nodes have one IP address on a fabric, default-route or own-address interface "
@@ -173,6 +179,7 @@ FINDING(NETWORK_MISSING, "network-missing", SEVERITY_WARNING, SCOPE_NODE, EVIDEN
     .admin = "bring the interface up with its address (ip addr, nmcli device)")
 
 FINDING(NETMASK_MISMATCH, "netmask-mismatch", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_PEERS,
+    .traits = SYMMETRIC,
     .history = "addresses",
     .summary = "one network with different prefix lengths",
     .when = "Nodes have overlapping subnets with different prefix lengths. /32 and /128 addresses "
@@ -181,8 +188,8 @@ FINDING(NETMASK_MISMATCH, "netmask-mismatch", SEVERITY_WARNING, SCOPE_NODE, EVID
     .admin = "set one prefix length on all nodes of the network")
 
 FINDING(ROUTE_MISSING, "route-missing", SEVERITY_ERROR, SCOPE_NODE, EVIDENCE_PEERS,
-    .traits = PASSES_WITH_BOOT,
-    .history = "routes",
+    .traits = PASSES_WITH_BOOT | SYMMETRIC,
+    .history = "routes,addresses",
     .summary = "a node has no route to a peer",
     .when = "A node has no route to a peer's own address; a best route into a bridge with no "
             "uplink is no route. Or a RoCE interface has no route to any peer's, while a peer's "
@@ -226,6 +233,7 @@ FINDING(HOSTNAME_LOOPBACK, "hostname-loopback", SEVERITY_WARNING, SCOPE_NODE, EV
     .admin = "take the node's name off the 127.x line of its /etc/hosts")
 
 FINDING(MEMLOCK_LOW, "memlock-low", SEVERITY_ERROR, SCOPE_NODE, EVIDENCE_MEASURED,
+    .traits = BY_OUR_MODEL | LEAVES_NO_NETWORK,
     .history = "memlock",
     .summary = "too little memory can be locked",
     .when = "The job has a fabric, and a node lets it lock less than 64 MiB. In a one-node job it "
@@ -234,7 +242,7 @@ FINDING(MEMLOCK_LOW, "memlock-low", SEVERITY_ERROR, SCOPE_NODE, EVIDENCE_MEASURE
     .admin = "set LimitMEMLOCK=infinity in slurmd's unit, and restart slurmd")
 
 FINDING(SOFTWARE_SKEW, "software-skew", SEVERITY_WARNING, SCOPE_PLACEMENT, EVIDENCE_PEERS,
-    .traits = NOTE_IS_SLIGHT | ONLY_SLOWS,
+    .traits = NOTE_IS_SLIGHT | ONLY_SLOWS | SYMMETRIC,
     .history = "os,os_version,kernel,verbs,ofed",
     .summary = "the nodes run different software",
     .when = "The operating system, its major version or the kernel's first two numbers differ; "
@@ -245,7 +253,7 @@ FINDING(SOFTWARE_SKEW, "software-skew", SEVERITY_WARNING, SCOPE_PLACEMENT, EVIDE
     .admin = "finish the update, or keep the two kinds of node apart with Features=")
 
 FINDING(FIRMWARE_SKEW, "firmware-skew", SEVERITY_NOTE, SCOPE_PLACEMENT, EVIDENCE_PEERS,
-    .traits = ONLY_SLOWS,
+    .traits = ONLY_SLOWS | SYMMETRIC,
     .history = "firmware",
     .summary = "firmware differs",
     .when = "Fabric cards of one model run different firmware.",
@@ -279,7 +287,7 @@ FINDING(EXPECTATION_UNMET, "expectation-unmet", SEVERITY_ERROR, SCOPE_NODE, EVID
     .admin = "check the cables and switch ports (ibstat), or correct expect_ports and expect_gbps")
 
 FINDING(DEVICES_UNMATCHED, "devices-unmatched", SEVERITY_WARNING, SCOPE_FABRIC, EVIDENCE_SITE,
-    .traits = ONLY_SLOWS,
+    .traits = ONLY_SLOWS | NEVER_STOPS,
     .summary = "the site's devices= names nothing",
     .when = "The setting devices= matches no RDMA device on any of the job's nodes. The fabric is "
             "then chosen as if it were not set. Where that finds none, it is a note.",
@@ -287,6 +295,7 @@ FINDING(DEVICES_UNMATCHED, "devices-unmatched", SEVERITY_WARNING, SCOPE_FABRIC, 
     .admin = "name RDMA devices as fabric-check show lists them (mlx5_0), not interfaces (ib0)")
 
 FINDING(JOB_SETTING, "job-setting", SEVERITY_WARNING, SCOPE_JOB, EVIDENCE_INFERRED,
+    .traits = LEAVES_NO_NETWORK,
     .summary = "a variable of the job selects nothing usable",
     .when = "NCCL_IB_HCA, NCCL_IB_GID_INDEX, NCCL_SOCKET_IFNAME, UCX_NET_DEVICES or "
             "OMPI_MCA_btl_tcp_if_include, read as its library reads it, selects nothing usable on "
@@ -295,6 +304,7 @@ FINDING(JOB_SETTING, "job-setting", SEVERITY_WARNING, SCOPE_JOB, EVIDENCE_INFERR
     .admin = "correct or unset the variable; a site profile or a module may have set it")
 
 FINDING(NODE_SILENT, "node-silent", SEVERITY_WARNING, SCOPE_FABRIC, EVIDENCE_MEASURED,
+    .traits = ONLY_SLOWS,
     .summary = "a node was not heard in time",
     .when = "A node's fingerprint did not arrive before the timeout. Silence never drains or "
             "excludes a node.",

@@ -173,6 +173,9 @@ bool rails_are_whole(uint32_t count, uint32_t gpu_count);
 /* 0 if it is unknown. */
 uint32_t node_gpu_count(const struct node_view *node);
 
+/* Whether the two are one device, or functions of one PCI card. */
+bool is_same_card(const struct hca *a, const struct hca *b);
+
 /* False for 0, 65535 and UNKNOWN. */
 bool lid_is_valid(int32_t lid);
 

@@ -67,14 +67,14 @@ TEST(an_unusable_card_is_an_error_only_if_it_is_for_the_fabric)
     expect("error hca-unusable fabric n[1-2]");
 }
 
-TEST(of_two_makers_or_models_the_first_nodes_stands)
+TEST(of_two_models_one_is_named_and_of_two_makers_both)
 {
     start(INFINIBAND, 2, 1);
     card(1, 0)->driver = "mlx4_core";
     card(1, 0)->part_id = 4099;
     expect("warning hca-model-skew placement n2");
     card(1, 0)->driver = "ib_qib";
-    expect("error hca-mismatch placement n2");
+    expect("error hca-mismatch placement n[1-2]");
 }
 
 TEST(a_card_of_unknown_make_or_model_is_not_another_one)
@@ -176,7 +176,7 @@ int main(void)
         cmocka_unit_test(a_node_with_roce_in_place_of_infiniband_has_another_link_layer),
         cmocka_unit_test(one_rail_set_to_ethernet_is_one_finding),
         cmocka_unit_test(an_unusable_card_is_an_error_only_if_it_is_for_the_fabric),
-        cmocka_unit_test(of_two_makers_or_models_the_first_nodes_stands),
+        cmocka_unit_test(of_two_models_one_is_named_and_of_two_makers_both),
         cmocka_unit_test(a_card_of_unknown_make_or_model_is_not_another_one),
         cmocka_unit_test(one_node_with_more_rails_than_is_usual_faults_nobody),
         cmocka_unit_test(peer_memory_is_compared_within_one_model_and_names_those_that_lack_it),

@@ -43,7 +43,7 @@ TEST(of_nodes_with_no_route_to_each_other_those_that_reach_fewer_are_named)
         move_node(n, FORMAT("10.0.%d.%d/24", racks[n], n), false);
     expect("error route-missing node n[1,4,6]");
     input.count = 2;
-    expect("error route-missing node n2");
+    expect("error route-missing placement n[1-2]");
 }
 
 TEST(a_one_way_lack_of_a_route_names_those_that_lack_it)
@@ -141,9 +141,9 @@ TEST(a_duplicate_off_the_vital_interfaces_is_a_note)
     start(INFINIBAND, 5, 1);
     add_interface(1, "usb0", "ethernet", "192.168.7.2/24");
     add_interface(2, "usb0", "ethernet", "192.168.7.2/24");
-    expect_with_notes("note duplicate-address node n[1-2]");
+    expect_with_notes("note duplicate-address placement n[1-2]");
     move_node(4, "10.0.0.3/24", true);
-    expect("error duplicate-address node n[3-4]");
+    expect("error duplicate-address placement n[3-4]");
 }
 
 TEST(only_the_node_with_the_wrong_netmask_is_named_among_racks_of_different_sizes)
@@ -172,7 +172,7 @@ TEST(with_no_fabric_any_two_interfaces_in_one_subnet_are_a_warning)
 {
     start(TCP_ONLY, 2, 0);
     add_interface(2, "eth1", "ethernet", "10.0.0.102/24");
-    expect("warning same-subnet-interfaces node n2");
+    expect("warning same-subnet-interfaces placement n2");
 }
 
 TEST(a_bridge_that_peers_have_a_route_to_or_that_is_down_is_no_fault)

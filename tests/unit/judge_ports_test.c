@@ -74,7 +74,7 @@ TEST(a_bond_that_holds_the_address_of_a_gid_is_the_ports_interface)
         port(n, 0)->netdev = "slave0";
     }
     remove_routes(2, "rail0");
-    expect("error route-missing node n2");
+    expect("error route-missing placement n[1-2]");
 }
 
 TEST(a_slow_roce_site_names_its_devices)

@@ -34,7 +34,7 @@ TEST(crossed_cables_show_in_the_managers_and_in_roce_subnets)
 {
     start(INFINIBAND, 2, 2);
     port(1, 1)->sm_lid = port(2, 0)->sm_lid = 9;
-    expect("warning rail-order-skew node n2");
+    expect("warning rail-order-skew placement n[1-2]");
     start(ROCE, 3, 2);
     set_address(1, "rail0", "172.17.0.1/16");
     set_address(1, "rail1", "172.16.0.1/16");
@@ -67,7 +67,7 @@ TEST(partitions_are_compared_between_different_models)
     start(INFINIBAND, 2, 1);
     card(2, 0)->part_id = CONNECTX_5;
     set_pkeys(2, 0, 0x8005, 0);
-    expect("error pkey-mismatch placement n2; warning hca-model-skew placement n2");
+    expect("error pkey-mismatch placement n[1-2]; warning hca-model-skew placement n2");
 }
 
 TEST(a_partition_at_different_indices_is_a_warning_unless_another_will_do)
@@ -103,15 +103,15 @@ TEST(roce_over_ipv6_is_healthy)
     expect_with_notes("");
 }
 
-TEST(a_low_roce_mtu_is_an_error_on_the_lower_nodes_alone)
+TEST(a_roce_mtu_is_an_error_on_the_few_that_differ)
 {
     start(ROUTED_ROCE, 3, 2);
     port(1, 1)->mtu = port(2, 1)->mtu = 1024;
-    expect("error mtu-mismatch fabric n[1-2]");
+    expect("error mtu-mismatch node n3");
     start(ROCE, 2, 1);
     port(1, 0)->mtu = 1024;
     interface(2, "rail0")->mtu = 9000;
-    expect_with_notes("error mtu-mismatch node n1");
+    expect_with_notes("error mtu-mismatch placement n[1-2]");
 }
 
 TEST(rails_may_have_different_mtus_if_all_nodes_agree)
@@ -143,10 +143,10 @@ TEST(one_guid_or_one_lid_on_two_nodes_is_an_error)
 {
     start(INFINIBAND, 5, 1);
     card(2, 0)->guid = card(4, 0)->guid;
-    expect("error duplicate-address node n[2,4]");
+    expect("error duplicate-address placement n[2,4]");
     start(INFINIBAND, 5, 1);
     port(1, 0)->lid = port(5, 0)->lid;
-    expect("error duplicate-address node n[1,5]");
+    expect("error duplicate-address placement n[1,5]");
     port(1, 0)->sm_lid = 9;
     expect("warning ib-subnet-mismatch placement n1");
 }
@@ -163,7 +163,7 @@ TEST(a_rail_without_its_table_has_no_route_though_the_default_route_leads_there)
 {
     start(ROUTED_ROCE, 2, 2);
     node(1)->rule_count = 1;
-    expect("error route-missing node n1");
+    expect("error route-missing placement n[1-2]");
     node(1)->omitted_rules = 1;
     expect("");
 }
@@ -206,7 +206,7 @@ TEST(ipoib_rails_may_share_a_subnet)
     expect_with_notes("");
 }
 
-TEST(one_lid_on_different_rails_is_an_error_unless_something_sets_the_rails_apart)
+TEST(one_lid_on_different_rails_is_an_error_only_if_something_joins_the_rails)
 {
     start(INFINIBAND, 5, 2);
     FOR_NODES (n, 1, 5)
@@ -217,11 +217,9 @@ TEST(one_lid_on_different_rails_is_an_error_unless_something_sets_the_rails_apar
         remove_interface(n, "ib0");
         remove_interface(n, "ib1");
     }
-    expect("error duplicate-address node n[1-2]");
-    port(3, 1)->lid = port(3, 0)->lid;
     expect("");
-    port(3, 1)->lid = port(4, 0)->lid;
-    expect("");
+    port(1, 1)->sm_guid = port(2, 0)->sm_guid = 0xa;
+    expect("error duplicate-address placement n[1-2]");
 }
 
 TEST(a_lid_is_compared_between_nodes_with_different_numbers_of_rails)
@@ -229,7 +227,7 @@ TEST(a_lid_is_compared_between_nodes_with_different_numbers_of_rails)
     start(INFINIBAND, 5, 2);
     remove_card(5, 1);
     port(5, 0)->lid = port(1, 0)->lid;
-    expect("error duplicate-address node n[1,5]; warning rail-count-skew placement n5");
+    expect("error duplicate-address placement n[1,5]; warning rail-count-skew placement n5");
 }
 
 static void put_address_first(int n, const char *name, const char *address)
@@ -288,7 +286,7 @@ int main(void)
         cmocka_unit_test(a_partition_at_different_indices_is_a_warning_unless_another_will_do),
         cmocka_unit_test(a_gid_must_have_the_peers_family_and_highest_version),
         cmocka_unit_test(roce_over_ipv6_is_healthy),
-        cmocka_unit_test(a_low_roce_mtu_is_an_error_on_the_lower_nodes_alone),
+        cmocka_unit_test(a_roce_mtu_is_an_error_on_the_few_that_differ),
         cmocka_unit_test(rails_may_have_different_mtus_if_all_nodes_agree),
         cmocka_unit_test(roce_interfaces_whose_active_mtu_agrees_are_a_note),
         cmocka_unit_test(an_infiniband_mtu_is_a_mere_difference),
@@ -300,8 +298,7 @@ int main(void)
         cmocka_unit_test(point_to_point_rails_that_nobody_routes_are_left_to_the_probe),
         cmocka_unit_test(rails_in_one_subnet_need_arp_tuning_or_source_routing),
         cmocka_unit_test(ipoib_rails_may_share_a_subnet),
-        cmocka_unit_test(
-            one_lid_on_different_rails_is_an_error_unless_something_sets_the_rails_apart),
+        cmocka_unit_test(one_lid_on_different_rails_is_an_error_only_if_something_joins_the_rails),
         cmocka_unit_test(a_lid_is_compared_between_nodes_with_different_numbers_of_rails),
         cmocka_unit_test(a_rail_may_have_a_further_address_that_no_peer_shares),
         cmocka_unit_test(ipv6_does_not_make_up_for_the_ipv4_subnet_that_the_peers_use),

@@ -188,7 +188,7 @@ TEST(one_fault_among_ten_thousand_nodes_is_named_exactly)
     set_address(9000, "rail2", "172.18.0.5/31");
     add_route(9000, "default", "rail2")->table = TABLE_MAIN - 1;
     move_node(123, "10.0.3.3/24", false);
-    expect("error duplicate-address node n[2,9000]; error route-missing node n[123,7777]");
+    expect("error duplicate-address placement n[2,9000]; error route-missing node n[123,7777]");
 }
 
 TEST(control_characters_in_names_reach_neither_the_terminal_nor_the_json)

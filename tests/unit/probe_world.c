@@ -266,6 +266,6 @@ const char *world_findings(struct world *world)
 const char *world_report(struct world *world)
 {
     struct buffer text = {0};
-    report_body(&text, world->judgement, (struct report_style){.full = true});
+    report_body(&text, world->judgement, (struct report_style){.full = true, .in_job = true});
     return buffer_finish(&text, &world->arena);
 }

@@ -25,6 +25,9 @@ TEST(a_wrong_word_changes_nothing_and_says_what_was_meant)
         {"timeout=0", "from 0.5 to 300"},
         {"max_drain=-1", "whole number"},
         {"devices=\"mlx5_0\"", "without quotes"},
+        {"ignore_devices=a;b", "with commas"},
+        {"ignore_devices=n3:mlx5_4", "only a port's number"},
+        {"ignore_interfaces=a;b", "with commas"},
         {"state_dir=state", "absolute path"},
         {"gpu:mode", "write mode=VALUE"},
     };
