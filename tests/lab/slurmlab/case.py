@@ -39,6 +39,15 @@ def read(name: str, count: int | None) -> Json:
     return case
 
 
+def take_captures(nodes: list[Json], words: list[str]) -> None:
+    """Each word is NODE:PATH, or a PATH for all nodes."""
+    for word in words:
+        name, _, path = word.partition(":")
+        chosen = [node for node in nodes if node["node"] == name]
+        for node in chosen or nodes:
+            node["capture"] = str(Path(path if chosen else word).absolute())
+
+
 def fill_unknowns(nodes: list[Json]) -> None:
     """A live node cannot leave its kernel or a port's rate unknown, so it takes a peer's."""
     seen: dict[tuple, object] = {}

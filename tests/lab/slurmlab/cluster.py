@@ -10,7 +10,7 @@ import socket
 from pathlib import Path
 
 from . import case as cases
-from . import linux, machine, network, options, product, slurm
+from . import capture, linux, machine, network, options, product, slurm
 from .base import HERE, LAB, LOGIN, Json, LabError, home, link, put, save
 
 USAGE = "usage: tests/lab/run CASE.json [OPTION...] [SETTING...] -- COMMAND..."
@@ -62,6 +62,8 @@ def make_files(chosen: Json) -> Json:
 
 def build(case: Json, chosen: Json) -> None:
     paths = make_files(chosen)
+    capture.adopt(case["nodes"])
+    cases.fill_unknowns(case["nodes"])
     nodes = [{**node, "index": index + 1, "ipv6_only": network.is_ipv6_only(case["nodes"])}
              for index, node in enumerate(case["nodes"])]
     names = [node["node"] for node in nodes]
@@ -106,6 +108,7 @@ def supervise(arguments: list[str]) -> int:
     if chosen["nodes"] and not chosen["nodes"].isdigit():
         raise LabError("--nodes takes a number")
     case = cases.read(arguments[0], int(chosen["nodes"]) if chosen["nodes"] else None)
+    cases.take_captures(case["nodes"], chosen["capture"])
     if os.geteuid() != 0:
         return linux.execute(["sudo", "--preserve-env", str(HERE / "run"), *arguments],
                              dict(os.environ))

@@ -62,6 +62,8 @@ def pci_address(hca: Json, index: int) -> str:
 
 def function_path(hca: Json, index: int) -> str:
     """Where a card's PCI function is below /sys. Each bus has a root port of its own."""
+    if "captured" in hca:
+        return hca["captured"]
     address = pci_address(hca, index)
     domain, bus, _ = address.split(":")
     number = int(bus, 16)
@@ -91,6 +93,23 @@ def vpd(hca: Json) -> bytes:
     return b"\x82\x03\x00HCA\x90" + len(section).to_bytes(2, "little") + section + b"\x78"
 
 
+def modalias(vendor: int, part: int, pci_class: int) -> str:
+    return f"pci:v{vendor:08X}d{part:08X}sv00000000sd00000000bc02sc{pci_class >> 8 & 0xFF:02X}i00"
+
+
+def complete_function(sys: Path, path: Path, hca: Json) -> None:
+    """Adds what every real function has, and a capture may lack."""
+    driver = DRIVERS[hca["driver"]]
+    part = hca.get("part_id", driver.part_id)
+    usual = {"vendor": f"{driver.pci_vendor:#06x}", "device": f"{part:#06x}",
+             "modalias": modalias(driver.pci_vendor, part, 0x020700)}
+    missing = {name: value for name, value in usual.items() if not (sys / path / name).exists()}
+    if ":" in path.name:
+        write_pci(sys, path, hca["driver"], missing)
+    else:
+        put(sys / path / "modalias", usual["modalias"])
+
+
 def write_function(sys: Path, path: Path, hca: Json) -> None:
     driver_name = hca.get("driver", "mlx5_core")
     driver = choose(DRIVERS, driver_name, "driver")
@@ -111,8 +130,7 @@ def write_function(sys: Path, path: Path, hca: Json) -> None:
         "vendor": f"{driver.pci_vendor:#06x}", "device": f"{part:#06x}",
         "class": f"{pci_class:#08x}", **hop,
         "uevent": f"DRIVER={driver_name}\nPCI_SLOT_NAME={path.name}",
-        "modalias": f"pci:v{driver.pci_vendor:08X}d{alias:08X}sv00000000sd00000000"
-                    f"bc02sc{pci_class >> 8 & 0xFF:02X}i00"})
+        "modalias": modalias(driver.pci_vendor, alias, pci_class)})
     (sys / path / "vpd").write_bytes(vpd(hca))
     (sys / path / "vpd").chmod(0o600)
     if hca.get("virtual_function"):
@@ -175,8 +193,10 @@ def write_gids(folder: Path, port: Json, entries: dict[int, Json]) -> int:
     return length
 
 
-def write_port(folder: Path, port: Json, guid: str, hangs: bool) -> Json:
+def write_port(folder: Path, port: Json, hca: Json, guid: str) -> Json:
     """Writes ports/N, and returns the answer to QUERY_PORT."""
+    hangs = hca.get("status") == "no-answer"
+    counters = {**dict.fromkeys(() if "captured" in hca else COUNTERS, 0), **port.get("counters", {})}
     state = port.get("state", "active")
     physical = choose(PHYSICAL, port.get("physical", "link-up"), "physical state")
     layer = choose(LINK_LAYERS, port.get("link_layer", "infiniband"), "link layer")
@@ -190,7 +210,7 @@ def write_port(folder: Path, port: Json, guid: str, hangs: bool) -> Json:
             "rate": f"{lanes * speed:g} Gb/sec ({lanes}X {SPEEDS[speed][1]})",
             "lid": hex(lid), "sm_lid": hex(sm_lid), "lid_mask_count": 0, "sm_sl": 0,
             **{f"pkeys/{index}": pkey for index, pkey in enumerate(pkeys)},
-            **{f"counters/{name}": port.get("counters", {}).get(name, 0) for name in COUNTERS}}
+            **{f"counters/{name}": count for name, count in counters.items()}}
     for name, value in live.items():
         put_live(folder / name, value, hangs)
     put(folder / "link_layer", layer[1])
@@ -212,7 +232,7 @@ def write_hca(node: str, index: int, hca: Json) -> None:
     function = Path(function_path(hca, index))
     status = hca.get("status", "ok")
     choose(dict.fromkeys(STATUSES), status, "status")
-    write_function(sys, function, hca)
+    (complete_function if "captured" in hca else write_function)(sys, function, hca)
     name, uverbs = hca.get("name", f"hca{index}"), f"uverbs{index}"
     devices = {"infiniband": name, "infiniband_verbs": uverbs}
     if status == "no-device":
@@ -233,7 +253,7 @@ def write_hca(node: str, index: int, hca: Json) -> None:
                "part": hca.get("part_id", driver.part_id)}
     for port in ports:
         number = port["number"]
-        answer = write_port(device / f"ports/{number}", port, guid, status == "no-answer")
+        answer = write_port(device / f"ports/{number}", port, hca, guid)
         answer.update(fabric.port_answers(node, hca, port, gid_table(port, guid)))
         answers.update({f"{number}.{key}": value for key, value in answer.items()})
     put(home(node) / "verbs" / uverbs, "".join(f"\n{k} {v}" for k, v in answers.items()))
@@ -242,7 +262,8 @@ def write_hca(node: str, index: int, hca: Json) -> None:
     for file, value in {"node_type": "7: unspecified" if driver_name == "efa" else "1: CA",
                         "node_guid": guid, "sys_image_guid": guid, "fw_ver": firmware,
                         "node_desc": f"{node} {name}", "board_id": "LAB0000000001"}.items():
-        put(device / file, value)
+        if "captured" not in hca or file in ("node_guid", "fw_ver") or not (device / file).exists():
+            put(device / file, value)
     # 1:7 is /dev/full, which refuses ioctl and write, so that the preload can answer for it.
     for file, value in {"ibdev": name, "dev": "1:7", "abi_version": driver.uverbs_abi}.items():
         put(sys / function / "infiniband_verbs" / uverbs / file, value)
