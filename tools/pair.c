@@ -96,7 +96,7 @@ static int agree(struct arena *arena, struct line *line, struct options *options
 static const struct fingerprint *look(void *context, struct arena *arena, int64_t deadline)
 {
     (void)context;
-    return collect(arena, &(struct collect_request){.deadline = deadline});
+    return collect(arena, &(struct collect_request){.deadline = deadline, .thorough = true});
 }
 
 static void put_report(struct buffer *out, const struct judgement *judgement, bool json)

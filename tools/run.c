@@ -35,7 +35,8 @@ static const struct fingerprint *look(void *context, struct arena *arena, int64_
 {
     const struct run *run = context;
     const struct collect_request request = {.lock_dir = run->keeps_records ? RUN_DIRECTORY : NULL,
-                                            .deadline = deadline};
+                                            .deadline = deadline,
+                                            .thorough = run->options.deep || run->options.site};
     struct fingerprint *node = collect(arena, &request);
     const char *state_dir = run->options.settings.state_dir;
     struct error error;

@@ -242,7 +242,8 @@ int command_show(int argc, char **argv)
     };
     struct arena arena = {0};
     const struct options options = options_parse(&arena, &usage, argc, argv);
-    const struct collect_request request = {.deadline = now_ms() + options.settings.timeout_ms};
+    const struct collect_request request = {.deadline = now_ms() + options.settings.timeout_ms,
+                                            .thorough = true};
     const struct fingerprint *node = collect(&arena, &request);
     if (options.json) {
         struct buffer line = {0};

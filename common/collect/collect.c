@@ -138,6 +138,12 @@ static void take_devices(struct arena *arena, const struct inventory *inventory,
 {
     if (inventory->count == UNKNOWN)
         return;
+    /* So far the node's HCAs are those of PART_TOPOLOGY, if any. */
+    for (int32_t i = 0; i < node->hca_count && i < inventory->count; i++) {
+        inventory->hcas[i].pcie_switch = node->hcas[i].pcie_switch;
+        inventory->hcas[i].gpu = node->hcas[i].gpu;
+        inventory->hcas[i].acs_redirect = node->hcas[i].acs_redirect;
+    }
     struct hca *hcas = ARENA_NEW(arena, struct hca, inventory->count);
     node->hcas = hcas;
     node->hca_count = 0;

@@ -77,6 +77,20 @@ static int32_t inet_setting(const struct nlattr *families, size_t number)
     return value < 0 ? UNKNOWN : value;
 }
 
+/* A member's master says what it has to say of it, a VRF its table. */
+static int32_t vrf_table(const struct nlattr *info)
+{
+    struct nlattr *found[IFLA_INFO_MAX + 1];
+    if (!info || nla_parse(found, IFLA_INFO_MAX, nla_data(info), nla_len(info), NULL) < 0 ||
+        !found[IFLA_INFO_SLAVE_KIND] || !found[IFLA_INFO_SLAVE_DATA] ||
+        nla_strcmp(found[IFLA_INFO_SLAVE_KIND], "vrf") != 0)
+        return 0;
+    const struct nlattr *data = found[IFLA_INFO_SLAVE_DATA];
+    const uint32_t table =
+        netlink_u32(nla_find(nla_data(data), nla_len(data), IFLA_VRF_PORT_TABLE), 0);
+    return table <= INT32_MAX ? (int32_t)table : 0;
+}
+
 static void start_links(void *context)
 {
     ((struct link_table *)context)->count = 0;
@@ -99,6 +113,7 @@ static void take_link(void *context, struct nlmsghdr *message)
         .up = header->ifi_flags & IFF_UP ? TRI_YES : TRI_NO,
         .carrier = header->ifi_flags & IFF_LOWER_UP ? TRI_YES : TRI_NO,
         .mtu = (int32_t)netlink_u32(found[IFLA_MTU], (uint32_t)UNKNOWN),
+        .vrf_table = vrf_table(found[IFLA_LINKINFO]),
         .pfc = UNKNOWN,
         .arp_ignore = inet_setting(found[IFLA_AF_SPEC], IPV4_DEVCONF_ARP_IGNORE),
         .arp_filter = inet_setting(found[IFLA_AF_SPEC], IPV4_DEVCONF_ARPFILTER),
@@ -264,6 +279,8 @@ void links_select(struct link_table *links, struct fingerprint *node)
         struct interface *interface = &interfaces[count++];
         *interface = link->facts;
         interface->addresses = link->addresses;
+        const struct link *master = links_find(links, link->master);
+        interface->master = master ? master->facts.name : NULL;
         interface->arp_ignore = in_effect(interface->arp_ignore, ignore);
         interface->arp_filter = in_effect(interface->arp_filter, filter);
     }

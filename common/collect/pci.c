@@ -10,16 +10,10 @@
 #include "collect/sysfs.h"
 
 enum {
-    DEEPEST_TREE = 16,
+    MAX_LANES = 32,
     CONNECTX_7 = 4129,
     MANAGEMENT_GBPS = 100,
     VPD_SIZE = 1024,
-};
-
-/* The functions from the root port down to the card. */
-struct chain {
-    const char *functions[DEEPEST_TREE];
-    int32_t count;
 };
 
 static bool is_function(const char *name)
@@ -30,12 +24,12 @@ static bool is_function(const char *name)
 
 /* The class link spells out the whole path:
  * ../../devices/pci0000:00/0000:00:01.0/0000:01:00.0/infiniband/mlx5_0 */
-static struct chain read_chain(struct arena *arena, const char *device)
+struct pci_chain pci_chain_of(struct arena *arena, const char *folder, const char *name)
 {
-    struct chain chain = {0};
+    struct pci_chain chain = {0};
     char target[PATH_MAX];
     const ssize_t length =
-        readlink(arena_printf(arena, "/sys/class/infiniband/%s", device), target, sizeof target);
+        readlink(arena_printf(arena, "%s/%s", folder, name), target, sizeof target);
     char *rest = length > 0 ? arena_copy(arena, target, (size_t)length) : NULL;
     for (const char *part = NULL; (part = strsep(&rest, "/"));)
         if (strncmp(part, "pci", 3) == 0 && strchr(part, ':'))
@@ -47,7 +41,7 @@ static struct chain read_chain(struct arena *arena, const char *device)
 
 const char *pci_address(struct arena *arena, const char *device)
 {
-    const struct chain chain = read_chain(arena, device);
+    const struct pci_chain chain = pci_chain_of(arena, "/sys/class/infiniband", device);
     return chain.count ? chain.functions[chain.count - 1] : NULL;
 }
 
@@ -82,7 +76,7 @@ static bool read_hop(const char *above, const char *below, struct pcie *hop)
                          .possible_lanes = (int32_t)widths[widths[1] < widths[0]]};
     /* A card that has fallen off the bus reads as all ones: 63 lanes. */
     const bool real = hop->gts > 0 && hop->gts <= hop->possible_gts && hop->lanes > 0 &&
-                      hop->lanes <= hop->possible_lanes && hop->possible_lanes <= 32 &&
+                      hop->lanes <= hop->possible_lanes && hop->possible_lanes <= MAX_LANES &&
                       !is_emulated(upper);
     sysfs_close(upper);
     sysfs_close(lower);
@@ -97,9 +91,24 @@ static bool is_worse(const struct pcie *a, const struct pcie *b)
     return a_share < b_share || (a_share == b_share && a->gts * a->lanes < b->gts * b->lanes);
 }
 
+/* Where no bridge is in sight, what is possible stays unknown. */
+static struct pcie own_link(const char *address)
+{
+    struct pcie link = unknown_hca.pcie;
+    const int function = sysfs_open(AT_FDCWD, "/sys/bus/pci/devices/%s", address);
+    const double gts = read_speed(function, "current_link_speed");
+    const int64_t lanes = sysfs_number(function, "current_link_width");
+    sysfs_close(function);
+    if (gts > 0 && lanes > 0 && lanes <= MAX_LANES) {
+        link.gts = gts;
+        link.lanes = (int32_t)lanes;
+    }
+    return link;
+}
+
 struct pcie pci_worst_hop(struct arena *arena, const char *device)
 {
-    const struct chain chain = read_chain(arena, device);
+    const struct pci_chain chain = pci_chain_of(arena, "/sys/class/infiniband", device);
     struct pcie worst = unknown_hca.pcie;
     /* Every other step is inside a switch, from its upstream port to a downstream one. */
     for (int32_t i = chain.count - 1; i >= 1; i -= 2) {
@@ -108,7 +117,7 @@ struct pcie pci_worst_hop(struct arena *arena, const char *device)
             (worst.gts <= 0 || is_worse(&hop, &worst)))
             worst = hop;
     }
-    return worst;
+    return worst.gts > 0 || !chain.count ? worst : own_link(chain.functions[chain.count - 1]);
 }
 
 /* ADDRESS with another function number. */

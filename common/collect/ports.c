@@ -5,13 +5,40 @@
 
 #include "collect/devices.h"
 #include "collect/sysfs.h"
+#include "util/number.h"
 
 enum { MAX_PKEYS = 128, PKEY_GAP = 3, GID_GAP = 8 };
 
-/* No card has more than four. Beyond that, all but the first stand for virtual functions. */
-int32_t ports_to_read(int32_t port_count)
+enum { FEW_PORTS = 4, MAX_PLANES = 16, MAX_PORT_NUMBER = 255 };
+
+/* The kernel has GIDs at hand, but asks the firmware for a state. */
+static bool has_gid(int folder, int32_t number)
 {
-    return port_count > MAX_PORTS ? 1 : port_count;
+    return strpbrk(sysfs_line(folder, "ports/%d/gids/0", number).text, "123456789abcdef") != NULL;
+}
+
+static bool has_link(int folder, int32_t number)
+{
+    return number <= MAX_PLANES && sysfs_number(folder, "ports/%d/state", number) > 1;
+}
+
+/* A device with many ports has one for each plane, such as 3, 6, 9 and 12 of a ConnectX-8. The rest
+ * represent virtual functions, and have no GID. */
+struct port *ports_choose(struct arena *arena, int folder, int32_t count, struct hca *hca)
+{
+    bool (*const signs[])(int folder, int32_t number) = {has_gid, has_link, NULL};
+    struct port *ports = NULL;
+    int32_t kept = 0;
+    for (size_t i = 0; i < COUNT_OF(signs) && !kept; i++)
+        for (int32_t number = 1; number <= count && number <= MAX_PORT_NUMBER && kept < MAX_PLANES;
+             number++)
+            if (count <= FEW_PORTS || (signs[i] ? signs[i](folder, number) : number == 1)) {
+                *ARENA_APPEND(arena, ports, kept) = unknown_port;
+                ports[kept - 1].number = number;
+            }
+    hca->ports = ports;
+    hca->port_count = kept;
+    return ports;
 }
 
 void ports_set_state(struct port *port, int64_t state, int64_t physical)
@@ -100,18 +127,40 @@ void ports_read_netdev(struct arena *arena, int folder, int32_t port_count, stru
     }
 }
 
+static int32_t read_counter(int folder, const struct port *port, const char *name)
+{
+    const int64_t count = sysfs_number(folder, "ports/%d/counters/%s", port->number, name);
+    return count < INT32_MAX ? (int32_t)count : INT32_MAX;
+}
+
 void ports_read_counters(int folder, struct port *port)
 {
-    static const char *const errors[] = {"symbol_error", "port_rcv_errors", "link_error_recovery"};
     port->link_downs = sysfs_number(folder, "ports/%d/counters/link_downed", port->number);
-    int64_t sum = 0;
-    for (size_t i = 0; i < COUNT_OF(errors); i++) {
-        const int64_t count = sysfs_number(folder, "ports/%d/counters/%s", port->number, errors[i]);
-        /* A sum that lacks a part would seem to fall, and then to leap. */
-        if (count < 0 || __builtin_add_overflow(sum, count, &sum))
-            return;
-    }
-    port->link_errors = sum;
+    /* Ethernet cards such as bnxt_re's and irdma's have no InfiniBand counters. */
+    if (port->link_downs == UNKNOWN && port->link_layer == LINK_ETHERNET && port->netdev)
+        port->link_downs =
+            sysfs_number(AT_FDCWD, "/sys/class/net/%s/carrier_down_count", port->netdev);
+    port->symbol_errors = read_counter(folder, port, "symbol_error");
+    port->receive_errors = read_counter(folder, port, "port_rcv_errors");
+    port->link_recoveries = read_counter(folder, port, "link_error_recovery");
+    /* A sum that lacks a part would seem to fall, and then to leap. */
+    if (port->symbol_errors >= 0 && port->receive_errors >= 0 && port->link_recoveries >= 0)
+        port->link_errors =
+            (int64_t)port->symbol_errors + port->receive_errors + port->link_recoveries;
+}
+
+/* NVIDIA's OFED has this file. It starts "Global tclass=106" if one is set. */
+void ports_read_traffic_class(int folder, struct port *port)
+{
+    static const char start[] = "Global tclass=";
+    if (port->link_layer != LINK_ETHERNET ||
+        !sysfs_exists(folder, "tc/%d/traffic_class", port->number))
+        return;
+    const struct sysfs_text line = sysfs_line(folder, "tc/%d/traffic_class", port->number);
+    uint64_t class = 0;
+    if (strncmp(line.text, start, sizeof start - 1) == 0)
+        number_parse(line.text + sizeof start - 1, UINT8_MAX, &class);
+    port->traffic_class = (int32_t) class;
 }
 
 static void read_gids(struct arena *arena, int folder, struct port *port)
@@ -163,12 +212,8 @@ struct port *ports_read_without_verbs(struct arena *arena, int folder, struct hc
     const int32_t all = sysfs_list(arena, folder, "ports").count;
     if (all <= 0)
         return NULL;
-    hca->port_count = ports_to_read(all);
-    struct port *ports = ARENA_NEW(arena, struct port, hca->port_count);
-    hca->ports = ports;
+    struct port *ports = ports_choose(arena, folder, all, hca);
     for (int32_t i = 0; i < hca->port_count; i++) {
-        ports[i] = unknown_port;
-        ports[i].number = i + 1;
         read_port(arena, folder, hca, &ports[i]);
         ports_read_netdev(arena, folder, hca->port_count, &ports[i]);
     }

@@ -21,6 +21,7 @@ struct reader {
     struct ibv_device **list;
     int64_t deadline;
     int claims;
+    bool thorough;
 };
 
 struct task {
@@ -62,6 +63,13 @@ static void *read_name(void *argument)
 {
     struct task *task = argument;
     struct fingerprint facts = unknown_fingerprint;
+    /* It is quick, so it needs no thread of its own. */
+    if (claim_take(task->reader->claims, "topology", "", task->reader->deadline)) {
+        topology_read(&task->arena, task->reader->inventory, &facts);
+        claim_release(task->reader->claims, "topology", "");
+        send_part(PART_TOPOLOGY, 0, &facts);
+        facts = unknown_fingerprint;
+    }
     system_resolve(&task->arena, &facts);
     send_part(PART_NAME, 0, &facts);
     return NULL;
@@ -75,6 +83,10 @@ static void *read_network(void *argument)
     struct fingerprint facts = unknown_fingerprint;
     if (claim_take(reader->claims, "network", "", reader->deadline)) {
         network_read(&task->arena, &facts);
+        if (reader->thorough && reader->inventory->rdma_count) {
+            send_part(PART_LINKS, 0, &facts);
+            dcb_read(&task->arena, &facts);
+        }
         claim_release(reader->claims, "network", "");
     }
     send_part(PART_NETWORK, 0, &facts);
@@ -85,12 +97,14 @@ static void *read_network(void *argument)
 static void read_details(struct arena *arena, struct hca *hca, struct port *ports)
 {
     hca->management = pci_is_management(hca);
-    if (hca->virtual_function)
-        return;
-    hca->pcie = pci_worst_hop(arena, hca->name);
     const int folder = sysfs_open(AT_FDCWD, "/sys/class/infiniband/%s", hca->name);
-    for (int32_t i = 0; i < hca->port_count; i++)
-        ports_read_counters(folder, &ports[i]);
+    if (!hca->virtual_function)
+        hca->pcie = pci_worst_hop(arena, hca->name);
+    for (int32_t i = 0; i < hca->port_count; i++) {
+        ports_read_traffic_class(folder, &ports[i]);
+        if (!hca->virtual_function)
+            ports_read_counters(folder, &ports[i]);
+    }
     sysfs_close(folder);
 }
 
@@ -177,6 +191,7 @@ _Noreturn void reader_run(pid_t parent, int socket, const struct inventory *inve
 
     struct reader reader = {.inventory = inventory,
                             .deadline = request->deadline,
+                            .thorough = request->thorough,
                             .claims = claims_open(request->lock_dir)};
     const int32_t count = inventory->rdma_count;
     struct task *tasks = ARENA_NEW(&arena, struct task, count + 2);

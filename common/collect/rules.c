@@ -62,7 +62,8 @@ static void take_rule(void *context, struct nlmsghdr *message)
                         .to = netlink_address(found[FRA_DST], family, header->dst_len),
                         .table = netlink_u32(found[FRA_TABLE], header->table),
                         .priority = priority < INT32_MAX ? (int32_t)priority : INT32_MAX,
-                        .conditional = is_conditional(message)};
+                        .conditional = is_conditional(message),
+                        .l3mdev = found[FRA_L3MDEV] && nla_get_u8(found[FRA_L3MDEV])};
     const bool for_all = !rule.from.family && !rule.to.family;
     const bool kernels_own = (rule.table == RT_TABLE_MAIN && priority == MAIN_PRIORITY) ||
                              (rule.table == RT_TABLE_DEFAULT && priority == DEFAULT_PRIORITY);

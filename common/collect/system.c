@@ -100,12 +100,31 @@ static enum tristate peer_memory(void)
     return is_loaded("nvidia") ? TRI_NO : TRI_UNKNOWN;
 }
 
+/* On x86 the processor tells: feature 0x9F is "hypervisor". Elsewhere the firmware's names do. */
+static enum tristate virtual_machine(void)
+{
+    static const char *const guests[] = {
+        "QEMU",      "KVM",        "VMware",     "Virtual",        "Xen",
+        "OpenStack", "Hypervisor", "Amazon EC2", "Google Compute", "Alibaba Cloud"};
+    char features[4096] = "";
+    sysfs_read(AT_FDCWD, "/sys/devices/system/cpu/modalias", features, sizeof features - 1);
+    if (strstr(features, "type:x86"))
+        return strstr(features, ",009F") ? TRI_YES : TRI_NO;
+    const struct sysfs_text maker = sysfs_line(AT_FDCWD, "/sys/class/dmi/id/sys_vendor");
+    const struct sysfs_text product = sysfs_line(AT_FDCWD, "/sys/class/dmi/id/product_name");
+    for (size_t i = 0; i < COUNT_OF(guests) && !strstr(product.text, ".metal"); i++)
+        if (strstr(maker.text, guests[i]) || strstr(product.text, guests[i]))
+            return TRI_YES;
+    return maker.text[0] ? TRI_NO : TRI_UNKNOWN;
+}
+
 void system_read(struct arena *arena, struct fingerprint *node)
 {
     read_release(arena, &node->software);
     node->software.verbs = verbs_release(arena);
     node->software.ofed = ofed_release(arena);
     node->software.peer_memory = peer_memory();
+    node->virtual_machine = virtual_machine();
     node->uptime = sysfs_number(AT_FDCWD, "/proc/uptime");
     struct rlimit limit;
     if (getrlimit(RLIMIT_MEMLOCK, &limit) == 0)

@@ -128,14 +128,12 @@ static void read_gids(struct arena *arena, struct ibv_context *context, size_t r
 static struct port *read_ports(struct arena *arena, struct ibv_context *context, int folder,
                                struct hca *hca, _Atomic uint32_t *awaited)
 {
-    struct port *ports = ARENA_NEW(arena, struct port, hca->port_count);
+    struct port *ports = ports_choose(arena, folder, hca->port_count, hca);
     size_t gid_room = 0;
     bool roce = false;
     for (int32_t i = 0; i < hca->port_count; i++) {
         struct port *port = &ports[i];
         struct ibv_port_attr answer;
-        *port = unknown_port;
-        port->number = i + 1;
         if (ibv_query_port(context, (uint8_t)port->number, &answer) != 0)
             continue;
         *awaited = 0;
@@ -153,7 +151,6 @@ static struct port *read_ports(struct arena *arena, struct ibv_context *context,
     if (roce && gid_room)
         read_gids(arena, context, gid_room < LARGEST_GID_TABLE ? gid_room : LARGEST_GID_TABLE,
                   ports, hca->port_count);
-    hca->ports = ports;
     return ports;
 }
 
@@ -177,7 +174,7 @@ static struct port *open_and_read(struct arena *arena, struct ibv_device *device
     if (!hca->firmware && answer.fw_ver[0])
         hca->firmware =
             arena_copy(arena, answer.fw_ver, strnlen(answer.fw_ver, sizeof answer.fw_ver));
-    hca->port_count = ports_to_read(answer.phys_port_cnt);
+    hca->port_count = answer.phys_port_cnt;
     return read_ports(arena, context, folder, hca, awaited);
 }
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { TABLE_DEFAULT = 253, PRIORITY_MAIN = 32766 };
+enum { TABLE_DEFAULT = 253, PRIORITY_L3MDEV = 1000, PRIORITY_MAIN = 32766 };
 
 static bool leads_to(const struct route *route, const struct address *to)
 {
@@ -79,6 +79,34 @@ static bool other_table_leads(const struct fingerprint *node, const struct addre
     return false;
 }
 
+/* Traffic is in a VRF if it is tied to one of its interfaces, as RoCE always is. 0 for none. */
+static uint32_t vrf_of(const struct fingerprint *node, const char *dev)
+{
+    const struct interface *interface = fingerprint_interface(node, dev);
+    return interface ? (uint32_t)interface->vrf_table : 0;
+}
+
+/* Whether a VRF might carry what no rule is known to send there. Jobs inherit slurmd's VRF, which
+ * is taken to hold the node's own address. And older fingerprints do not say who is in which. */
+static bool vrf_may_lead(const struct fingerprint *node, const struct route_query *query)
+{
+    const struct address *source = query->from                   ? query->from
+                                   : node->resolves_to_count > 0 ? node->resolves_to
+                                                                 : NULL;
+    bool has_vrf = false, has_members = false;
+    for (int32_t i = 0; i < node->interface_count; i++) {
+        const struct interface *interface = &node->interfaces[i];
+        has_vrf |= interface->kind && strcmp(interface->kind, "vrf") == 0;
+        has_members |= interface->vrf_table > 0;
+        if (interface->vrf_table > 0 && !query->dev && holds(node, interface->name, source) &&
+            search(node, (uint32_t)interface->vrf_table, query))
+            return true;
+    }
+    for (int32_t i = 0; i < node->rule_count; i++)
+        has_vrf |= node->rules[i].conditional && node->rules[i].priority == PRIORITY_L3MDEV;
+    return has_vrf && !has_members && other_table_leads(node, query->to);
+}
+
 struct route_result route_lookup(const struct fingerprint *node, struct route_query query)
 {
     bool doubt = !fingerprint_has_all_routes(node) ||
@@ -87,9 +115,9 @@ struct route_result route_lookup(const struct fingerprint *node, struct route_qu
     int32_t priority = INT32_MAX;
     for (int32_t i = 0; i < node->rule_count; i++) {
         const struct rule *rule = &node->rules[i];
-        const struct route *route =
-            selects(rule, &query) ? search(node, rule->table, &query) : NULL;
-        if (route && rule->conditional) {
+        const uint32_t table = rule->l3mdev ? vrf_of(node, query.dev) : rule->table;
+        const struct route *route = selects(rule, &query) ? search(node, table, &query) : NULL;
+        if (route && rule->conditional && !rule->l3mdev) {
             doubt = true;
         } else if (route && (!best || rule->priority < priority ||
                              (rule->priority == priority && route->table < best->table))) {
@@ -104,8 +132,8 @@ struct route_result route_lookup(const struct fingerprint *node, struct route_qu
     }
     if (best && !best->type && !is_host_local(node, best->dev))
         return (struct route_result){ROUTE_FOUND, best};
-    return doubt ? (struct route_result){ROUTE_UNKNOWN, NULL}
-                 : (struct route_result){ROUTE_NONE, best};
+    return doubt || vrf_may_lead(node, &query) ? (struct route_result){ROUTE_UNKNOWN, NULL}
+                                               : (struct route_result){ROUTE_NONE, best};
 }
 
 /* Lowers END to the edge of PREFIX, if that lies between TO and END. */

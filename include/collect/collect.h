@@ -11,6 +11,7 @@ struct collect_request {
                              NULL for nowhere */
     int64_t deadline; /* a device that has not answered by then is HCA_NO_ANSWER, or unknown if it
                          had under 250 ms */
+    bool thorough;    /* no job waits: read flow control too, which is slow */
 };
 
 /* Never fails, never prints and returns by the deadline: what cannot be read is unknown. It forks,

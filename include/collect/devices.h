@@ -19,12 +19,28 @@ struct inventory inventory_take(struct arena *arena);
 
 /* pci.c. DEVICE is the RDMA device's name. */
 
+enum { DEEPEST_TREE = 16 };
+
+/* The functions from the root port down to the one that the link FOLDER/NAME leads to, or into. */
+struct pci_chain {
+    const char *functions[DEEPEST_TREE];
+    int32_t count;
+};
+struct pci_chain pci_chain_of(struct arena *arena, const char *folder, const char *name);
+
 /* The PCI function that it belongs to, or NULL. */
 const char *pci_address(struct arena *arena, const char *device);
 struct pcie pci_worst_hop(struct arena *arena, const char *device);
 
 /* Whether the card serves an NVSwitch. Its ports must have been read. */
 bool pci_is_management(const struct hca *hca);
+
+/* topology.c */
+
+/* Fills NODE's GPUs. If it has any, its HCAs become the inventory's RDMA devices, each with its
+ * place beside them. */
+void topology_read(struct arena *arena, const struct inventory *inventory,
+                   struct fingerprint *node);
 
 /* verbs.c */
 
@@ -38,10 +54,10 @@ struct port *verbs_read(struct arena *arena, struct ibv_device **list, struct hc
 
 /* ports.c: a port's files. FOLDER is the device's, and the port's number is set. */
 
-enum { MAX_PORTS = 4, MAX_GIDS = 64 };
+enum { MAX_GIDS = 64 };
 
-/* How many of a device's ports to read. */
-int32_t ports_to_read(int32_t port_count);
+/* Gives HCA those of its COUNT ports that can carry traffic, with only their numbers known. */
+struct port *ports_choose(struct arena *arena, int folder, int32_t count, struct hca *hca);
 
 /* From the kernel's numbers for them. */
 void ports_set_state(struct port *port, int64_t state, int64_t physical);
@@ -50,6 +66,7 @@ void ports_read_rate(int folder, struct port *port);
 void ports_read_pkeys(struct arena *arena, int folder, struct port *port);
 void ports_read_netdev(struct arena *arena, int folder, int32_t port_count, struct port *port);
 void ports_read_counters(int folder, struct port *port);
+void ports_read_traffic_class(int folder, struct port *port);
 
 /* For a device that verbs cannot open: all but the MTU, which sysfs does not have. */
 struct port *ports_read_without_verbs(struct arena *arena, int folder, struct hca *hca);

@@ -14,6 +14,13 @@ struct nlmsghdr;
  */
 void network_read(struct arena *arena, struct fingerprint *node);
 
+/* Adds flow control and trust to the node's interfaces. Each costs dozens of firmware commands,
+ * under a lock that all of the node's network configuration needs. */
+void dcb_read(struct arena *arena, struct fingerprint *node);
+
+/* Takes what dcbnl's ANSWER to DCB_CMD_IEEE_GET says, if anything. */
+void dcb_take(struct nlmsghdr *answer, struct interface *interface);
+
 /* The rest is shared by the files that do it. */
 
 /* What is kept first. */

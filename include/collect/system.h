@@ -8,7 +8,7 @@
 /* Slurm's name for this node if the environment has it, else the short host name. */
 const char *system_node_name(struct arena *arena);
 
-/* Fills software, memlock and uptime. */
+/* Fills software, virtual_machine, memlock and uptime. */
 void system_read(struct arena *arena, struct fingerprint *node);
 
 /* Fills resolves_to. It waits as long as the name service does. */

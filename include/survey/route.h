@@ -13,7 +13,7 @@ enum route_answer {
 struct route_query {
     const struct address *to;
     const struct address *from; /* the source address; NULL if the socket is not bound to one */
-    const char *dev;            /* only routes by this interface count, as for RoCE; or NULL */
+    const char *dev; /* only routes by this interface count, in its VRF, as for RoCE; or NULL */
 };
 
 struct route_result {

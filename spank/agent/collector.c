@@ -18,7 +18,8 @@ enum { GRACE_MS = 500, HISTORY_MS = 200 };
 
 static const struct fingerprint *look(const struct job *job, int64_t deadline)
 {
-    const struct collect_request request = {job->env.node, RUN_DIRECTORY, deadline};
+    const struct collect_request request = {job->env.node, RUN_DIRECTORY, deadline,
+                                            job->policy.deep};
     struct fingerprint *node = collect(job->arena, &request);
     struct error error;
     if (job->settings.state_dir && history_update(job->arena, job->settings.state_dir, node,

@@ -173,3 +173,8 @@ default 4 10.0.0.7 eth0 1000 0"
     assert_contains "$(<table)" "Left out: 2001 more."
     (($(wc -c <node.json) < 32768))
 }
+
+@test "a member names its master" {
+    show_after 'ip link add br0 type bridge; ip link set wire master br0'
+    is '[.interfaces[] | select(.master) | .name, .master]' '["wire","br0"]'
+}

@@ -43,7 +43,7 @@ on() {
 
 @test "every fact of a GPU node's and a two-port node's devices is the case's" {
     local facts='[.software, .memlock, (.hcas[] | del(.pcie, .transport) |
-        .ports[] |= del(.link_downs, .link_errors))]'
+        .ports[] |= del(.link_downs, .link_errors, .link_recoveries, .symbol_errors, .receive_errors))]'
     for node in n1 n4; do
         look $node
         assert_equal "$(jq -S "$facts" node.json)" \
