@@ -17,6 +17,8 @@ static const struct family {
     {rules_presence, BEFORE_JOB},
     {rules_ports, BEFORE_JOB},
     {rules_cards, BEFORE_JOB},
+    {rules_pcie, BEFORE_JOB},
+    {rules_links, BEFORE_JOB},
     {rules_names, BEFORE_JOB},
     {rules_subnets, BEFORE_JOB},
     {rules_partitions, BEFORE_JOB},

@@ -1,4 +1,4 @@
-/* The state and speed of each port: port-down, port-no-sm, port-slow and pcie-slow. */
+/* The state and speed of each port: port-down, port-no-sm and port-slow. */
 #include <stdio.h>
 #include <string.h>
 
@@ -87,9 +87,16 @@ static uint32_t suspicion(const struct judging *j, const struct port_view *view)
     return active * 2 >= j->survey->heard_count ? 3 : active ? 2 : keeps_lid_or_address(view);
 }
 
+/* Its cable works, and the host has not let it on to the fabric. */
+static bool is_shut_out(const struct port_view *view)
+{
+    return view->hca->virtual_function && view->port->physical &&
+           strcmp(view->port->physical, "link-up") == 0;
+}
+
 static enum severity down_severity(const struct judging *j, const struct port_view *view)
 {
-    const bool evidence = keeps_lid_or_address(view);
+    const bool evidence = keeps_lid_or_address(view) || is_shut_out(view);
     const bool active_on_peer = j->survey->slots[view->slot].active > 0;
     if (view->role == ROLE_FABRIC)
         return !evidence ? SEVERITY_NOTE : active_on_peer ? SEVERITY_ERROR : SEVERITY_WARNING;
@@ -181,6 +188,8 @@ static void report_down(struct judging *j, struct sound_peers *peers, struct fau
     fault->peers = sound_peers(j, peers, fault->port);
     if (fault->peers.count)
         fault->wording = IS_DOWN "; {it is|they are} active on {peers}";
+    else if (is_shut_out(fault->port))
+        fault->wording = IS_DOWN ": the cable works, but the virtual function is not enabled";
     else if (keeps_lid_or_address(fault->port))
         fault->wording = fault->port->addressed ? IS_DOWN ", but still {has|have} an address"
                                                 : IS_DOWN ", but still {has|have} a LID";
@@ -197,7 +206,9 @@ static void report_down(struct judging *j, struct sound_peers *peers, struct fau
         finding->effect = "MPI falls back to TCP, which is far slower, or hangs at start-up";
     else if (j->survey->nodes[fault->nodes.ranks[0]].working_ports)
         finding->effect = "traffic on that rail hangs, or crowds onto the others";
-    const char *what = disabled ? "enable the port, or check its cable and switch port"
+    const char *what = is_shut_out(fault->port)
+                           ? "on the host, give the virtual function a GUID and enable its link"
+                       : disabled ? "enable the port, or check its cable and switch port"
                        : fault->nodes.count > 2 ? "check the switch that these nodes share"
                                                 : "check the cable and the switch port";
     finding->admin = TEXT(j, "%s (ibstat %s on %s)", what, fault->name, first_node(j, fault));
@@ -372,37 +383,9 @@ static void port_slow(struct judging *j)
     }
 }
 
-static void pcie_slow(struct judging *j)
-{
-    struct faults faults = {0};
-    FOR_EACH_NODE (node, j->survey) {
-        FOR_EACH_PORT (view, node) {
-            const struct pcie *pcie = &view->hca->pcie;
-            const bool slow = pcie->gts > 0 && pcie->gts < pcie->possible_gts;
-            const bool narrow = pcie->lanes > 0 && pcie->lanes < pcie->possible_lanes;
-            if (!port_is_rail(view) || !(slow || narrow))
-                continue;
-            char speed[64] = "";
-            char width[64] = "";
-            char detail[192];
-            if (slow)
-                snprintf(speed, sizeof speed, " at %g of a possible %g GT/s", pcie->gts,
-                         pcie->possible_gts);
-            if (narrow)
-                snprintf(width, sizeof width, " on %d of a possible %d lanes", pcie->lanes,
-                         pcie->possible_lanes);
-            snprintf(detail, sizeof detail, ": PCIe runs%s%s", speed, width);
-            faults_add(j, &faults, node->rank,
-                       (struct fault){view->hca->name, detail, .severity = SEVERITY_WARNING});
-        }
-    }
-    faults_report(j, FINDING_PCIE_SLOW, &faults);
-}
-
 void rules_ports(struct judging *j)
 {
     port_down(j);
     port_no_sm(j);
     port_slow(j);
-    pcie_slow(j);
 }

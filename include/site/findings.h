@@ -37,9 +37,45 @@ FINDING(PCIE_SLOW, "pcie-slow", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_MEASURED,
     .history = "pcie",
     .summary = "a card's PCIe link trained low",
     .when = "A PCIe hop between a fabric card and the CPU runs at a lower speed or width than "
-            "both of its ends can do. A fast card in an older slot is not a fault.",
+            "both of its ends can do. Or it cannot carry the port's rate, and the same card on a "
+            "peer, or most of the node's like cards, have a faster link. That is only a note if "
+            "the link's ends can do no more, or all nodes agree.",
     .effect = "the card cannot reach its full bandwidth",
     .admin = "compare LnkSta with LnkCap (lspci -vv), then reseat the card and its riser")
+
+FINDING(ACS_REDIRECT, "acs-redirect", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_MEASURED,
+    .traits = ONLY_SLOWS,
+    .history = "acs_redirect",
+    .summary = "PCIe ACS sends GPUDirect traffic through the processor",
+    .when = "On bare metal, the PCIe switch between a fabric card and its nearest GPU redirects "
+            "their traffic to the root complex. Virtual machines need that, and are left alone.",
+    .effect = "GPUDirect RDMA is far slower, and with the IOMMU on NCCL may hang",
+    .admin = "turn ACS off in the BIOS, or on the switch's ports (ACSCtl in lspci -vvv)")
+
+FINDING(GPU_FAR, "gpu-far", SEVERITY_WARNING, SCOPE_PLACEMENT, EVIDENCE_PEERS,
+    .traits = ONLY_SLOWS,
+    .summary = "a GPU has no working card near it",
+    .when = "A GPU shares its PCIe switch with no working fabric card, while on a peer with as "
+            "many GPUs each one does. If a port or card of that node has a finding, it is a note.",
+    .effect = "that GPU's traffic crosses the processor, and every collective waits for it",
+    .admin = "compare the cards' slots and cables with a peer's (nvidia-smi topo -m)")
+
+FINDING(BOND_DEGRADED, "bond-degraded", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_MEASURED,
+    .traits = ONLY_SLOWS,
+    .summary = "a bond has a dead member",
+    .when = "A member of a working bond is down or has no carrier. It is a note if the bond does "
+            "not carry the job's traffic, or that member is dead on every node.",
+    .effect = "the bond has less bandwidth, and no link to fall back on",
+    .admin = "check the member's cable and switch port (/proc/net/bonding)")
+
+FINDING(QOS_SKEW, "qos-skew", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_PEERS,
+    .traits = ONLY_SLOWS | SYMMETRIC,
+    .summary = "a RoCE port's flow control or traffic class differs from its peers'",
+    .when = "The same RoCE port has other priorities with PFC, another trust setting or another "
+            "default traffic class than on most nodes. A light check reads only the traffic class.",
+    .effect = "its traffic is dropped under load, so transfers crawl or run out of retries",
+    .admin = "apply the site's RoCE settings again, which a reboot or a driver restart loses "
+             "(mlnx_qos -i, dcb pfc show)")
 
 FINDING(HCA_MISSING, "hca-missing", SEVERITY_ERROR, SCOPE_PLACEMENT, EVIDENCE_PEERS,
     .traits = IMPAIRS | CARD_IS_GONE,
