@@ -11,7 +11,7 @@
 static const struct command {
     const char *name;
     int (*run)(int argc, char **argv);
-    const char *about;
+    const char *about; /* NULL for one that is not for people */
 } commands[] = {
     {"show", command_show, "print this node's fingerprint"},
     {"compare", command_compare, "judge saved fingerprints"},
@@ -21,6 +21,8 @@ static const struct command {
     {"try", command_try, "find out why an MPI job hangs, and which settings work"},
     {"job", command_job, "say what the check found at a job's start and end"},
     {"status", command_status, "draw the cluster, and list the faults that stand"},
+    {"verify", command_verify, "prove a node's repair, and return it to service"},
+    {VERIFY_END, command_verify_end, NULL},
     {"classes", command_classes, "group like nodes, and suggest Slurm features"},
     {"history", command_history, "print what changed on this node, and when"},
     {"doctor", command_doctor, "check the installation and the settings"},
@@ -33,7 +35,8 @@ static void help(FILE *stream)
           "Checks that a job's nodes can talk over their fabric.\n\n",
           stream);
     for (const struct command *command = commands; command->name; command++)
-        fprintf(stream, "  %-8s %s\n", command->name, command->about);
+        if (command->about)
+            fprintf(stream, "  %-8s %s\n", command->name, command->about);
     fputs("\nEach command has --help. --version prints the release.\n"
           "Exit status: 0 pass, 1 warn, 2 fail, 3 unknown or a wrong call.\n",
           stream);

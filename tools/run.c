@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include "check/check.h"
-#include "collect/collect.h"
 #include "exchange/launcher.h"
-#include "history/history.h"
 #include "metrics/metrics.h"
 #include "probe/probe.h"
+#include "records/store.h"
+#include "records/summary.h"
 #include "report/report.h"
 #include "tools/commands.h"
 #include "tools/options.h"
@@ -19,10 +19,14 @@
 /* Launchers start their ranks further apart than Slurm starts prologs. */
 enum { MEETING_MS = 30000 };
 
+/* Enough for a sound file system, so that a `status` that follows has the record. */
+enum { RECORD_WAIT_MS = 100 };
+
 static const struct usage usage = {
     .synopsis = "run [--deep] [--json] [--site] [--set KEY=VALUE] [--env NAME=VALUE]",
     .about = "Checks the nodes that it is started on, by srun --mpi=pmix or mpirun. Started by\n"
-             "itself, it checks this node; with --site, root also keeps its history and metrics.",
+             "itself, it checks this node; with --site, root also keeps its history, metrics and\n"
+             "record.",
     .options = OPTION_JSON | OPTION_SET | OPTION_ENV | OPTION_DEEP | OPTION_SITE,
 };
 
@@ -34,16 +38,7 @@ struct run {
 static const struct fingerprint *look(void *context, struct arena *arena, int64_t deadline)
 {
     const struct run *run = context;
-    const struct collect_request request = {.lock_dir = run->keeps_records ? RUN_DIRECTORY : NULL,
-                                            .deadline = deadline,
-                                            .thorough = run->options.deep || run->options.site};
-    struct fingerprint *node = collect(arena, &request);
-    const char *state_dir = run->options.settings.state_dir;
-    struct error error;
-    if (run->keeps_records && state_dir &&
-        history_update(arena, state_dir, node, deadline, &error) < 0)
-        complain("%s", error.text);
-    return node;
+    return site_look(arena, &run->options, run->keeps_records, deadline);
 }
 
 static void show_progress(void *context, uint32_t done, uint32_t planned)
@@ -79,6 +74,18 @@ static void keep_metrics(const struct check_plan *plan, const struct judgement *
         complain("%s", error.text);
 }
 
+static void keep_record(const struct check_plan *plan, const struct judgement *judgement)
+{
+    struct arena arena = {0};
+    const struct summary summary = summary_of(&arena, judgement, plan->environment);
+    const struct store_entry entry = {judgement->members[0].name,
+                                      {.kind = RECORD_SITE, .verdict = judgement->verdict},
+                                      summary.details,
+                                      summary.report};
+    store_leave(plan->settings, &entry, now_ms() + RECORD_WAIT_MS);
+    arena_free(&arena);
+}
+
 static int lead(struct check *check, const struct check_plan *plan, const struct launcher *launcher)
 {
     const struct run *run = plan->context;
@@ -93,6 +100,8 @@ static int lead(struct check *check, const struct check_plan *plan, const struct
     check_announce(check, (struct bytes){&status, 1});
     if (run->keeps_records && plan->settings->metrics_dir)
         keep_metrics(plan, judgement);
+    if (run->options.site && geteuid() == 0)
+        keep_record(plan, judgement);
     return status;
 }
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "collect/collect.h"
+#include "history/history.h"
 #include "tools/plugstack.h"
 
 static void warn_of_setting(const char *text)
@@ -20,6 +22,20 @@ int site_load(struct arena *arena, struct options *options, const char *partitio
     for (uint32_t i = 0; i < options->setting_count; i++)
         settings_apply(&options->settings, options->setting_words[i], partition, NULL);
     return 0;
+}
+
+const struct fingerprint *site_look(struct arena *arena, const struct options *options,
+                                    bool as_root, int64_t deadline)
+{
+    const struct collect_request request = {.lock_dir = as_root ? RUN_DIRECTORY : NULL,
+                                            .deadline = deadline,
+                                            .thorough = options->deep || options->site};
+    struct fingerprint *node = collect(arena, &request);
+    const char *state_dir = options->settings.state_dir;
+    struct error error;
+    if (as_root && state_dir && history_update(arena, state_dir, node, deadline, &error) < 0)
+        complain("%s", error.text);
+    return node;
 }
 
 int site_open_records(struct arena *arena, struct options *options, struct replay *replay,

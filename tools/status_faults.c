@@ -9,15 +9,6 @@
 
 enum { NODES_WIDTH = 60, PORTS_WIDTH = 40, SHOWN_SWITCHES = 3, SHOWN_JOBS = 8 };
 
-bool status_heeds(const struct status *status, const struct ledger_fault *fault)
-{
-    const struct settings *settings = status->settings;
-    enum finding_id id = 0;
-    return !(catalog_find(fault->id, &id) && settings->ignored[id]) &&
-           !settings_match_port(settings->ignore_devices, fault->device, (int32_t)fault->port) &&
-           !settings_match(settings->ignore_interfaces, fault->device);
-}
-
 static const char *describe_ports(const struct status *status, const struct fault_group *group)
 {
     struct names devices = {0};
@@ -193,7 +184,7 @@ void status_group_faults(struct status *status)
         for (const struct ledger_fault *fault = ledger->nodes[i].faults; fault;
              fault = fault->next) {
             struct faults *list = fault->spells->mended ? &mended : &standing;
-            if (status_heeds(status, fault) &&
+            if (ledger_heeds(status->settings, fault) &&
                 (list == &standing || fault->spells->mended >= ledger->since))
                 *ARENA_APPEND(status->arena, list->faults, list->count) = fault;
         }

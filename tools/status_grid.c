@@ -7,7 +7,7 @@
 
 #define FOR_EACH_STANDING(fault, status, node)                                                  \
     for (const struct ledger_fault *(fault) = (node)->faults; (fault); (fault) = (fault)->next) \
-        if (!(fault)->spells->mended && status_heeds((status), (fault)))
+        if (!(fault)->spells->mended && ledger_heeds((status)->settings, (fault)))
 
 static enum health graver(enum health a, enum health b)
 {

@@ -26,6 +26,14 @@ const char *ledger_name(const struct ledger *ledger, uint32_t node)
     return (const char *)ledger->roster.names.keys[node].data;
 }
 
+bool ledger_heeds(const struct settings *settings, const struct ledger_fault *fault)
+{
+    enum finding_id id = 0;
+    return !(catalog_find(fault->id, &id) && settings->ignored[id]) &&
+           !settings_match_port(settings->ignore_devices, fault->device, (int32_t)fault->port) &&
+           !settings_match(settings->ignore_interfaces, fault->device);
+}
+
 bool ledger_fault_is_at(const struct ledger_fault *fault, const struct record_port *port)
 {
     return fault->device && strcmp(fault->device, port->device) == 0 &&

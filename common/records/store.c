@@ -218,14 +218,14 @@ int store_append(const char *directory, uint32_t keep_days, const struct store_e
     return status;
 }
 
-void store_leave(const struct settings *settings, const struct store_entry *entry)
+void store_leave(const struct settings *settings, const struct store_entry *entry, int64_t wait)
 {
     if (!settings->records_dir)
         return;
     /* The time is taken here, so that a slow writer does not put the checks out of order. */
     struct store_entry timed = *entry;
     timed.head.time_ms = timed.head.time_ms ? timed.head.time_ms : record_now_ms();
-    if (!errand_start("writing in", settings->records_dir, 0))
+    if (!errand_start("writing in", settings->records_dir, wait))
         return;
     struct error error;
     umask(022);

@@ -85,13 +85,29 @@ static void put_ports(struct buffer *out, const struct node_view *node)
     }
 }
 
+static bool same_ports(const struct node_view *a, const struct node_view *b)
+{
+    bool same = a->port_count == b->port_count;
+    for (uint32_t i = 0; same && i < a->port_count; i++) {
+        const struct port_view *x = &a->ports[i];
+        const struct port_view *y = &b->ports[i];
+        same = x->role == y->role && x->working == y->working && x->port->state == y->port->state &&
+               x->port->number == y->port->number && x->port->gbps == y->port->gbps &&
+               x->hca->name && y->hca->name && strcmp(x->hca->name, y->hca->name) == 0;
+    }
+    return same;
+}
+
 static void put_nodes(struct buffer *out, struct arena *arena, const struct survey *survey)
 {
     struct sets like = {.keys.arena = arena};
     struct buffer ports = {0};
     FOR_EACH_NODE (node, survey) {
-        buffer_clear(&ports);
-        put_ports(&ports, node);
+        /* A job waits for this, and in a large one most nodes are like the one before. */
+        if (node == survey->nodes || !same_ports(node, node - 1)) {
+            buffer_clear(&ports);
+            put_ports(&ports, node);
+        }
         if (node->fingerprint)
             join(&like, &ports, node->name);
     }

@@ -5,6 +5,7 @@
 
 #include "records/record.h"
 #include "records/roster.h"
+#include "site/settings.h"
 
 enum { LEDGER_JOBS = 32, LEDGER_SPELLS = 8, LEDGER_PERIODS = 160 };
 
@@ -87,6 +88,9 @@ void ledger_free(struct ledger *ledger);
 bool ledger_take(void *ledger, const struct record *record);
 
 const char *ledger_name(const struct ledger *ledger, uint32_t node);
+
+/* False for a fault that the site has since chosen to ignore. */
+bool ledger_heeds(const struct settings *settings, const struct ledger_fault *fault);
 
 /* Whether FAULT is about PORT, or about its device as a whole. */
 bool ledger_fault_is_at(const struct ledger_fault *fault, const struct record_port *port);

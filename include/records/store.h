@@ -27,9 +27,10 @@ struct store_entry {
 int store_append(const char *directory, uint32_t keep_days, const struct store_entry *entry,
                  struct error *error);
 
-/* The same in a process of its own, which nothing waits for, unless SETTINGS keep no records.
- * Trouble goes to syslog. While an earlier writer of this node is stuck, the entry is dropped. */
-void store_leave(const struct settings *settings, const struct store_entry *entry);
+/* The same in a process of its own, unless SETTINGS keep no records. It is waited for until the
+ * deadline WAIT, which is 0 wherever a job could be held. Trouble goes to syslog. While an earlier
+ * writer of this node is stuck, the entry is dropped. */
+void store_leave(const struct settings *settings, const struct store_entry *entry, int64_t wait);
 
 /* Whether NAME is that of a day's folder. */
 bool store_is_day(const char *name);

@@ -2,6 +2,7 @@
 #ifndef FABRIC_CHECK_TOOLS_SITE_H
 #define FABRIC_CHECK_TOOLS_SITE_H
 
+#include "fingerprint/fingerprint.h"
 #include "records/replay.h"
 #include "tools/options.h"
 
@@ -9,6 +10,10 @@
  * --set. */
 int site_load(struct arena *arena, struct options *options, const char *partition,
               struct error *error);
+
+/* Takes this node's fingerprint. AS_ROOT also keeps its history, and minds cards that are stuck. */
+const struct fingerprint *site_look(struct arena *arena, const struct options *options,
+                                    bool as_root, int64_t deadline);
 
 /* Opens records_dir: the one that --set gives, or else the site's. */
 int site_open_records(struct arena *arena, struct options *options, struct replay *replay,

@@ -68,9 +68,6 @@ struct status {
 void status_make_grids(struct status *status);
 void status_group_faults(struct status *status);
 
-/* False for a fault that the site has since chosen to ignore. */
-bool status_heeds(const struct status *status, const struct ledger_fault *fault);
-
 /* Words that the forms share, in the arena. A hostlist is cut after about WIDTH, unless that is 0.
  */
 const char *status_hostlist(const struct status *status, struct names names, size_t width);

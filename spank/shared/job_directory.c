@@ -6,6 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* `srun --no-allocate` makes up ids from here on. Such a step has a prolog and no epilog, and the
+ * controller does not know it, so it is left alone. */
+#define FIRST_NO_ALLOCATE_ID UINT32_C(0xffff0000)
+
 struct path job_directory(const char *node, uint32_t job_id)
 {
     struct path path;
@@ -17,7 +21,7 @@ bool job_directory_here(uint32_t job_id, struct path *directory)
 {
     /* From slurmd's own environment: the job's is in its user's hands. */
     const char *node = getenv("SLURMD_NODENAME");
-    if (!node || !*node || strchr(node, '/'))
+    if (!node || !*node || strchr(node, '/') || job_id >= FIRST_NO_ALLOCATE_ID)
         return false;
     *directory = job_directory(node, job_id);
     return true;

@@ -1,0 +1,104 @@
+#!/usr/bin/env bats
+# `fabric-check verify` on drained nodes.
+
+load faults
+
+setup_file() { lab_start healthy-infiniband "$AMPLE"; }
+teardown_file() { lab_stop; }
+
+setup() {
+    cd "$LAB_WORK" || return
+    SITE=("$AMPLE" "records_dir=$LAB_WORK/records.$BATS_TEST_NUMBER")
+    lab settings "${SITE[@]}"
+}
+
+teardown() {
+    lab root scontrol update 'node=n[1-4]' state=undrain 2>/dev/null || true
+}
+
+drain() {
+    lab root scontrol update "node=$1" state=drain "reason=${2:-fabric-check: port-down (job 1)}"
+}
+
+@test "a port at a quarter of its rate is refused, and a good one is resumed" {
+    lab settings "${SITE[@]}" mode=fail max_drain=1
+    lab port n3 mlx5_0 down
+    run ! lab user srun -N4 true
+    eventually queue_is_empty
+    assert_contains "$(drained_nodes)" "n3 fabric-check: port-down"
+    run lab root fabric-check verify n3 --resume
+    assert_equal "$status" 2
+    assert_contains "$output" "error port-down: n3 mlx5_0"
+
+    lab port n3 mlx5_0 active gbps=50 lanes=1
+    run lab root fabric-check verify n3 --resume
+    assert_equal "$status" 1
+    assert_contains "$output" "port-slow: n3 mlx5_0 port 1"
+    assert_contains "$output" "n3 is not resumed"
+
+    # Nor does a peer that is just as slow prove anything.
+    lab port n4 mlx5_0 gbps=50 lanes=1
+    run lab root fabric-check verify n3 --resume --peer n4 --set state_dir=none
+    lab port n4 mlx5_0 gbps=200 lanes=4
+    assert_equal "$status" 1
+    assert_contains "$output" "no better than at its last port-slow"
+
+    lab port n3 mlx5_0 gbps=200 lanes=4
+    run lab root fabric-check verify n3
+    assert_equal "$status" 0
+    assert_contains "$output" "RDMA at full MTU"
+    assert_contains "$(drained_nodes)" "n3 fabric-check: port-down"
+    run lab root fabric-check verify n3 --resume --json
+    assert_equal "$(jq -c '[.verdict, .in_service, .report.node_count]' <<<"$output")" '["pass",true,2]'
+    assert_equal "$(lab user fabric-check status --json | jq -c .faults)" '[]'
+    assert_no_harm
+}
+
+@test "a node that somebody else drained stays drained" {
+    drain n2 "bad DIMM"
+    run lab root fabric-check verify --resume n2
+    assert_equal "$status" 1
+    assert_contains "$output" "n2 passes against"
+    assert_equal "$(drained_nodes)" "n2 bad DIMM"
+}
+
+@test "a port that is active and carries nothing fails, and untested RDMA is no pass" {
+    drain n3
+    lab port n3 mlx5_0 fabric=other
+    run lab root fabric-check verify --resume n3
+    lab port n3 mlx5_0 fabric=usual
+    assert_equal "$status" 2
+    assert_contains "$output" "rdma-unreachable"
+
+    lab hca n3 mlx5_0 fail=create_qp
+    run lab root fabric-check verify --resume n3
+    lab hca n3 mlx5_0 fail=none
+    ((status != 0))
+    assert_contains "$(drained_nodes)" n3
+}
+
+@test "a broken peer is passed over for a sound one" {
+    drain n3
+    lab port n1 mlx5_0 down
+    run lab root fabric-check verify --resume n3
+    lab port n1 mlx5_0 active
+    assert_contains "$output" "n3 passes against n2"
+    assert_no_harm
+}
+
+@test "with no peer, no slurmd, no such node or no root, nothing is proven" {
+    drain 'n[1-4]'
+    run lab root fabric-check verify --resume n3
+    assert_equal "$status" 3
+    assert_contains "$output" "no other node of partition main is free"
+    lab stop n3
+    run lab root fabric-check verify --resume --peer n1 n3
+    lab start n3
+    assert_equal "$status" 3
+    assert_contains "$output" "the check did not start on n3"
+    assert_contains "$(drained_nodes)" n3
+    run lab root fabric-check verify n9
+    assert_contains "$output" 'Slurm has no node "n9"'
+    run lab user fabric-check verify n3
+    assert_contains "$output" "verify needs root"
+}
