@@ -2,11 +2,15 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "util/file.h"
 #include "util/number.h"
 
 /* Before Linux 5.9. opendir() would allocate, which is not safe here. */
@@ -41,4 +45,19 @@ void process_die_with(pid_t parent)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent)
         _exit(1);
+}
+
+void process_leave_slurmd(void)
+{
+    char *cgroups = file_read("/proc/self/cgroup", 1 << 16, NULL, NULL);
+    const bool inside = cgroups && strstr(cgroups, ".service/slurmd\n");
+    free(cgroups);
+    glob_t found;
+    if (!inside ||
+        glob("/sys/fs/cgroup/*.slice/*slurmstepd.scope/system/cgroup.procs", 0, NULL, &found) != 0)
+        return;
+    const int fd = open(found.gl_pathv[0], O_WRONLY | O_CLOEXEC);
+    file_write_all(fd, "0", 1);
+    close(fd);
+    globfree(&found);
 }

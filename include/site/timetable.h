@@ -24,4 +24,7 @@ uint32_t timetable_timeout_ms(const struct settings *settings, uint32_t nodes);
 /* DEEP_MS more is allowed for probing. */
 struct timetable timetable_make(int64_t start, uint32_t timeout_ms, uint32_t deep_ms);
 
+/* The same shares of time, from another START. */
+struct timetable timetable_move(struct timetable timetable, int64_t start);
+
 #endif

@@ -10,4 +10,9 @@ void process_close_from(int first);
 /* Has this process killed when PARENT, which forked it, ends. A change of user undoes that. */
 void process_die_with(pid_t parent);
 
+/* Moves this process from slurmd's cgroup to the one that Slurm keeps for its helpers, if slurmd
+ * has put itself in a cgroup below its unit's. A process left there makes `systemctl restart
+ * slurmd` fail. This one allocates. */
+void process_leave_slurmd(void);
+
 #endif

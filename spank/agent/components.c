@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "spank/agent/ruling.h"
 #include "spank/agent/transport.h"
 #include "util/nodelist.h"
 #include "util/words.h"
@@ -17,46 +18,40 @@ void components_report(const struct job *job, const struct job_state *whole,
     if (!names)
         return;
     struct buffer payload = {0};
-    const struct outcome result = {.verdict = file->verdict,
-                                   .refuse = file->refuse,
-                                   .findings = file->findings,
-                                   .body = file->say,
-                                   .grounds.stops = file->stops};
-    outcome_write(&payload, &result);
+    ruling_write(&payload, file);
     const struct frame frame = {.to = {job->env.het_job_id, job->env.restarts},
                                 .kind = FRAME_COMPONENT,
                                 .from = job->env.job_id,
                                 .payload = buffer_bytes(&payload)};
-    transport_send(names[0], &frame, DELIVERY_INSISTENT, job->timetable.settled);
+    transport_send(names[0], &frame, false, DELIVERY_INSISTENT, job->timetable.settled);
     buffer_free(&payload);
 }
 
-static bool await_result(struct relay *relay, uint32_t job_id, struct outcome *result)
+static bool await_result(struct relay *relay, uint32_t job_id, struct verdict_file *result)
 {
     const struct job *job = relay->job;
     for (uint32_t i = 0;
-         i < relay->component_count || relay_await_component(relay, job->timetable.settled); i++) {
+         i < relay->component_count || relay_await(relay, FRAME_COMPONENT, job->timetable.settled);
+         i++) {
         if (relay->components[i].from != job_id)
             continue;
-        struct wire in = {.rest = relay->components[i].payload};
-        outcome_read(&in, job->arena, 1, result);
-        return wire_finished(&in);
+        return ruling_read(job->arena, relay->components[i].payload, result);
     }
     return false;
 }
 
-static struct outcome silence(const struct job *job, const struct verdict_file *file,
-                              const char *who)
+static struct verdict_file silence(const struct job *job, const struct verdict_file *file,
+                                   const char *who)
 {
     const struct headline_text line =
         headline_text((struct headline){job->env.job_id, .part_missing = true},
                       "no result came from %s in time", who);
-    return (struct outcome){
+    return (struct verdict_file){
         .verdict = VERDICT_UNKNOWN,
         .refuse = job->policy.enforces && job->settings.refuse_unknown,
-        .grounds.stops = file->checked && job->settings.refuse_unknown,
+        .stops = file->checked && job->settings.refuse_unknown,
         .findings = "",
-        .body = file->quiet || !file->checked ? "" : arena_strdup(job->arena, line.text),
+        .say = file->quiet || !file->checked ? "" : arena_strdup(job->arena, line.text),
     };
 }
 
@@ -68,10 +63,10 @@ static enum verdict graver(enum verdict a, enum verdict b)
 }
 
 static void add_result(const struct job *job, struct verdict_file *file,
-                       const struct outcome *result)
+                       const struct verdict_file *result)
 {
     file->verdict = graver(file->verdict, result->verdict);
-    file->say = arena_printf(job->arena, "%s%s", file->say, result->body);
+    file->say = arena_printf(job->arena, "%s%s", file->say, result->say);
     if (result->refuse && !file->refuse)
         file->say = arena_printf(job->arena, "%s%s",
                                  headline_text((struct headline){job->env.job_id, .refused = true},
@@ -79,7 +74,7 @@ static void add_result(const struct job *job, struct verdict_file *file,
                                      .text,
                                  file->say);
     file->refuse |= result->refuse;
-    file->stops |= result->grounds.stops;
+    file->stops |= result->stops;
 
     char id[64];
     for (const char *rest = result->findings; words_next(&rest, id, sizeof id);)
@@ -91,7 +86,7 @@ static void add_result(const struct job *job, struct verdict_file *file,
 struct verdict_file components_unheard(const struct job *job, const struct verdict_file *file)
 {
     struct verdict_file unheard = *file;
-    const struct outcome result = silence(job, file, "its other components");
+    const struct verdict_file result = silence(job, file, "its other components");
     add_result(job, &unheard, &result);
     return unheard;
 }
@@ -101,7 +96,7 @@ void components_merge(struct relay *relay, const struct job_state *whole, struct
     const struct job *job = relay->job;
     for (uint32_t i = 0; i < whole->component_count; i++) {
         const uint32_t job_id = whole->components[i].job_id;
-        struct outcome result;
+        struct verdict_file result;
         if (job_id == job->env.job_id)
             continue;
         if (!await_result(relay, job_id, &result))

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <slurm/slurm.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -42,7 +43,8 @@ struct prolog_config controller_config(void)
 {
     start_slurm();
     return (struct prolog_config){.alloc = slurm_conf.prolog_flags & PROLOG_FLAG_ALLOC,
-                                  .no_hold = slurm_conf.prolog_flags & PROLOG_FLAG_NOHOLD};
+                                  .no_hold = slurm_conf.prolog_flags & PROLOG_FLAG_NOHOLD,
+                                  .site_prolog = slurm_conf.prolog};
 }
 
 static uint32_t id_of(const slurm_job_info_t *job)
@@ -73,6 +75,8 @@ int controller_load_job(struct arena *arena, uint32_t job_id, uint32_t restarts,
             continue;
         state->running =
             (job->job_state & JOB_STATE_BASE) == JOB_RUNNING && job->restart_cnt == restarts;
+        state->in_prolog = job->state_reason == WAIT_PROLOG;
+        state->cron = job->bitflags & CRON_JOB;
         state->batch = job->batch_flag;
         state->requeueable = job->requeue;
         state->batch_host = text_or_empty(job->batch_host);
@@ -155,9 +159,16 @@ int controller_notify(uint32_t job_id, const char *text, struct error *error)
     return checked(slurm_notify_job(job_id, (char *)text), "notify the job", error);
 }
 
-int controller_cancel(uint32_t job_id, struct error *error)
+int controller_cancel(const struct job_state *state, struct error *error)
 {
-    return checked(slurm_kill_job(job_id, SIGKILL, 0), "cancel the job", error);
+    /* An array's last task has the array's id, by which all of its tasks would be cancelled. */
+    const slurm_job_info_t *job = state->record;
+    char name[32];
+    if (job->array_task_id == NO_VAL)
+        snprintf(name, sizeof name, "%" PRIu32, id_of(job));
+    else
+        snprintf(name, sizeof name, "%" PRIu32 "_%" PRIu32, job->array_job_id, job->array_task_id);
+    return checked(slurm_kill_job2(name, SIGKILL, 0, NULL), "cancel the job", error);
 }
 
 int controller_requeue(uint32_t job_id, struct error *error)

@@ -38,7 +38,7 @@ enum frame_state frame_read(struct bytes stream, struct attempt ours, struct fra
     const uint32_t magic = wire_u32(&in, UINT32_MAX);
     frame->to.job_id = wire_u32(&in, UINT32_MAX);
     frame->to.restarts = wire_u32(&in, UINT32_MAX);
-    frame->kind = wire_u32(&in, FRAME_COMPONENT);
+    frame->kind = wire_u32(&in, FRAME_AGAIN);
     frame->from = wire_u32(&in, UINT32_MAX);
     const uint64_t hash = wire_number(&in, UINT64_MAX);
     frame->payload = wire_bytes(&in);

@@ -71,6 +71,7 @@ void job_read(struct job *job, struct arena *arena, int64_t start, uint32_t limi
     const bool allowed = policy_hinges_on_user(&job->settings, &parsed) &&
                          may_override(job->settings.allow_override, job->env.uid);
     job->policy = policy_resolve(&job->settings, &parsed, allowed, job->env.nodes);
+    job->blocks = prolog_env_blocks(&job->env, &job->policy);
     job->timetable =
         prolog_timetable(start, &job->settings, &job->policy, job->env.nodes, limit_ms);
 }
@@ -85,7 +86,6 @@ int job_find_peers(struct job *job, struct error *error)
         job->timetable.start, &job->settings, &job->policy, job->env.nodes, prolog_limit_ms());
     if (timetable.end < job->timetable.end)
         job->timetable = timetable;
-    job->no_hold = config.no_hold;
     job->alone = !config.alloc;
     if (job->alone)
         return 0;

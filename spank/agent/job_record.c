@@ -69,8 +69,11 @@ struct earlier_attempts job_record_read(struct arena *arena, const char *comment
         line = strstr(line, PREFIX "attempt=");
         if (!line || !number_parse(word_of(arena, line, "attempt"), UINT32_MAX, &attempt))
             continue;
-        earlier.has_current |= attempt == (uint64_t)restarts + 1;
         const char *action = word_of(arena, line, "action");
+        if (attempt == (uint64_t)restarts + 1) {
+            earlier.has_current = true;
+            earlier.stopped |= strcmp(action, sanction_name(SANCTION_ALLOW)) != 0;
+        }
         const bool waited = strcmp(action, sanction_name(SANCTION_WAIT)) == 0;
         const bool tried = strcmp(action, sanction_name(SANCTION_REQUEUE)) == 0;
         earlier.waits += waited;

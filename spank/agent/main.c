@@ -16,6 +16,7 @@ int main(int argc, char **argv)
         return 0;
     }
     if ((strcmp(mode, "prolog") == 0 && agent_prolog(arguments, count) == 0) ||
+        (strcmp(mode, "again") == 0 && agent_again(arguments, count) == 0) ||
         (strcmp(mode, "extern") == 0 && agent_extern(arguments, count) == 0) ||
         (strcmp(mode, "step") == 0 && agent_step(arguments, count) == 0))
         return 0;

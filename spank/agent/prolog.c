@@ -8,8 +8,10 @@
 #include "spank/agent/collector.h"
 #include "spank/agent/controller.h"
 #include "spank/agent/modes.h"
+#include "spank/agent/site_prolog.h"
 #include "spank/agent/transport.h"
 #include "spank/agent/watchdog.h"
+#include "util/deadline.h"
 #include "util/file.h"
 #include "util/number.h"
 
@@ -18,42 +20,73 @@ static int64_t last_call(const struct job *job)
     return job->timetable.end - (job->timetable.end - job->timetable.settled) / 4;
 }
 
-static void check_job(struct job *job, struct relay *relay)
+/* An extern step ends the agent at the release, so there the last messages must go first. */
+static void release(const struct job *job)
+{
+    unlink(job_socket(job->env.node, job->env.job_id, job->env.restarts, job->again).text);
+    if (job->in_extern_step)
+        transport_flush(last_call(job));
+    watchdog_release();
+}
+
+static int start_check(struct job *job, struct relay *relay, int *collector, struct error *error)
 {
     /* The node is looked at while Slurm's library and PMIx start. */
-    struct error error;
     struct error deaf;
-    const int collector = collector_start(job, &error);
+    if (!job->again)
+        *collector = collector_start(job, error);
     const bool listening = relay_listen(relay, job, &deaf) == 0;
-    bool started = job_find_peers(job, &error) == 0 && collector >= 0;
-    /* A node that is checked by itself needs no socket, unless other components call. */
-    if (started && !listening && (job->size > 1 || job->env.het_job_id)) {
-        error = deaf;
-        started = false;
+    if (job_find_peers(job, error) < 0)
+        return -1;
+    if (job->again) {
+        site_prolog_await(relay);
+        job->timetable = timetable_move(job->timetable, now_ms());
+        *collector = collector_start(job, error);
     }
-    started = started && relay_start(relay, collector, &error) == 0;
+    /* A node that is checked by itself needs no socket, unless other components call. */
+    if (!listening && (job->size > 1 || job->env.het_job_id))
+        return error_set(error, "%s", deaf.text);
+    return *collector < 0 ? -1 : relay_start(relay, *collector, error);
+}
 
+static void check_job(struct job *job, struct relay *relay)
+{
+    struct error error;
+    int collector = -1;
+    const bool started = start_check(job, relay, &collector, &error) == 0;
     watchdog_start(last_call(job));
+    if (job->again && job->rank == 0)
+        relay_broadcast(relay, FRAME_AGAIN, (struct bytes){(const uint8_t *)"", 1});
+
     struct outcome outcome = {.verdict = VERDICT_UNKNOWN};
     const bool concluded = started && relay_run(relay, &outcome, &error) == 0;
+    if (concluded && site_prolog_defers(job, &outcome)) {
+        act_answer(ANSWER_AGAIN);
+        if (job->rank == 0)
+            relay_announce(relay);
+        transport_flush(last_call(job));
+        release(job);
+        return;
+    }
     act(relay, concluded ? &outcome : NULL, error.text);
-    transport_flush(last_call(job));
     if (job->settings.metrics_dir && collector >= 0)
         collector_record_metrics(collector, concluded ? outcome.verdict : VERDICT_UNKNOWN,
                                  outcome.own_findings, last_call(job));
+    release(job);
+    /* From here on no job waits. */
 }
 
 /* The check is off. Other components of a heterogeneous job may still wait for this one. */
 static void stand_by(struct job *job, struct relay *relay)
 {
     prolog_env_write_unknown(&job->env, &job->policy, &job->settings, "", NULL);
-    act_claim_verdict();
-    if (!job->env.het_job_id || job_find_peers(job, NULL) < 0 || job->alone || job->rank != 0 ||
-        relay_listen(relay, job, NULL) < 0)
-        return;
-    watchdog_start(last_call(job));
-    act_unchecked(relay);
-    transport_flush(last_call(job));
+    act_answer(ANSWER_VERDICT);
+    if (job->env.het_job_id && job_find_peers(job, NULL) == 0 && !job->alone && job->rank == 0 &&
+        relay_listen(relay, job, NULL) == 0) {
+        watchdog_start(last_call(job));
+        act_unchecked(relay);
+    }
+    release(job);
 }
 
 static bool read_job(struct job *job, struct arena *arena, const char *const *arguments,
@@ -81,17 +114,28 @@ static _Noreturn void serve(struct job *job)
         stand_by(job, &relay);
     else
         check_job(job, &relay);
-    unlink(job_socket(job->env.node, job->env.job_id, job->env.restarts).text);
-    watchdog_finish();
+    transport_flush(now_ms() + AFTER_VERDICT_MS);
+    _exit(0);
 }
 
-int agent_prolog(const char *const *arguments, size_t count)
+static int serve_prolog(const char *const *arguments, size_t count, bool again)
 {
     static struct arena arena;
     static struct job job;
     if (!read_job(&job, &arena, arguments, count))
         return -1;
+    job.again = again;
     serve(&job);
+}
+
+int agent_prolog(const char *const *arguments, size_t count)
+{
+    return serve_prolog(arguments, count, false);
+}
+
+int agent_again(const char *const *arguments, size_t count)
+{
+    return serve_prolog(arguments, count, true);
 }
 
 int agent_extern(const char *const *arguments, size_t count)
@@ -106,6 +150,7 @@ int agent_extern(const char *const *arguments, size_t count)
     controller_export_job(&arena, &state);
     if (!read_job(&job, &arena, arguments + 1, count - 1))
         return -1;
+    job.blocks = job.in_extern_step = true;
     /* What the plugin does in a prolog, and could not without the partition. */
     job_directory_remove(job.directory.text);
     file_make_directory(job.directory.text, 0755, NULL);

@@ -17,10 +17,14 @@
 int relay_listen(struct relay *relay, const struct job *job, struct error *error)
 {
     const struct prolog_env *env = &job->env;
-    const struct path path = job_socket(env->node, env->job_id, env->restarts);
-    *relay = (struct relay){.job = job};
-    return inbox_open(&relay->inbox, job->arena, env->nodes > 1 ? path.text : NULL,
-                      (struct attempt){env->job_id, env->restarts}, error);
+    const struct path path = job_socket(env->node, env->job_id, env->restarts, job->again);
+    *relay = (struct relay){.job = job, .arrivals = {-1, -1}};
+    if (inbox_open(&relay->inbox, job->arena, env->nodes > 1 ? path.text : NULL,
+                   (struct attempt){env->job_id, env->restarts}, error) < 0)
+        return -1;
+    if (pipe2(relay->arrivals, O_CLOEXEC | O_NONBLOCK) < 0)
+        return error_set(error, "cannot make a pipe: %m");
+    return 0;
 }
 
 static int start_server(const struct relay *relay, struct error *error)
@@ -38,9 +42,7 @@ int relay_start(struct relay *relay, int collector, struct error *error)
 {
     const bool has_peers = relay->job->size > 1;
     int channel[2];
-    int arrivals[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) < 0 ||
-        pipe2(arrivals, O_CLOEXEC | O_NONBLOCK) < 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) < 0)
         return error_set(error, "cannot make a pipe: %m");
     const int home = has_peers ? pmix_host_isolate(error) : -1;
     if (has_peers && home < 0)
@@ -50,12 +52,12 @@ int relay_start(struct relay *relay, int collector, struct error *error)
     if (worker == 0) {
         close(relay->inbox.listener);
         close(channel[0]);
-        close(arrivals[1]);
-        worker_run(relay->job, (struct worker_links){channel[1], collector, arrivals[0], home});
+        close(relay->arrivals[1]);
+        worker_run(relay->job,
+                   (struct worker_links){channel[1], collector, relay->arrivals[0], home});
     }
     close(channel[1]);
     relay->channel = channel[0];
-    relay->arrivals = arrivals[1];
     int status = worker < 0 ? -1 : 0;
     if (has_peers && status == 0)
         status = start_server(relay, error);
@@ -70,15 +72,18 @@ static void take_frame(struct relay *relay, const struct frame *frame)
     const struct job *job = relay->job;
     if (frame->kind == FRAME_COMPONENT) {
         *ARENA_APPEND(job->arena, relay->components, relay->component_count) = *frame;
-    } else if (frame->from < job->size && frame->from != job->rank) {
+    } else if (frame->kind == FRAME_RULING || frame->kind == FRAME_GIVE_UP) {
+        if (frame->from == 0 && job->rank != 0)
+            relay->ruling = *frame;
+    } else if (frame->kind == FRAME_PMIX && frame->from < job->size && frame->from != job->rank) {
         pmix_host_offer(frame->payload);
         /* The pipe has room for INBOX_FRAMES of these. */
-        if (write(relay->arrivals, &frame->from, sizeof frame->from) < 0)
+        if (write(relay->arrivals[1], &frame->from, sizeof frame->from) < 0)
             return;
     }
 }
 
-static int forward(const struct relay *relay, struct wire *in, struct error *error)
+static int forward(struct relay *relay, struct wire *in, struct error *error)
 {
     const struct job *job = relay->job;
     const enum delivery delivery = wire_u32(in, DELIVERY_COURTESY);
@@ -96,14 +101,18 @@ static int forward(const struct relay *relay, struct wire *in, struct error *err
     channel_send(relay->channel, NOTE_DONE, (struct bytes){0}, job->timetable.settled);
     nodelist_write(&nodelist, names, count, 0);
     const struct frame frame = {relay->inbox.ours, FRAME_PMIX, job->rank, buffer_bytes(&blob)};
-    transport_send(buffer_text(&nodelist), &frame, delivery, job->timetable.announced);
+    const char *receivers = buffer_finish(&nodelist, job->arena);
+    transport_send(receivers, &frame, job->again, delivery, job->timetable.announced);
+    if (delivery == DELIVERY_FINAL)
+        relay->heard = receivers;
+    if (delivery == DELIVERY_COURTESY)
+        relay->silent = receivers;
     buffer_free(&blob);
-    buffer_free(&nodelist);
     return 0;
 }
 
-/* 1 with the outcome, 0 to go on, or -1. */
-static int hear_worker(const struct relay *relay, struct buffer *body, struct outcome *outcome,
+/* 1 with the outcome, or at the worker's end if none is wanted; 0 to go on, or -1. */
+static int hear_worker(struct relay *relay, struct buffer *body, struct outcome *outcome,
                        struct error *error)
 {
     const struct job *job = relay->job;
@@ -121,6 +130,8 @@ static int hear_worker(const struct relay *relay, struct buffer *body, struct ou
         tell_progress(job, done, wire_u32(&in, UINT16_MAX));
         return 0;
     }
+    if (!outcome)
+        return 1;
     outcome_read(&in, job->arena, job->size, outcome);
     return note == NOTE_OUTCOME && wire_finished(&in)
                ? 1
@@ -129,29 +140,61 @@ static int hear_worker(const struct relay *relay, struct buffer *body, struct ou
 
 int relay_run(struct relay *relay, struct outcome *outcome, struct error *error)
 {
+    const struct job *job = relay->job;
+    /* A lead's outcome is void once the others have stopped waiting for it. */
+    const int64_t deadline =
+        job->rank == 0 && job->size > 1 ? job->timetable.announced : job->timetable.settled;
     struct buffer body = {0};
     int status = 0;
     while (status == 0) {
         struct frame frame;
-        const enum inbox_event event =
-            inbox_wait(&relay->inbox, relay->channel, relay->job->timetable.settled, &frame);
+        const enum inbox_event event = inbox_wait(&relay->inbox, relay->channel, deadline, &frame);
         if (event == INBOX_FRAME)
             take_frame(relay, &frame);
         else if (event == INBOX_OTHER)
             status = hear_worker(relay, &body, outcome, error);
         else
             status = error_set(error, "the worker did not finish in time");
+        if (relay->ruling.kind == FRAME_GIVE_UP)
+            status = error_set(error, "no verdict came from %s", job->names[0]);
     }
     buffer_free(&body);
     return status < 0 ? -1 : 0;
 }
 
-bool relay_await_component(struct relay *relay, int64_t deadline)
+void relay_announce(struct relay *relay)
+{
+    if (relay->job->size > 1)
+        relay_run(relay, NULL, NULL);
+}
+
+void relay_broadcast(const struct relay *relay, enum frame_kind kind, struct bytes payload)
+{
+    const struct job *job = relay->job;
+    const struct frame frame = {relay->inbox.ours, kind, 0, payload};
+    const char *heard = relay->heard;
+    if (!heard && !relay->silent && job->size > 1) {
+        struct buffer all = {0};
+        nodelist_write(&all, job->names + 1, job->size - 1, 0);
+        heard = buffer_finish(&all, job->arena);
+    }
+    /* The silent nodes have a message of their own, which may block without holding up the rest. */
+    if (heard)
+        transport_send(heard, &frame, job->again, DELIVERY_FINAL, job->timetable.settled);
+    if (relay->silent)
+        transport_send(relay->silent, &frame, job->again, DELIVERY_COURTESY,
+                       job->timetable.settled);
+}
+
+bool relay_await(struct relay *relay, enum frame_kind kind, int64_t deadline)
 {
     struct frame frame;
-    const uint32_t before = relay->component_count;
-    while (relay->component_count == before &&
-           inbox_wait(&relay->inbox, -1, deadline, &frame) == INBOX_FRAME)
+    while (kind != FRAME_RULING || !relay->ruling.payload.size) {
+        if (inbox_wait(&relay->inbox, -1, deadline, &frame) != INBOX_FRAME)
+            return false;
         take_frame(relay, &frame);
-    return relay->component_count > before;
+        if (frame.kind == kind && kind != FRAME_RULING)
+            break;
+    }
+    return true;
 }

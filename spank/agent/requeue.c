@@ -56,6 +56,10 @@ bool requeue_job(const struct job *job, const struct grounds *grounds,
     }
     if (sanction != SANCTION_REQUEUE && sanction != SANCTION_WAIT)
         return false;
+    if (state->cron) {
+        *why_not = "it comes from scrontab";
+        return false;
+    }
 
     /* The try is counted first, so that no failure here can make a job go round for ever. It is
      * never held meanwhile, so that none can leave it held. */

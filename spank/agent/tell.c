@@ -25,12 +25,13 @@ const char *tell_outcome(const struct job *job, const struct outcome *outcome, b
     return buffer_finish(&out, job->arena);
 }
 
-/* salloc and srun put their own name before a notice and a newline after it. Starting on a new line
- * keeps "fabric-check:" at the start of all of ours. */
+/* salloc and srun put their own name before a notice and a newline after it. A first line of its
+ * own keeps "fabric-check:" at the start of all of the report's. */
 int tell_terminal(uint32_t job_id, const char *lines, struct error *error)
 {
     struct buffer notice = {0};
-    buffer_printf(&notice, "\n%.*s", (int)strlen(lines) - 1, lines);
+    buffer_printf(&notice, "the fabric check of job %" PRIu32 " reports:\n%.*s", job_id,
+                  (int)strlen(lines) - 1, lines);
     const int status = controller_notify(job_id, buffer_text(&notice), error);
     buffer_free(&notice);
     return status;
@@ -44,7 +45,7 @@ struct progress {
 static void *send_progress(void *argument)
 {
     struct progress *progress = argument;
-    tell_terminal(progress->job_id, buffer_text(&progress->line), NULL);
+    controller_notify(progress->job_id, buffer_text(&progress->line), NULL);
     buffer_free(&progress->line);
     free(progress);
     return NULL;
@@ -58,7 +59,7 @@ void tell_progress(const struct job *job, uint32_t done, uint32_t planned)
     next = now_ms() + PROGRESS_EVERY_MS;
     struct progress *progress = must_have(calloc(1, sizeof *progress));
     progress->job_id = job->env.job_id;
-    buffer_printf(&progress->line, "fabric-check: measuring, round %" PRIu32 " of %" PRIu32 "\n",
+    buffer_printf(&progress->line, "fabric-check: measuring, round %" PRIu32 " of %" PRIu32,
                   done + 1, planned);
     pthread_t thread;
     if (pthread_create(&thread, NULL, send_progress, progress) == 0)

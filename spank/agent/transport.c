@@ -12,7 +12,7 @@
 int slurm_forward_data(char **nodelist, char *address, uint32_t length, const char *data);
 char *slurm_xstrdup(const char *text);
 
-enum { FIRST_PAUSE_MS = 2, LONGEST_PAUSE_MS = 250, PROMPT_TRIES = 3, COURTESY_MS = 50 };
+enum { FIRST_PAUSE_MS = 2, LONGEST_PAUSE_MS = 250, COURTESY_MS = 50 };
 
 struct parcel {
     char *nodelist; /* Slurm replaces it by those that failed; it lasts until the agent ends */
@@ -38,13 +38,10 @@ static struct tally *tally_for(enum delivery delivery)
 static void *deliver(void *argument)
 {
     struct parcel *parcel = argument;
-    uint32_t tries = parcel->delivery == DELIVERY_COURTESY ? 1 : PROMPT_TRIES;
-    if (parcel->delivery == DELIVERY_PATIENT || parcel->delivery == DELIVERY_INSISTENT)
-        tries = UINT32_MAX;
     for (int64_t pause = FIRST_PAUSE_MS;; pause = deadline_earlier(pause * 2, LONGEST_PAUSE_MS)) {
         if (slurm_forward_data(&parcel->nodelist, parcel->address.text, (uint32_t)parcel->data.size,
                                parcel->data.data) == 0 ||
-            --tries == 0 || now_ms() + pause >= parcel->deadline)
+            parcel->delivery == DELIVERY_COURTESY || now_ms() + pause >= parcel->deadline)
             break;
         deadline_sleep(now_ms() + pause);
     }
@@ -56,14 +53,15 @@ static void *deliver(void *argument)
     return NULL;
 }
 
-void transport_send(const char *nodelist, const struct frame *frame, enum delivery delivery,
-                    int64_t deadline)
+void transport_send(const char *nodelist, const struct frame *frame, bool again,
+                    enum delivery delivery, int64_t deadline)
 {
     struct parcel *parcel = must_have(malloc(sizeof *parcel));
-    *parcel = (struct parcel){.nodelist = slurm_xstrdup(nodelist),
-                              .address = job_socket("%n", frame->to.job_id, frame->to.restarts),
-                              .delivery = delivery,
-                              .deadline = deadline};
+    *parcel =
+        (struct parcel){.nodelist = slurm_xstrdup(nodelist),
+                        .address = job_socket("%n", frame->to.job_id, frame->to.restarts, again),
+                        .delivery = delivery,
+                        .deadline = deadline};
     frame_write(&parcel->data, frame);
     struct tally *tally = tally_for(delivery);
     if (tally && tally->fd < 0)

@@ -2,33 +2,37 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <unistd.h>
 
 #include "util/deadline.h"
 #include "util/system_log.h"
 
 static const char *_Atomic record;
+static _Atomic bool released;
 
 void watchdog_set_record(const char *line)
 {
     record = line;
 }
 
-void watchdog_finish(void)
+void watchdog_release(void)
 {
-    const char *line = atomic_exchange(&record, NULL);
-    if (line)
-        system_log(LOG_WARNING, "%s", line);
-    /* The plugin goes on at this, and need not wait until the kernel has taken the process apart.
-     */
-    close(STDOUT_FILENO);
-    _exit(0);
+    if (atomic_exchange(&released, true))
+        return;
+    if (record)
+        system_log(LOG_WARNING, "%s", record);
+    /* This closes the plugin's pipe, and lets no other file take its number. */
+    dup2(STDERR_FILENO, STDOUT_FILENO);
 }
 
 static void *watch(void *deadline)
 {
     deadline_sleep(*(const int64_t *)deadline);
-    watchdog_finish();
+    if (released)
+        return NULL;
+    watchdog_release();
+    _exit(0);
 }
 
 void watchdog_start(int64_t deadline)

@@ -104,28 +104,36 @@ static struct bytes lead(const struct job *job, struct check *check, struct grou
     const struct judgement *judgement = check_lead(check);
     *grounds = sanction_grounds(job->arena, judgement, &job->settings);
     announcement_write(&announcement, check, judgement, &job->policy, grounds->stops);
-    check_announce(check, buffer_bytes(&announcement));
     return buffer_bytes(&announcement);
 }
 
-static int conclude(const struct job *job, struct check *check, struct outcome *outcome,
-                    struct error *error)
+static int conclude(const struct worker *worker, struct check *check, struct error *error)
 {
+    const struct job *job = worker->job;
     struct grounds grounds = {0};
+    struct outcome outcome;
     struct bytes announcement;
     if (job->rank == 0)
         announcement = lead(job, check, &grounds);
     else if (!check_follow(check, &announcement))
         return error_set(error, "no verdict came from %s in time", job->names[0]);
-    if (!announcement_read(job->arena, announcement, job->size, job->rank, outcome))
+    if (!announcement_read(job->arena, announcement, job->size, job->rank, &outcome))
         return error_set(error, "the verdict from %s cannot be read", job->names[0]);
     if (job->rank == 0)
-        outcome->grounds = grounds;
+        outcome.grounds = grounds;
 
-    struct buffer fingerprint = {0};
+    struct buffer text = {0};
     if (check_fingerprint(check))
-        fingerprint_write_json(&fingerprint, check_fingerprint(check));
-    outcome->fingerprint = buffer_finish(&fingerprint, job->arena);
+        fingerprint_write_json(&text, check_fingerprint(check));
+    outcome.fingerprint = buffer_finish(&text, job->arena);
+    outcome_write(&text, &outcome);
+    channel_send(worker->links.root, NOTE_OUTCOME, buffer_bytes(&text), job->timetable.end);
+    buffer_free(&text);
+    /* Only now, so that no node hears of a verdict that the lead's own does not keep. */
+    if (job->rank == 0) {
+        check_announce(check, announcement);
+        channel_send(worker->links.root, NOTE_DONE, (struct bytes){0}, job->timetable.end);
+    }
     return 0;
 }
 
@@ -155,13 +163,9 @@ void worker_run(const struct job *job, struct worker_links links)
         .progress = job->env.terminal ? report_progress : NULL,
         .context = &worker,
     };
-    struct outcome outcome;
-    if (conclude(job, check_create(job->arena, &plan), &outcome, &error) < 0)
+    if (conclude(&worker, check_create(job->arena, &plan), &error) < 0)
         give_up(&worker, &error);
-    struct buffer note = {0};
-    outcome_write(&note, &outcome);
-    channel_send(links.root, NOTE_OUTCOME, buffer_bytes(&note), job->timetable.end);
-    /* The plugin ends this process when that no longer delays the job. */
+    /* This process ends with the agent, when that no longer delays the job. */
     deadline_sleep(job->timetable.end);
     _exit(0);
 }

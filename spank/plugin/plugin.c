@@ -108,6 +108,12 @@ int slurm_spank_user_init(spank_t spank, int count, char **words)
     return ESPANK_SUCCESS;
 }
 
+int slurm_spank_task_init_privileged(spank_t spank, int count, char **words)
+{
+    step_prepare_task(spank, site_of(count, words), &flag);
+    return ESPANK_SUCCESS;
+}
+
 int slurm_spank_task_init(spank_t spank, int count, char **words)
 {
     (void)count;

@@ -1,5 +1,5 @@
-/* The prolog: writes "unknown", then lets the agent do better until the deadline. The epilog
- * removes what they left. */
+/* The prolog: writes "unknown", and starts the agent, which may do better until the deadline. The
+ * epilog removes what they left. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,9 +13,21 @@
 #include "util/file.h"
 #include "util/system_log.h"
 
+/* Long enough for a lead that has requeued the job to exclude the nodes at fault. */
+enum { EPILOG_WAIT_MS = 2000 };
+
+struct prolog {
+    struct site site;
+    struct prolog_env env;
+    struct settings settings;
+    struct policy policy;
+    const char *flag; /* its words; NULL if there was none */
+    uint32_t limit_ms;
+    struct timetable timetable;
+};
+
 static void log_trouble(const struct prolog_env *env, const char *text)
 {
-    slurm_error("fabric-check: job %" PRIu32 ": %s", env->job_id, text);
     system_log(LOG_ERR, "job=%" PRIu32 " node=%s verdict=unknown: %s", env->job_id, env->node,
                text);
 }
@@ -26,71 +38,102 @@ void site_log_setting(const char *text)
     system_log(LOG_WARNING, "ignoring %s", text);
 }
 
-/* FLAG is NULL if there was none. True if the agent has written its own verdict. */
-static bool hand_over(struct site site, const char *flag, const struct timetable *timetable,
-                      uint32_t limit_ms, struct error *error)
+static void give_up(const struct prolog *prolog, const char *cause)
+{
+    log_trouble(&prolog->env, cause);
+    prolog_env_write_unknown(&prolog->env, &prolog->policy, &prolog->settings, cause, NULL);
+}
+
+static enum answer ask(const struct prolog *prolog, const char *mode, int64_t deadline,
+                       struct error *error)
 {
     char start[32];
     char limit[16];
-    char *given = NULL;
-    snprintf(start, sizeof start, "%" PRId64, timetable->start);
-    snprintf(limit, sizeof limit, "%" PRIu32, limit_ms);
-    if (asprintf(&given, "%s%s", flag ? "=" : "", flag ? flag : "") < 0) {
-        error_set(error, "out of memory");
-        return false;
+    char flag[256];
+    snprintf(start, sizeof start, "%" PRId64, prolog->timetable.start);
+    snprintf(limit, sizeof limit, "%" PRIu32, prolog->limit_ms);
+    snprintf(flag, sizeof flag, "%s%s", prolog->flag ? "=" : "", prolog->flag ? prolog->flag : "");
+    return keeper_ask((const char *const[]){mode, start, limit, flag, NULL}, prolog->site, deadline,
+                      error);
+}
+
+/* In the keeper. */
+static void see_check_through(void *context)
+{
+    const struct prolog *prolog = context;
+    const int64_t timeout_ms = prolog->timetable.end - prolog->timetable.start;
+    int64_t end = prolog->timetable.end;
+    struct error error;
+    enum answer answer = ask(prolog, "prolog", end, &error);
+    if (answer == ANSWER_AGAIN) {
+        keeper_unblock();
+        answer = ask(prolog, "again", now_ms() + SITE_PROLOG_MS + timeout_ms, &error);
+        end = now_ms() + timeout_ms;
     }
-    size_t size = 0;
-    free(run_agent((const char *const[]){"prolog", start, limit, given, NULL}, site, timetable->end,
-                   &size, error));
-    free(given);
-    return size > 0;
+    if (answer != ANSWER_NONE)
+        return;
+    give_up(prolog, error.text);
+    /* srun's tasks here must not start while the lead may still cancel the job. */
+    if (prolog->policy.enforces && !prolog->settings.refuse_unknown &&
+        prolog->env.client == CLIENT_SRUN && prolog->env.nodes > 1)
+        deadline_sleep(end);
 }
 
 void prolog_run(spank_t spank, struct site site)
 {
     const int64_t start = now_ms();
-    const struct prolog_env env = prolog_env_read();
-    struct settings settings;
+    struct prolog prolog = {.site = site, .env = prolog_env_read()};
+    const struct prolog_env *env = &prolog.env;
+    const struct settings *settings = &prolog.settings;
     struct flag flag = {0};
     struct path directory;
     struct error error;
     char *words = NULL;
-    if (!job_directory_here(env.job_id, &directory))
+    if (!job_directory_here(env->job_id, &directory))
         return;
-    settings_load(&settings, site.words, site.count, env.partition, site_log_setting);
-    if (spank_option_getopt(spank, &flag_option, &words) == ESPANK_SUCCESS)
+    settings_load(&prolog.settings, site.words, site.count, env->partition, site_log_setting);
+    if (spank_option_getopt(spank, &flag_option, &words) == ESPANK_SUCCESS) {
         flag_parse(words, &flag, NULL);
+        prolog.flag = words ? words : "";
+    }
     /* Users and groups are left to the agent: looking them up can hang. */
-    const bool may_override = settings.allow_override && !strcmp(settings.allow_override, "yes");
-    const struct policy policy = policy_resolve(&settings, &flag, may_override, env.nodes);
+    const bool may_override = settings->allow_override && !strcmp(settings->allow_override, "yes");
+    prolog.policy = policy_resolve(settings, &flag, may_override, env->nodes);
+    const struct policy *policy = &prolog.policy;
 
+    keeper_end(directory.text, 0);
     job_directory_remove(directory.text);
     /* The components of a heterogeneous job wait for each other, and may have different partitions
      * and flags. So one that is not checked must still say so, if another could be. */
-    const bool needs_agent = policy.mode != MODE_OFF || (env.het_job_id && site_checks_any(site));
-    if (!needs_agent && !policy.remark)
+    const bool needs_agent = policy->mode != MODE_OFF || (env->het_job_id && site_checks_any(site));
+    if (!needs_agent && !policy->remark)
         return;
-    /* Without the file the agent can still keep the record, and refuse through the controller. */
-    if (file_make_directory(directory.text, 0755, &error) < 0 ||
-        prolog_env_write_unknown(&env, &policy, &settings, "the check did not finish", &error) < 0)
-        log_trouble(&env, error.text);
+    /* Without the file the agent can still keep the record, and refuse through the controller, for
+     * as long as the prolog holds the job. */
+    const bool has_file =
+        file_make_directory(directory.text, 0755, &error) == 0 &&
+        prolog_env_write_unknown(env, policy, settings, "the check did not finish", &error) == 0;
+    if (!has_file)
+        log_trouble(env, error.text);
     if (!needs_agent)
         return;
 
-    const uint32_t limit_ms = prolog_limit_ms();
-    const struct timetable timetable =
-        prolog_timetable(start, &settings, &policy, env.nodes, limit_ms);
-    if (!hand_over(site, flag.given && !words ? "" : words, &timetable, limit_ms, &error)) {
-        log_trouble(&env, error.text);
-        prolog_env_write_unknown(&env, &policy, &settings, error.text, NULL);
-    }
+    prolog.limit_ms = prolog_limit_ms();
+    prolog.timetable = prolog_timetable(start, settings, policy, env->nodes, prolog.limit_ms);
+    if (keeper_start(directory.text, !has_file || prolog_env_blocks(env, policy),
+                     prolog.timetable.end, see_check_through, &prolog, &error) < 0)
+        give_up(&prolog, error.text);
 }
 
 void epilog_run(spank_t spank)
 {
     uint32_t job_id = 0;
     struct path directory;
-    if (spank_get_item(spank, S_JOB_ID, &job_id) == ESPANK_SUCCESS &&
-        job_directory_here(job_id, &directory))
-        job_directory_remove(directory.text);
+    if (spank_get_item(spank, S_JOB_ID, &job_id) != ESPANK_SUCCESS ||
+        !job_directory_here(job_id, &directory))
+        return;
+    const uint32_t limit_ms = prolog_limit_ms();
+    keeper_end(directory.text,
+               now_ms() + deadline_earlier(EPILOG_WAIT_MS, limit_ms ? limit_ms / 4 : UINT32_MAX));
+    job_directory_remove(directory.text);
 }

@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -65,24 +64,12 @@ static bool read_output(int fd, char *output, size_t *size, int64_t deadline)
 /* Its wait status; -1 if it has not ended by DEADLINE, and then init will reap it. */
 static int end_agent(pid_t agent, int64_t deadline)
 {
-    /* Taking its processes apart costs milliseconds, in which other jobs' prologs may have work. */
-    if (!deadline_left(deadline))
-        setpriority(PRIO_PGRP, (id_t)agent, PRIO_MAX);
     kill(-agent, SIGKILL);
     kill(agent, SIGKILL);
     int status = -1;
     while (waitpid(agent, &status, WNOHANG) == 0 && now_ms() < deadline)
         nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
     return status;
-}
-
-/* Until when to wait for the agent's end. Its status is the only clue if it has left in silence.
- * Otherwise only slurmstepd reaps it, since a prolog's process ends at once. */
-static int64_t reaping_deadline(bool silent, int64_t deadline)
-{
-    if (silent)
-        return deadline_earlier(deadline, now_ms() + EXPLAIN_MS);
-    return spank_context() == S_CTX_JOB_SCRIPT ? 0 : now_ms() + REAP_MS;
 }
 
 static void explain(int status, bool in_time, struct error *error)
@@ -97,41 +84,58 @@ static void explain(int status, bool in_time, struct error *error)
         error_set(error, "the agent ended without a result");
 }
 
-static bool supervise(const char *const *command, int64_t deadline, char *output, size_t *size,
-                      struct error *error)
+static void supervise(const char *const *command, int64_t deadline, char *output, size_t *size,
+                      volatile pid_t *agent, struct error *error)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0) {
         error_set(error, "the agent cannot be started: %m");
-        return false;
+        return;
     }
     const pid_t parent = getpid();
-    const pid_t agent = fork();
-    if (agent == 0)
+    const pid_t child = fork();
+    if (child == 0)
         become_agent(command, ends[1], parent);
-    if (agent < 0)
+    if (child < 0)
         error_set(error, "the agent cannot be started: %m");
+    else
+        *agent = child;
     close(ends[1]);
-    const bool in_time = agent > 0 && read_output(ends[0], output, size, deadline);
+    const bool in_time = child > 0 && read_output(ends[0], output, size, deadline);
     close(ends[0]);
-    if (agent > 0)
-        explain(end_agent(agent, reaping_deadline(in_time && !*size, deadline)), in_time, error);
-    return *size > 0;
+    if (child < 0 || (in_time && *size))
+        return;
+    /* Its status is the only clue if it has left in silence. */
+    const int64_t reaped =
+        in_time ? deadline_earlier(deadline, now_ms() + EXPLAIN_MS) : now_ms() + REAP_MS;
+    explain(end_agent(child, reaped), in_time, error);
+    *agent = 0;
+}
+
+char *start_agent(const char *const *arguments, struct site site, int64_t deadline, size_t *size,
+                  volatile pid_t *agent, struct error *error)
+{
+    const char **command = command_line(arguments, site);
+    char *output = calloc(OUTPUT_LIMIT + 1, 1);
+    *size = 0;
+    *agent = 0;
+    error_set(error, "out of memory");
+    if (command && output)
+        supervise(command, deadline, output, size, agent, error);
+    free(command);
+    if (*size)
+        return output;
+    free(output);
+    return NULL;
 }
 
 char *run_agent(const char *const *arguments, struct site site, int64_t deadline, size_t *size,
                 struct error *error)
 {
-    const char **command = command_line(arguments, site);
-    char *output = malloc(OUTPUT_LIMIT + 1);
-    *size = 0;
-    error_set(error, "out of memory");
-    if (command && output && supervise(command, deadline, output, size, error)) {
-        output[*size] = '\0';
-    } else {
-        free(output);
-        output = NULL;
-    }
-    free(command);
+    pid_t agent = 0;
+    char *output = start_agent(arguments, site, deadline, size, &agent, error);
+    /* A prolog's or an epilog's process ends at once, and then init reaps. */
+    if (agent)
+        end_agent(agent, spank_context() == S_CTX_JOB_SCRIPT ? 0 : now_ms() + REAP_MS);
     return output;
 }

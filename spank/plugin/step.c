@@ -1,10 +1,13 @@
-/* In each step: obeys the verdict file. Everything is settled in slurmstepd, as root and once for
- * the node; the tasks inherit the result. */
+/* In each step: waits for the verdict file, and obeys it. Everything is settled in slurmstepd, as
+ * root and once for the node, and the tasks inherit the result. But slurmstepd holds back signals
+ * until it has forked them, so a long wait is left to the tasks, where scancel reaches it. */
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sysexits.h>
 #include <unistd.h>
 
@@ -12,17 +15,28 @@
 
 #include "spank/plugin/plugin.h"
 #include "spank/shared/job_directory.h"
+#include "spank/shared/latch.h"
+#include "util/deadline.h"
 #include "util/file.h"
 
 /* Bounds the files that one job can cause in /run. */
 enum { MAX_MARKS = 4093, FINGERPRINT_LIMIT = 1 << 20 };
 
+enum {
+    STEP_WAIT_MS = 3000,
+    PMIX_WAIT_MS = 50000, /* slurmstepd keeps a signal for a minute at least */
+    HEAD_START_MS = 200,  /* of the task that prints the report */
+};
+
 static struct {
+    bool waits; /* at the gate */
+    int gate;
     uint32_t job_id, step_id;
     struct path directory;
     struct verdict_file job, own; /* root's word, and the judgement of this step's settings */
     const char *lines[3];         /* for the node's first task to print */
     bool refuse;
+    bool reports; /* one task of this step prints what was found */
 } step;
 
 /* Whether TEXT is new to this job on this node. The first line, which may name the step, is left
@@ -46,12 +60,17 @@ static bool is_news(const char *text)
     return true;
 }
 
+static bool is_tellers_step(void)
+{
+    return step.job.teller == TELLER_FIRST_STEP &&
+           (step.step_id == 0 || step.step_id == SLURM_INTERACTIVE_STEP);
+}
+
 static bool tells_job(bool batch, bool first_node)
 {
-    const bool first_step = step.step_id == 0 || step.step_id == SLURM_INTERACTIVE_STEP;
     if (step.job.teller == TELLER_EACH_NODE)
         return first_node || step.job.verdict != VERDICT_PASS;
-    return batch || (step.job.teller == TELLER_FIRST_STEP && first_step && first_node);
+    return batch || (is_tellers_step() && first_node);
 }
 
 static void choose_lines(const struct flag *flag, bool batch, bool first_node)
@@ -70,7 +89,8 @@ static void choose_lines(const struct flag *flag, bool batch, bool first_node)
                         "job use: srun --mpi=pmix fabric-check run --deep\n";
     if (first_node && (step.own.refuse || is_news(step.own.say)))
         step.lines[1] = step.own.say;
-    else if (first_node && step.refuse && !(step.lines[0] && step.job.refuse))
+    else if (first_node && step.refuse &&
+             !((step.lines[0] || is_tellers_step()) && step.job.refuse))
         step.lines[1] = "fabric-check: this step is refused, for what was found when the job "
                         "started\n";
 }
@@ -86,15 +106,9 @@ static void export_verdict(spank_t spank)
     step_export(spank, &step.job, step.directory.text, findings);
 }
 
-void step_prepare(spank_t spank, struct site site, const struct flag *flag)
+static void obey(spank_t spank, struct site site, const struct flag *flag, bool may_print)
 {
     uint32_t node_id = 0;
-    verdict_file_free(&step.job);
-    verdict_file_free(&step.own);
-    if (spank_get_item(spank, S_JOB_ID, &step.job_id) != ESPANK_SUCCESS ||
-        spank_get_item(spank, S_JOB_STEPID, &step.step_id) != ESPANK_SUCCESS ||
-        step.step_id == SLURM_EXTERN_CONT || !job_directory_here(step.job_id, &step.directory))
-        return;
     const bool batch = step.step_id == SLURM_BATCH_SCRIPT;
     spank_get_item(spank, S_JOB_NODEID, &node_id);
     verdict_file_read(step.directory.text, &step.job);
@@ -110,12 +124,58 @@ void step_prepare(spank_t spank, struct site site, const struct flag *flag)
     if (step.job.workaround || flag->workaround)
         step_export_advice(spank, step.job.advice, batch);
     export_verdict(spank);
-    choose_lines(flag, batch, batch || node_id == 0);
+    step.reports = is_tellers_step() && *step.job.say && step.job.verdict != VERDICT_PASS;
+    if (may_print)
+        choose_lines(flag, batch, batch || node_id == 0);
+}
+
+void step_prepare(spank_t spank, struct site site, const struct flag *flag)
+{
+    verdict_file_free(&step.job);
+    verdict_file_free(&step.own);
+    if (spank_get_item(spank, S_JOB_ID, &step.job_id) != ESPANK_SUCCESS ||
+        spank_get_item(spank, S_JOB_STEPID, &step.step_id) != ESPANK_SUCCESS ||
+        step.step_id == SLURM_EXTERN_CONT || !job_directory_here(step.job_id, &step.directory))
+        return;
+    step.gate = latch_join(job_path(step.directory.text, JOB_GATE).text);
+    step.waits = step.gate >= 0 && !latch_wait(step.gate, now_ms() + STEP_WAIT_MS);
+    if (step.waits)
+        return;
+    if (step.gate >= 0)
+        close(step.gate);
+    obey(spank, site, flag, true);
+}
+
+void step_prepare_task(spank_t spank, struct site site, const struct flag *flag)
+{
+    if (!step.waits)
+        return;
+    /* proctrack/linuxproc spares whatever has slurmstepd's name, and Slurm drains a node whose step
+     * cannot be killed. The signals are as they will be for the task's program. */
+    prctl(PR_SET_NAME, "fabric-check");
+    sigset_t ending;
+    sigemptyset(&ending);
+    sigaddset(&ending, SIGINT);
+    sigaddset(&ending, SIGTERM);
+    signal(SIGINT, SIG_DFL);
+    signal(SIGTERM, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &ending, NULL);
+    latch_wait(step.gate, INT64_MAX);
+
+    int task_id = 0;
+    spank_get_item(spank, S_TASK_ID, &task_id);
+    verdict_file_free(&step.job);
+    obey(spank, site, flag, task_id == 0);
 }
 
 void step_share(void)
 {
-    if (!step.job.checked || step.step_id >= SLURM_MAX_NORMAL_STEP_ID)
+    if (step.step_id >= SLURM_MAX_NORMAL_STEP_ID || !step_has_pmix())
+        return;
+    /* A task cannot store the keys, so this is the last moment. */
+    if (step.waits && latch_wait(step.gate, now_ms() + PMIX_WAIT_MS))
+        verdict_file_read(step.directory.text, &step.job);
+    if (!step.job.checked)
         return;
     char *fingerprint = file_read(job_path(step.directory.text, JOB_FINGERPRINT).text,
                                   FINGERPRINT_LIMIT, NULL, NULL);
@@ -140,5 +200,7 @@ void step_start_task(spank_t spank)
     /* Slurm ignores what an optional plugin returns, and this ends the job cleanly as FAILED. */
     if (step.refuse)
         _exit(EX_CONFIG);
+    if (step.reports && (task_id != 0 || !step.lines[0]))
+        deadline_sleep(now_ms() + HEAD_START_MS);
     step_yield_to_mca_files(spank);
 }

@@ -24,8 +24,10 @@ void submit_describe(spank_t spank)
         client = "srun";
     else if (strstr(program_invocation_short_name, "salloc"))
         client = "salloc";
-    pass_on(spank, SUBMIT_CLIENT, client);
     pass_on(spank, SUBMIT_TERMINAL, client && isatty(STDERR_FILENO) ? "1" : NULL);
+    if (!client && strstr(program_invocation_short_name, "sbatch"))
+        client = "sbatch";
+    pass_on(spank, SUBMIT_CLIENT, client);
 
     const char *variable = NULL;
     for (size_t i = 0; (variable = job_environment_variable(i)); i++) {

@@ -37,11 +37,30 @@ struct prolog_env prolog_env_read(void)
     const uint32_t least = env.het_job_id || strpbrk(env.nodelist, ",[") ? 2 : 1;
     if (env.nodes < least)
         env.nodes = least;
-    if (strcmp(text_of("SPANK_" SUBMIT_CLIENT), "salloc") == 0)
-        env.client = CLIENT_SALLOC;
-    if (strcmp(text_of("SPANK_" SUBMIT_CLIENT), "srun") == 0)
-        env.client = CLIENT_SRUN;
+    static const char *const clients[] = {"", "sbatch", "salloc", "srun"};
+    for (enum client client = CLIENT_SBATCH; client <= CLIENT_SRUN; client++)
+        if (strcmp(text_of("SPANK_" SUBMIT_CLIENT), clients[client]) == 0)
+            env.client = client;
     return env;
+}
+
+bool prolog_env_interactive(const struct prolog_env *env)
+{
+    return env->client == CLIENT_SALLOC || env->client == CLIENT_SRUN;
+}
+
+bool prolog_env_blocks(const struct prolog_env *env, const struct policy *policy)
+{
+    switch (env->client) {
+    case CLIENT_SBATCH:
+        return false;
+    case CLIENT_SALLOC: /* its command is no step */
+        return policy->mode != MODE_AUDIT || env->het_job_id;
+    case CLIENT_SRUN: /* one component's nodes do not hear of another's fault */
+        return env->het_job_id;
+    default: /* it may be salloc on a host without the plugin */
+        return policy->enforces || env->het_job_id;
+    }
 }
 
 struct verdict_file prolog_env_verdict(const struct prolog_env *env, const struct policy *policy,
@@ -49,7 +68,7 @@ struct verdict_file prolog_env_verdict(const struct prolog_env *env, const struc
 {
     return (struct verdict_file){
         .verdict = VERDICT_UNKNOWN,
-        .teller = env->client == CLIENT_OTHER ? TELLER_NOBODY : TELLER_FIRST_STEP,
+        .teller = prolog_env_interactive(env) ? TELLER_FIRST_STEP : TELLER_NOBODY,
         .checked = policy->mode != MODE_OFF,
         .refuse = policy->enforces && settings->refuse_unknown,
         .stops = policy->mode != MODE_OFF && settings->refuse_unknown,

@@ -2,17 +2,19 @@
 #ifndef FABRIC_CHECK_SPANK_AGENT_ACT_H
 #define FABRIC_CHECK_SPANK_AGENT_ACT_H
 
+#include "spank/agent/job_record.h"
 #include "spank/agent/relay.h"
 
-/* Writes the verdict, and on the lead records it, tells the user, and drains, requeues or cancels.
- * OUTCOME is NULL if there is none, for CAUSE. A healthy job needs no RPC. */
-void act(struct relay *relay, const struct outcome *outcome, const char *cause);
+/* Writes the verdict, and on the lead announces and records it, tells the user, and drains,
+ * requeues or cancels. OUTCOME is NULL if there is none, for CAUSE. A healthy job needs no RPC.
+ * Only the lead's record has the drains and a requeue. */
+struct job_record act(struct relay *relay, const struct outcome *outcome, const char *cause);
 
 /* On the lead of a heterogeneous job's component for which the check is off: it has no result of
  * its own, and the other components' still count. */
 void act_unchecked(struct relay *relay);
 
-/* Lets the plugin know that the verdict file is the agent's now. */
-void act_claim_verdict(void);
+/* Tells the plugin. */
+void act_answer(enum answer answer);
 
 #endif

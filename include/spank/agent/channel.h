@@ -8,7 +8,7 @@ enum note {
     NOTE_ENVIRONMENT, /* root to worker: how to reach the PMIx server */
     NOTE_SEND,        /* worker to root: pass on what I have committed; root answers NOTE_DONE */
     NOTE_PROGRESS,    /* worker to root: deep rounds done and planned */
-    NOTE_OUTCOME,     /* worker to root */
+    NOTE_OUTCOME,     /* worker to root; the lead's then announces it, and sends NOTE_DONE */
     NOTE_FAILURE,     /* worker to root: why there is no outcome */
     NOTE_LOOK,        /* worker to collector, with a deadline; the answer is a NOTE_RECORD */
     NOTE_RECORD,

@@ -11,6 +11,7 @@
 
 struct prolog_config {
     bool alloc, no_hold;
+    bool site_prolog; /* Slurm runs a Prolog script after ours */
 };
 
 /* From this node's slurm.conf. */
@@ -23,8 +24,10 @@ struct component {
 
 /* Strings are "" where Slurm has nothing. */
 struct job_state {
-    bool running; /* this attempt is; scancel sends a prolog no signal */
+    bool running;   /* this attempt is; scancel sends a prolog no signal */
+    bool in_prolog; /* on one of its nodes at least; never under NoHold, or without Alloc */
     bool batch, requeueable;
+    bool cron; /* from scrontab: it takes no update, and a cancel would turn its entry off */
     const char *batch_host, *admin_comment, *excluded, *required;
     struct component *components; /* with the id of a heterogeneous job's first: all of them */
     uint32_t component_count;
@@ -45,7 +48,7 @@ int controller_set_comment(uint32_t job_id, const char *comment, struct error *e
 /* Shows TEXT on the terminal of the job's salloc or srun. */
 int controller_notify(uint32_t job_id, const char *text, struct error *error);
 
-int controller_cancel(uint32_t job_id, struct error *error);
+int controller_cancel(const struct job_state *state, struct error *error);
 int controller_requeue(uint32_t job_id, struct error *error);
 
 /* For a job that is pending again. EXCLUDED may be NULL, and DELAY_S 0. */

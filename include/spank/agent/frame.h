@@ -8,6 +8,9 @@
 enum frame_kind {
     FRAME_PMIX,      /* a direct-modex blob */
     FRAME_COMPONENT, /* the result of one component of a heterogeneous job */
+    FRAME_RULING,    /* the lead's last word, after its announcement */
+    FRAME_GIVE_UP,   /* likewise, where no announcement will come */
+    FRAME_AGAIN,     /* the site's Prolog has ended on all nodes */
 };
 
 /* One attempt of one job. */

@@ -17,8 +17,10 @@ struct job {
     const char *const *environment; /* the variables that the judge reads, as at submission */
     const char *const *names;       /* of the nodes that check together, by rank */
     uint32_t size, rank;
-    bool alone;   /* the job has other nodes, but their prologs do not run now */
-    bool no_hold; /* PrologFlags=NoHold: salloc and srun do not wait for the prolog */
+    bool alone;          /* the job has other nodes, but their prologs do not run now */
+    bool blocks;         /* the prolog waits for the verdict */
+    bool in_extern_step; /* which stands in for the prolog */
+    bool again;          /* this is the second check, after the site's Prolog */
 };
 
 /* Reads the environment. FLAG is "" if there was none, and else "=" and its words. At first the

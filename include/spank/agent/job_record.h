@@ -26,7 +26,8 @@ const char *job_record_append(struct arena *arena, const char *comment,
 
 struct earlier_attempts {
     uint32_t tries, waits;
-    bool has_current;  /* the attempt RESTARTS has a line already */
+    bool has_current;  /* the attempt RESTARTS has a line already, */
+    bool stopped;      /* by which it was refused or requeued */
     const char *lines; /* that tell the user what became of them */
 };
 

@@ -5,9 +5,11 @@
 #include <stddef.h>
 
 /* START LIMIT FLAG SETTING...: checks the job that the environment describes. START is now_ms()
- * when the prolog began, and LIMIT is prolog_limit_ms(). Prints a byte once it has written the
- * verdict file. */
+ * when the prolog began, and LIMIT is prolog_limit_ms(). Prints an enum answer. */
 int agent_prolog(const char *const *arguments, size_t count);
+
+/* Likewise, but first waits for the end of the site's Prolog. */
+int agent_again(const char *const *arguments, size_t count);
 
 /* JOB START LIMIT FLAG SETTING...: likewise in an extern step, whose environment describes no job.
  */

@@ -6,9 +6,10 @@
 #include "spank/agent/frame.h"
 
 /* Returns at once: the RPC blocks for seconds on a dead node, so each frame has a thread. Those
- * who did not get it are tried again as DELIVERY says, and not after DEADLINE. */
-void transport_send(const char *nodelist, const struct frame *frame, enum delivery delivery,
-                    int64_t deadline);
+ * who did not get it are tried again until DEADLINE, since their slurmd may be restarting; a
+ * courtesy is tried once. AGAIN is as for job_socket(). */
+void transport_send(const char *nodelist, const struct frame *frame, bool again,
+                    enum delivery delivery, int64_t deadline);
 
 /* Waits until every final frame has been delivered or given up, or for DEADLINE. */
 void transport_flush(int64_t deadline);

@@ -4,11 +4,12 @@
 #define FABRIC_CHECK_SPANK_PLUGIN_PLUGIN_H
 
 #include <stdint.h>
+#include <sys/types.h>
 
 #include <slurm/spank.h>
 
 #include "site/flag.h"
-#include "spank/shared/verdict_file.h"
+#include "spank/shared/prolog_env.h"
 
 extern const char fabric_check_agent_path[];
 extern struct spank_option flag_option;
@@ -31,14 +32,32 @@ void submit_describe(spank_t spank);
 void prolog_run(spank_t spank, struct site site);
 void epilog_run(spank_t spank);
 
+/* keeper.c: the process that outlives the prolog to watch the agent. keeper_start() runs WORK in
+ * it, and returns once the steps of the job in DIRECTORY are held; if they cannot be, or with
+ * BLOCKS, once WORK is done. Then the steps go on, at DEADLINE at the latest. */
+int keeper_start(const char *directory, bool blocks, int64_t deadline, void (*work)(void *),
+                 void *context, struct error *error);
+
+/* In WORK: runs the agent, and leaves it running when it has answered. Its DEADLINE becomes the
+ * steps'. */
+enum answer keeper_ask(const char *const *arguments, struct site site, int64_t deadline,
+                       struct error *error);
+
+/* In WORK: lets the prolog end. */
+void keeper_unblock(void);
+
+/* Ends the keeper of the job in DIRECTORY, if there is one and it has not ended by DEADLINE. */
+void keeper_end(const char *directory, int64_t deadline);
+
 /* extern_step.c: whether this is a step that must do the prolog's and the epilog's work. */
 bool extern_step_stands_in(spank_t spank);
 void extern_step_check(spank_t spank, struct site site);
 void extern_step_clean(spank_t spank);
 
-/* step.c: in slurmstepd as root, then with the user's rights, and then in each task. */
+/* step.c: in slurmstepd as root, then with the user's rights; and in each task likewise. */
 void step_prepare(spank_t spank, struct site site, const struct flag *flag);
 void step_share(void);
+void step_prepare_task(spank_t spank, struct site site, const struct flag *flag);
 void step_start_task(spank_t spank);
 
 /* step_environment.c: gives the tasks the verdict and, with WORKAROUND, the advice. */
@@ -53,7 +72,8 @@ int step_judge(spank_t spank, struct site site, const struct verdict_file *job, 
 /* step_mca_files.c: in a task, takes back the advice that an Open MPI parameter file forbids. */
 void step_yield_to_mca_files(spank_t spank);
 
-/* step_pmix.c: does nothing unless the step runs under --mpi=pmix. */
+/* step_pmix.c: whether the step runs under --mpi=pmix. Else storing does nothing. */
+bool step_has_pmix(void);
 void step_pmix_store(uint32_t job_id, uint32_t step_id, const char *key, const char *value);
 
 /* run_agent.c: runs the agent with ARGUMENTS, then SITE's words, and no descriptor of ours. Returns
@@ -61,5 +81,10 @@ void step_pmix_store(uint32_t job_id, uint32_t step_id, const char *key, const c
  * when it closes its output, or at DEADLINE. */
 char *run_agent(const char *const *arguments, struct site site, int64_t deadline, size_t *size,
                 struct error *error);
+
+/* Likewise, but an agent that has printed something and closed its output is left running. AGENT is
+ * its process and group for as long as they last, and else 0. */
+char *start_agent(const char *const *arguments, struct site site, int64_t deadline, size_t *size,
+                  volatile pid_t *agent, struct error *error);
 
 #endif

@@ -9,6 +9,8 @@
 #define JOB_REPORT "report.json"
 #define JOB_FINGERPRINT "fingerprint.json"
 #define JOB_CLASSES "classes"
+#define JOB_GATE "gate"     /* a latch, held until the verdict stands */
+#define JOB_KEEPER "keeper" /* a latch, held until the agent has ended */
 
 struct path {
     char text[512];
@@ -22,8 +24,9 @@ bool job_directory_here(uint32_t job_id, struct path *directory);
 
 struct path job_path(const char *directory, const char *name);
 
-/* The agent's socket. Each attempt of a requeued job has its own. */
-struct path job_socket(const char *node, uint32_t job_id, uint32_t restarts);
+/* The agent's socket. Each attempt of a requeued job has its own, and so has the check that is made
+ * AGAIN after the site's Prolog. */
+struct path job_socket(const char *node, uint32_t job_id, uint32_t restarts, bool again);
 
 void job_directory_remove(const char *directory);
 

@@ -13,7 +13,7 @@
 #define SUBMIT_VARIABLE "FABRIC_CHECK_ENV_"
 enum { SUBMIT_LONGEST_VALUE = 4096 };
 
-enum client { CLIENT_OTHER, CLIENT_SALLOC, CLIENT_SRUN };
+enum client { CLIENT_OTHER, CLIENT_SBATCH, CLIENT_SALLOC, CLIENT_SRUN };
 
 struct prolog_env {
     const char *node, *nodelist, *partition; /* "" if not given */
@@ -24,6 +24,20 @@ struct prolog_env {
 };
 
 struct prolog_env prolog_env_read(void);
+
+/* Whether somebody waits for the job at salloc or srun. */
+bool prolog_env_interactive(const struct prolog_env *env);
+
+/* Whether the prolog must wait for the verdict, since holding the job's steps is not enough. */
+bool prolog_env_blocks(const struct prolog_env *env, const struct policy *policy);
+
+/* What the agent prints for the plugin: the verdict file is its own now, or the job is to be
+ * checked again after the site's Prolog. That is waited for up to SITE_PROLOG_MS. */
+enum answer { ANSWER_NONE, ANSWER_VERDICT = '!', ANSWER_AGAIN = '+' };
+enum { SITE_PROLOG_MS = 600000 };
+
+/* How long the agent may go on once it has closed its output, and so let the job start. */
+enum { AFTER_VERDICT_MS = 3000 };
 
 /* A verdict file with what POLICY settles before any check, and the verdict unknown. */
 struct verdict_file prolog_env_verdict(const struct prolog_env *env, const struct policy *policy,

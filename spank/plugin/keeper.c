@@ -1,0 +1,122 @@
+/* The check runs beside Slurm's own start of the job and the site's Prolog. The keeper is the
+ * prolog's child that stays for it: it holds the steps at the gate, and gives the agent its
+ * deadlines. */
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "spank/plugin/plugin.h"
+#include "spank/shared/job_directory.h"
+#include "spank/shared/latch.h"
+#include "util/deadline.h"
+#include "util/process.h"
+
+enum { PROLOG_FD = STDERR_FILENO + 1, GRACE_MS = 500 };
+
+static volatile pid_t agent;
+static int gate = -1;
+static int prolog = -1; /* the prolog ends when this is closed */
+
+static void end_agent(void)
+{
+    if (agent > 0)
+        kill(-agent, SIGKILL);
+}
+
+static _Noreturn void leave(int signal_number)
+{
+    (void)signal_number;
+    end_agent();
+    _exit(0);
+}
+
+void keeper_unblock(void)
+{
+    close(prolog);
+    prolog = -1;
+}
+
+enum answer keeper_ask(const char *const *arguments, struct site site, int64_t deadline,
+                       struct error *error)
+{
+    size_t size = 0;
+    end_agent();
+    latch_promise(gate, deadline);
+    char *output = start_agent(arguments, site, deadline, &size, &agent, error);
+    const enum answer answer = output ? (enum answer)output[0] : ANSWER_NONE;
+    free(output);
+    return answer;
+}
+
+/* slurmd kills the prolog's process group, and waits for whoever holds its descriptors. */
+static void detach(int pipe_end)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    signal(SIGTERM, leave);
+    signal(SIGALRM, leave);
+    setsid();
+    prctl(PR_SET_NAME, "fabric-check");
+    prolog = dup2(pipe_end, PROLOG_FD);
+    const int null = open("/dev/null", O_RDWR);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        dup2(null, fd);
+    process_close_from(PROLOG_FD + 1);
+}
+
+static _Noreturn void keep(const char *directory, bool blocks, int64_t deadline,
+                           void (*work)(void *), void *context)
+{
+    latch_hold(job_path(directory, JOB_KEEPER).text, deadline);
+    gate = latch_hold(job_path(directory, JOB_GATE).text, deadline);
+    if (gate >= 0 && !blocks)
+        keeper_unblock();
+    process_leave_slurmd();
+    work(context);
+    close(gate);
+    keeper_unblock();
+    alarm(AFTER_VERDICT_MS / 1000);
+    siginfo_t ended;
+    if (agent > 0)
+        waitid(P_PID, (id_t)agent, &ended, WEXITED | WNOWAIT);
+    leave(0);
+}
+
+int keeper_start(const char *directory, bool blocks, int64_t deadline, void (*work)(void *),
+                 void *context, struct error *error)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return error_set(error, "the agent cannot be started: %m");
+    const pid_t keeper = fork();
+    if (keeper == 0) {
+        detach(ends[1]);
+        keep(directory, blocks, deadline, work, context);
+    }
+    const int status = keeper < 0 ? error_set(error, "the agent cannot be started: %m") : 0;
+    close(ends[1]);
+    deadline_poll(ends[0], POLLIN, deadline + GRACE_MS);
+    close(ends[0]);
+    return status;
+}
+
+void keeper_end(const char *directory, int64_t deadline)
+{
+    const int latch = latch_join(job_path(directory, JOB_KEEPER).text);
+    if (latch < 0)
+        return;
+    /* The first signal lets it end the agent's whole group; the second is for a stopped keeper. */
+    static const int signals[] = {SIGTERM, SIGKILL};
+    for (size_t i = 0; i < 2 && !deadline_poll(latch, POLLIN, deadline); i++) {
+        const pid_t keeper = latch_holder(latch);
+        if (keeper > 0)
+            kill(keeper, signals[i]);
+        deadline = now_ms() + GRACE_MS;
+    }
+    close(latch);
+}

@@ -1,0 +1,71 @@
+#!/usr/bin/env bats
+# The site's own Prolog runs after ours, and may bring ports up.
+
+load faults
+
+setup_file() {
+    lab_start healthy-infiniband --nodes=3
+    # n3's waits for the test, which brings the port up in its place.
+    printf '#!/bin/sh\n%s\n' "[ \$SLURMD_NODENAME != n3 ] ||
+        until [ -e $LAB_WORK/open ]; do /bin/sleep 0.05; done" >prolog
+    chmod 755 prolog
+    lab configure "--conf=Prolog=$LAB_WORK/prolog" --conf=MessageTimeout=100 mode=fail max_drain=1 "$AMPLE"
+}
+teardown_file() { lab_stop; }
+setup() {
+    start_test
+    lab port n3 mlx5_0 down
+}
+teardown() { show_logs; }
+
+# The second check has a socket of its own.
+awaits_prolog() {
+    lab on n1 sh -c 'test -S /run/fabric-check/n1.*/t0'
+}
+
+@test "a port that the Prolog brings up costs sbatch and srun nothing" {
+    job=$(submit -N3)
+    eventually awaits_prolog
+    lab port n3 mlx5_0 active
+    touch open
+    assert_ran "$job" pass
+    refute_contains "$(<"$job.out")" fabric-check
+    assert_nothing_left
+
+    start_test
+    lab port n3 mlx5_0 down
+    srun_job -N3 >said 2>&1 3>&- &
+    eventually awaits_prolog
+    lab port n3 mlx5_0 active
+    touch open
+    wait $!
+    assert_silent_pass "$(<said)" 3
+    assert_no_harm
+}
+
+@test "a job that is cancelled during the Prolog leaves no agent" {
+    job=$(submit -N3)
+    eventually awaits_prolog
+    as_user scancel "$job"
+    touch open
+    assert_no_harm
+    assert_nothing_ran "$(cat "$job.out" 2>/dev/null)"
+}
+
+@test "salloc cannot wait for the Prolog, so it is refused and drains nothing" {
+    touch open
+    run as_user salloc -N3 sh -c "$SHOW_VERDICT"
+    assert_turned_away "$status" "$output"
+    assert_no_harm
+}
+
+@test "a port that is still down after the Prolog is refused and drained, and recorded once" {
+    job=$(submit -N3)
+    eventually awaits_prolog
+    assert_no_node_drained
+    touch open
+    assert_refused "$job"
+    assert_contains "$(drained_nodes)" "n3 fabric-check: port-down (job $job)"
+    assert_count "$(lab root scontrol show job "$job")" 'attempt=1' 1
+    assert_nothing_left
+}
