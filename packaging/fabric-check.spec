@@ -10,6 +10,7 @@ Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  autoconf automake gcc libtool make pkgconfig
 BuildRequires:  json-c-devel libnl3-devel pmix-devel rdma-core-devel slurm slurm-devel
+Requires:       gzip tar
 Requires:       %{name}-plugin%{?_isa} = %{version}-%{release}
 
 %description

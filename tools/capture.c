@@ -1,109 +1,255 @@
-#include "tools/capture.h"
-
+/* fabric-check capture: saves what sysfs says of this node's cards, for a bug report. Only listed
+ * files are read: reading some others resets a device or wakes it. */
 #include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
+#include <ftw.h>
+#include <glob.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "util/buffer.h"
+#include "collect/collect.h"
+#include "collect/devices.h"
+#include "collect/sysfs.h"
+#include "collect/system.h"
+#include "fingerprint/json.h"
+#include "tools/commands.h"
+#include "tools/options.h"
+#include "tools/output.h"
 #include "util/deadline.h"
+#include "util/file.h"
+#include "util/process.h"
+#include "util/turn.h"
 
-enum { PATIENCE_MS = 10000, LARGEST_OUTPUT = 1 << 20 };
+enum { LARGEST_FILE = 4096, CLASS_BRIDGE = 0x0604, GRACE_MS = 500, POLL_MS = 5 };
 
-static _Noreturn void be_child(int output, int (*work)(const void *), const void *context)
+/* What may hang has a process of its own, which writes into the capture as it goes. */
+struct part {
+    const char *name;
+    pid_t process;
+};
+
+struct capture {
+    struct arena *arena;
+    const char *folder; /* it holds sys/ */
+    int64_t deadline;
+    struct part *parts;
+    uint32_t part_count;
+};
+
+/* Copies NAME of the folder PARENT: a link, a file, or a folder without its contents. */
+static void copy_step(const struct capture *capture, const char *parent, const char *name)
 {
-    const int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    dup2(nothing, STDIN_FILENO);
-    dup2(output, STDOUT_FILENO);
-    dup2(output, STDERR_FILENO);
-    const int status = work(context);
-    fflush(NULL);
-    _exit(status);
+    char own[PATH_MAX], real[PATH_MAX], data[LARGEST_FILE];
+    if (!realpath(parent, own) || strncmp(own, "/sys", 4) != 0)
+        return;
+    const char *path = arena_printf(capture->arena, "%s/%s", own, name);
+    const ssize_t length = readlink(path, data, sizeof data);
+    if (length > 0 &&
+        symlink(arena_copy(capture->arena, data, (size_t)length),
+                arena_printf(capture->arena, "%s%s", capture->folder, path)) < 0 &&
+        errno != EEXIST)
+        return;
+    if (!realpath(path, real) || strncmp(real, "/sys/", 5) != 0)
+        return;
+    const char *copy = arena_printf(capture->arena, "%s%s", capture->folder, real);
+    if (access(copy, F_OK) == 0)
+        return;
+    const int64_t size = sysfs_read(AT_FDCWD, real, data, sizeof data);
+    if (size >= 0)
+        file_replace(copy, data, (size_t)size, 0644, false, NULL);
+    else if (errno == EISDIR)
+        file_make_directory(copy, 0755, NULL);
 }
 
-static void read_output(int fd, struct buffer *output, int64_t deadline)
+/* Copies all that PATTERN matches below FOLDER, with the folders and links on the way there. */
+static void copy(const struct capture *capture, const char *folder, const char *pattern)
 {
-    char chunk[4096];
-    while (output->size < LARGEST_OUTPUT && deadline_poll(fd, POLLIN, deadline)) {
-        const ssize_t got = read(fd, chunk, sizeof chunk);
-        if (got > 0)
-            buffer_append(output, chunk, (size_t)got);
-        else if (got == 0 || errno != EINTR)
-            return;
-    }
-}
-
-/* False if CHILD had to be killed. It is not waited for then: it may be stuck on a dead mount. */
-static bool reap(pid_t child, int *status, int64_t deadline)
-{
-    while (waitpid(child, status, WNOHANG) == 0) {
-        if (deadline_left(deadline) == 0) {
-            kill(child, SIGKILL);
-            return false;
+    glob_t found = {0};
+    const char *last = "";
+    if (chdir(folder) == 0 && glob(pattern, GLOB_BRACE, NULL, &found) == 0)
+        for (size_t i = 0; i < found.gl_pathc; i++) {
+            char *path = arena_printf(capture->arena, "%s/%s", folder, found.gl_pathv[i]);
+            for (char *slash = path + strlen("/sys"); slash; slash = strchr(slash + 1, '/')) {
+                const size_t step = strcspn(slash + 1, "/");
+                if (strncmp(path, last, (size_t)(slash - path) + step + 2) != 0)
+                    copy_step(capture, arena_copy(capture->arena, path, (size_t)(slash - path)),
+                              arena_copy(capture->arena, slash + 1, step));
+            }
+            last = path;
         }
-        deadline_sleep(now_ms() + 1);
-    }
-    return true;
+    globfree(&found);
 }
 
-static const char *last_line(char *text)
+/* What the kernel has at hand comes first, and what it asks the firmware for last. */
+static void copy_card(const struct capture *capture, const char *name)
 {
-    for (size_t length = strlen(text); length && text[length - 1] == '\n';)
-        text[--length] = '\0';
-    const char *newline = strrchr(text, '\n');
-    return newline ? newline + 1 : text;
+    copy(capture, arena_printf(capture->arena, "/sys/class/infiniband/%s", name),
+         "{device,device/sfnum,node_type,node_guid,sys_image_guid,fw_ver,hca_type,board_id,parent,"
+         "tc/*/traffic_class,ports/*/{link_layer,gid_attrs/*/*,gids/*},node_desc,"
+         "ports/*/{state,phys_state,rate,lid,sm_lid,lid_mask_count,sm_sl,cap_mask},"
+         "ports/*/{pkeys,counters,hw_counters}/*,device/vpd}");
 }
 
-char *capture_call(struct arena *arena, int (*work)(const void *context), const void *context,
-                   struct error *error)
+/* Containers' interfaces are of no interest, and may be thousands. */
+static void copy_interfaces(const struct capture *capture, const char *folder)
 {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) < 0) {
-        error_set(error, "cannot make a pipe: %m");
-        return NULL;
+    const struct sysfs_names list = sysfs_list(capture->arena, AT_FDCWD, "%s", folder);
+    for (int32_t i = 0; i < list.count; i++) {
+        const char *path = arena_printf(capture->arena, "%s/%s", folder, list.names[i]);
+        if (sysfs_exists(AT_FDCWD, "%s/device", path) || sysfs_exists(AT_FDCWD, "%s/bonding", path))
+            copy(capture, path,
+                 "{device,type,dev_port,ifindex,iflink,mtu,flags,operstate,carrier,carrier_changes,"
+                 "carrier_down_count,mode,pkey,bonding/{mode,slaves}}");
     }
-    fflush(NULL);
-    const pid_t child = fork();
-    if (child == 0)
-        be_child(ends[1], work, context);
-    if (child < 0)
-        error_set(error, "cannot start a process: %m");
-    close(ends[1]);
-    const int64_t deadline = now_ms() + PATIENCE_MS;
-    struct buffer output = {0};
-    read_output(ends[0], &output, deadline);
-    close(ends[0]);
-    char *text = buffer_finish(&output, arena);
-    if (child < 0)
-        return NULL;
+}
 
-    int status = 0;
-    if (!reap(child, &status, deadline))
-        error_set(error, "no answer within %d seconds", PATIENCE_MS / 1000);
-    else if (WIFSIGNALED(status))
-        error_set(error, "it crashed (%s)", strsignal(WTERMSIG(status)));
-    else if (status != 0 && *text)
-        error_set(error, "%s", last_line(text));
-    else if (status != 0)
-        error_set(error, "it ended with status %d", WEXITSTATUS(status));
+static void copy_machine(const struct capture *capture, const char *folder)
+{
+    copy(capture, "/sys",
+         "{class/infiniband{,/*},class/infiniband_verbs/{abi_version,*/{ibdev,dev,abi_version}},"
+         "class/cxi/*/device,class/dmi/id/{sys_vendor,product_name},devices/system/cpu/modalias,"
+         "module/{mlx*,ib_core,nvidia*,nv_peer_mem}{,/version},kernel/mm/memory_peers/*,"
+         "bus/pci/devices/*/{vendor,device,class,modalias,numa_node,driver,physfn,infiniband,"
+         "power/runtime_status},bus/pci/drivers/*/*:*}");
+    const struct sysfs_names list = sysfs_list(capture->arena, AT_FDCWD, "%s", folder);
+    for (int32_t i = 0; i < list.count; i++) {
+        const char *path = arena_printf(capture->arena, "%s/%s", folder, list.names[i]);
+        if (pci_sleeps(AT_FDCWD, path))
+            continue;
+        copy(capture, path, "{current,max}_link_{speed,width}");
+        if (sysfs_number(AT_FDCWD, "%s/class", path) >> 8 == CLASS_BRIDGE)
+            copy(capture, path, "config");
+    }
+}
+
+/* Addresses and routes are not in sysfs. */
+static void save_fingerprint(const struct capture *capture, const char *name)
+{
+    const struct collect_request request = {.deadline = capture->deadline, .thorough = true};
+    struct buffer line = {0};
+    fingerprint_write_json(&line, collect(capture->arena, &request));
+    buffer_puts(&line, "\n");
+    file_replace(arena_printf(capture->arena, "%s/%s", capture->folder, name), line.data, line.size,
+                 0644, false, NULL);
+    buffer_free(&line);
+}
+
+static void start(struct capture *capture, void (*work)(const struct capture *, const char *),
+                  const char *name)
+{
+    const pid_t parent = getpid();
+    const pid_t process = fork();
+    if (process == 0) {
+        /* Stuck in the kernel, it must not hold a pipe that somebody waits on. */
+        process_die_with(parent);
+        process_close_from(0);
+        work(capture, name);
+        _exit(0);
+    }
+    *ARENA_APPEND(capture->arena, capture->parts, capture->part_count) =
+        (struct part){name, process};
+}
+
+/* Returns whether all ended well. */
+static bool await_parts(const struct capture *capture)
+{
+    bool whole = true;
+    for (uint32_t i = 0; i < capture->part_count; i++) {
+        const struct part *part = &capture->parts[i];
+        int status = -1;
+        while (part->process > 0 && waitpid(part->process, &status, WNOHANG) == 0) {
+            if (!deadline_left(capture->deadline + GRACE_MS)) {
+                kill(part->process, SIGKILL);
+                break;
+            }
+            deadline_sleep(now_ms() + POLL_MS);
+        }
+        if (status != 0)
+            complain("%s was not read in time, and is captured only in part", part->name);
+        whole &= status == 0;
+    }
+    return whole;
+}
+
+static int remove_entry(const char *path, __attribute__((unused)) const struct stat *status,
+                        __attribute__((unused)) int type, __attribute__((unused)) struct FTW *place)
+{
+    remove(path);
+    return 0;
+}
+
+static int capture_into(struct capture *capture, const char *archive)
+{
+    struct error error;
+    if (file_make_directory(arena_printf(capture->arena, "%s/sys/class", capture->folder), 0755,
+                            &error) < 0)
+        return complain("%s", error.text);
+    start(capture, save_fingerprint, "fingerprint.json");
+    start(capture, copy_machine, "/sys/bus/pci/devices");
+    start(capture, copy_interfaces, "/sys/class/net");
+    const struct sysfs_names cards = sysfs_list(capture->arena, AT_FDCWD, "/sys/class/infiniband");
+    for (int32_t i = 0; i < cards.count; i++)
+        start(capture, copy_card, cards.names[i]);
+    const bool whole = await_parts(capture);
+
+    unsetenv("TAR_OPTIONS");
+    const char *const tar[] = {"tar",
+                               "--force-local",
+                               "--numeric-owner",
+                               "--ignore-failed-read",
+                               "-czf",
+                               archive,
+                               "-C",
+                               capture->folder,
+                               "sys",
+                               "fingerprint.json",
+                               NULL};
+    if (!output_of_program(capture->arena, tar, &error))
+        return complain("cannot write %s: %s", archive, error.text);
+    return whole ? VERDICT_PASS : VERDICT_WARN;
+}
+
+int command_capture(int argc, char **argv)
+{
+    static const struct usage usage = {
+        .synopsis = "capture [--set timeout=SECONDS] [FILE]",
+        .about =
+            "Saves what sysfs says of this node's cards and PCI tree, and its fingerprint, as\n"
+            "FILE (fabric-check-NODE.tar.gz) for a bug report. Root gets the most. The archive\n"
+            "holds the node's name, addresses and routes, and the cards' serial numbers.",
+        .options = OPTION_SET,
+        .most_operands = 1,
+    };
+    struct arena arena = {0};
+    const struct options options = options_parse(&arena, &usage, argc, argv);
+    const char *archive = options.operand_count
+                              ? options.operands[0]
+                              : arena_printf(&arena, "fabric-check-%s.tar.gz",
+                                             turn_file_word(&arena, system_node_name(&arena)));
+    if (strcmp(archive, "-") == 0)
+        exit(complain("a capture is written to a file, not to standard output"));
+    const int file = open(archive, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (file < 0)
+        exit(complain("cannot create %s: %m", archive));
+    close(file);
+
+    const char *temporary = getenv("TMPDIR");
+    char *folder = arena_printf(&arena, "%s/fabric-check.XXXXXX",
+                                temporary && *temporary == '/' ? temporary : "/tmp");
+    struct capture capture = {&arena, mkdtemp(folder),
+                              .deadline = now_ms() + options.settings.timeout_ms};
+    const int status =
+        capture.folder ? capture_into(&capture, archive) : complain("cannot create %s: %m", folder);
+    if (capture.folder)
+        nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    if (status == VERDICT_UNKNOWN)
+        unlink(archive);
     else
-        return text;
-    return NULL;
-}
-
-static int execute(const void *context)
-{
-    char *const *arguments = context;
-    execvp(arguments[0], arguments);
-    printf("%s: %s\n", arguments[0], strerror(errno));
-    return 127;
-}
-
-char *capture_program(struct arena *arena, const char *const *arguments, struct error *error)
-{
-    return capture_call(arena, execute, arguments, error);
+        printf("Saved %s.\n", archive);
+    arena_free(&arena);
+    return status;
 }

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "config.h"
-#include "tools/capture.h"
 #include "tools/doctor.h"
+#include "tools/output.h"
 
 static const char reinstall[] = "install the fabric-check packages again, or run make install";
 
@@ -28,7 +28,7 @@ uint32_t slurm_release_in(const char *text)
 static uint32_t running_release(struct doctor *doctor)
 {
     const char *const arguments[] = {"scontrol", "--version", NULL};
-    const char *own = doctor->has_config ? capture_program(doctor->arena, arguments, NULL) : NULL;
+    const char *own = doctor->has_config ? output_of_program(doctor->arena, arguments, NULL) : NULL;
     return slurm_release_in(own ? own : slurm_config_get(&doctor->config, "SLURM_VERSION"));
 }
 
@@ -130,7 +130,7 @@ static void check_agent(struct doctor *doctor, const char *path, uint32_t runnin
     static const char mark[] = "built for Slurm ";
     struct error error;
     const char *answer =
-        capture_program(doctor->arena, (const char *[]){path, "--version", NULL}, &error);
+        output_of_program(doctor->arena, (const char *[]){path, "--version", NULL}, &error);
     const char *release = answer ? strstr(answer, mark) : NULL;
     if (release) {
         check_release(doctor, "agent-release", path, slurm_release_in(release), running);
@@ -155,7 +155,7 @@ void doctor_check_programs(struct doctor *doctor)
         return;
     }
     struct error error;
-    const char *answer = capture_call(doctor->arena, describe_plugin, &files, &error);
+    const char *answer = output_of_call(doctor->arena, describe_plugin, &files, &error);
     const char *agent = answer ? strrchr(answer, '\n') : NULL;
     check_permissions(doctor, files.plugin, S_IROTH);
     if (!agent) {

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "site/settings.h"
-#include "tools/capture.h"
 #include "tools/doctor.h"
+#include "tools/output.h"
 #include "util/intern.h"
 #include "util/number.h"
 #include "util/words.h"
@@ -26,7 +26,7 @@ static bool enforces(const struct settings *settings)
 static char *ask_sinfo(struct doctor *doctor, const char *format)
 {
     const char *const arguments[] = {"sinfo", "--all", "--noheader", format, NULL};
-    return doctor->has_controller ? capture_program(doctor->arena, arguments, NULL) : NULL;
+    return doctor->has_controller ? output_of_program(doctor->arena, arguments, NULL) : NULL;
 }
 
 static bool check_max_drain(struct doctor *doctor, const struct scope_settings *scope)

@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "tools/capture.h"
 #include "tools/commands.h"
 #include "tools/moment.h"
+#include "tools/output.h"
 #include "tools/site.h"
 #include "util/json_text.h"
 #include "util/nodelist.h"
@@ -258,7 +258,7 @@ static bool find_id(struct arena *arena, const char *typed, uint32_t *job)
     uint64_t number = 0;
     number_parse(id, UINT32_MAX, &number);
     for (size_t i = 0; composite && !number && i < COUNT_OF(askers); i++) {
-        char *said = capture_program(arena, askers[i], NULL);
+        char *said = output_of_program(arena, askers[i], NULL);
         number_parse(strsep(&said, "\n"), UINT32_MAX, &number);
     }
     *job = (uint32_t)number;

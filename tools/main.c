@@ -25,6 +25,7 @@ static const struct command {
     {VERIFY_END, command_verify_end, NULL},
     {"classes", command_classes, "group like nodes, and suggest Slurm features"},
     {"history", command_history, "print what changed on this node, and when"},
+    {"capture", command_capture, "save this node's sysfs for a bug report"},
     {"doctor", command_doctor, "check the installation and the settings"},
     {NULL, NULL, NULL},
 };

@@ -7,6 +7,7 @@
 #include "collect/collect.h"
 #include "fingerprint/fields.h"
 #include "fingerprint/json.h"
+#include "survey/networks.h"
 #include "tools/commands.h"
 #include "tools/options.h"
 #include "tools/table.h"
@@ -214,13 +215,26 @@ static void print_ports(struct arena *arena, const struct fingerprint *node)
         print_items(arena, &port_layout, (const char *)ports, count, names, pass == 1);
 }
 
-static void print_fingerprint(struct arena *arena, const struct fingerprint *node)
+static void print_networks(struct arena *arena, const struct fingerprint *node,
+                           const struct settings *settings)
+{
+    const struct member self = {node->node, node};
+    struct buffer text = {0};
+    survey_write_networks(
+        &text, survey_make(arena, &(struct survey_input){&self, 1, .settings = settings}), "");
+    printf("%s%s", text.size ? "\n" : "", buffer_text(&text));
+    buffer_free(&text);
+}
+
+static void print_fingerprint(struct arena *arena, const struct fingerprint *node,
+                              const struct settings *settings)
 {
     struct table table = {.arena = arena, .columns = 2};
     add_lines(&table, &fingerprint_layout, node);
     table_print(&table);
     print_list(arena, "RDMA devices", &hca_layout, node->hcas, node->hca_count, 0);
     print_ports(arena, node);
+    print_networks(arena, node, settings);
     print_list(arena, "interfaces", &interface_layout, node->interfaces, node->interface_count,
                node->omitted_interfaces);
     if (node->omitted_addresses)
@@ -251,7 +265,7 @@ int command_show(int argc, char **argv)
         puts(buffer_text(&line));
         buffer_free(&line);
     } else {
-        print_fingerprint(&arena, node);
+        print_fingerprint(&arena, node, &options.settings);
     }
     arena_free(&arena);
     return 0;

@@ -5,7 +5,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "tools/capture.h"
+#include "tools/output.h"
 #include "util/file.h"
 #include "util/words.h"
 
@@ -53,8 +53,8 @@ static void add_line(struct slurm_config *config, char *line)
 
 int slurm_config_ask(struct slurm_config *config, struct error *error)
 {
-    char *rest =
-        capture_program(config->arena, (const char *[]){"scontrol", "show", "config", NULL}, error);
+    char *rest = output_of_program(config->arena,
+                                   (const char *[]){"scontrol", "show", "config", NULL}, error);
     if (!rest)
         return -1;
     while (rest)

@@ -8,8 +8,8 @@
 
 #include "records/ledger.h"
 #include "records/store.h"
-#include "tools/capture.h"
 #include "tools/commands.h"
+#include "tools/output.h"
 #include "tools/plugstack.h"
 #include "tools/site.h"
 #include "util/deadline.h"
@@ -218,7 +218,7 @@ static const char *resume(struct verify *verify, bool *in_service)
     /* Unlike state=resume, this leaves a node down that has gone down as well. */
     const char *const command[] = {
         "scontrol", "update", arena_printf(arena, "nodename=%s", now.name), "state=undrain", NULL};
-    *in_service = capture_program(arena, command, &error) != NULL;
+    *in_service = output_of_program(arena, command, &error) != NULL;
     return *in_service ? "is back in service"
                        : arena_printf(arena, "is not resumed: %s", error.text);
 }

@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 #include "site/timetable.h"
-#include "tools/capture.h"
 #include "tools/commands.h"
+#include "tools/output.h"
 #include "tools/verify.h"
 #include "util/deadline.h"
 #include "util/number.h"
@@ -25,7 +25,7 @@ int32_t verify_list_nodes(struct arena *arena, const char *filter, struct slurm_
 {
     const char *const command[] = {
         "sinfo", "--noheader", "--Node", "--format=%N|%R|%T|%m|%c %f %G|%E", filter, NULL};
-    char *rest = capture_program(arena, command, error);
+    char *rest = output_of_program(arena, command, error);
     if (!rest)
         return error_set(error, "cannot ask sinfo: %s", error->text);
     int32_t count = 0;

@@ -45,6 +45,11 @@ const char *pci_address(struct arena *arena, const char *device)
     return chain.count ? chain.functions[chain.count - 1] : NULL;
 }
 
+bool pci_sleeps(int folder, const char *function)
+{
+    return strstr(sysfs_line(folder, "%s/power/runtime_status", function).text, "suspend") != NULL;
+}
+
 /* A hypervisor's bridge claims speeds that have nothing to do with the real slot. */
 static bool is_emulated(int bridge)
 {

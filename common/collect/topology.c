@@ -30,9 +30,10 @@ static bool may_be_gpu(const char *address, int32_t function_count)
 }
 
 /* Its maker, or UNKNOWN for anything else, such as a BMC's or a processor's own graphics. */
-static int32_t gpu_vendor(int devices, const char *address)
+static int32_t gpu_vendor(int devices, const char *address, bool *doubt)
 {
-    const int64_t class = sysfs_number(devices, "%s/class", address) >> 16;
+    const int64_t code = sysfs_number(devices, "%s/class", address), class = code / 0x10000;
+    *doubt |= code < 0;
     if (class != CLASS_DISPLAY && class != CLASS_ACCELERATOR)
         return UNKNOWN;
     const int64_t vendor = sysfs_number(devices, "%s/vendor", address);
@@ -57,8 +58,7 @@ static uint32_t config_word(int config, off_t offset)
 /* Whether the switch's downstream port has the ACS control BIT on. Only root may read that far. */
 static enum tristate redirects(int devices, const char *port, uint32_t bit)
 {
-    /* Reading a sleeping port would wake it, and the GPU below it. */
-    if (strncmp(sysfs_line(devices, "%s/power/runtime_status", port).text, "suspend", 7) == 0)
+    if (pci_sleeps(devices, port))
         return TRI_UNKNOWN;
     const int folder = sysfs_open(devices, "%s", port);
     const int config = openat(folder, "config", O_RDONLY | O_CLOEXEC);
@@ -119,17 +119,18 @@ void topology_read(struct arena *arena, const struct inventory *inventory, struc
     struct gpu *gpus = ARENA_NEW(arena, struct gpu, FINGERPRINT_MAX_GPUS);
     struct pci_chain *chains = ARENA_NEW(arena, struct pci_chain, FINGERPRINT_MAX_GPUS);
     int32_t count = 0;
+    bool doubt = list.count <= 0;
     for (int32_t i = 0; i < list.count && count < FINGERPRINT_MAX_GPUS; i++) {
         const char *address = list.names[i];
         const int32_t vendor =
-            may_be_gpu(address, list.count) ? gpu_vendor(devices, address) : UNKNOWN;
+            may_be_gpu(address, list.count) ? gpu_vendor(devices, address, &doubt) : UNKNOWN;
         if (vendor == UNKNOWN || sysfs_exists(devices, "%s/physfn", address))
             continue;
         chains[count] = pci_chain_of(arena, "/sys/bus/pci/devices", address);
         gpus[count] = (struct gpu){address, top_switch(&chains[count]), vendor};
         count++;
     }
-    if (list.count > 0) {
+    if (count || !doubt) {
         node->gpus = gpus;
         node->gpu_count = count;
     }

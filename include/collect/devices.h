@@ -32,6 +32,10 @@ struct pci_chain pci_chain_of(struct arena *arena, const char *folder, const cha
 const char *pci_address(struct arena *arena, const char *device);
 struct pcie pci_worst_hop(struct arena *arena, const char *device);
 
+/* Reading such a function's registers would wake it, and what lies below it. FOLDER is as in
+ * sysfs.h. */
+bool pci_sleeps(int folder, const char *function);
+
 /* Whether the card serves an NVSwitch. Its ports must have been read. */
 bool pci_is_management(const struct hca *hca);
 

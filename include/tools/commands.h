@@ -17,6 +17,7 @@ int command_verify(int argc, char **argv);
 int command_verify_end(int argc, char **argv);
 int command_classes(int argc, char **argv);
 int command_history(int argc, char **argv);
+int command_capture(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 
 #endif

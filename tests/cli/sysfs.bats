@@ -23,6 +23,8 @@ gpu_beside_card() {
     pci 0000:00:1c.0/0000:30:00.0 0x1a03 0x030000
     pci 0000:00:1d.0/0000:31:00.0 0x10de 0x068000
     is .gpus '[]'
+    rm sys/bus/pci/devices/0000:31:00.0/class
+    is .gpus null
     pci 0000:00:05.0 0x10de 0x030200
     pci 0000:00:1e.0/0000:32:00.0 0x1002 0x120000
     is '[.gpus[] | .pci, .vendor_id]' '["0000:00:05.0","0x10de","0000:32:00.0","0x1002"]'
@@ -118,4 +120,50 @@ mlx5_0:1  255 (saturated)  3           65535 (saturated)  255
         put "sys/class/infiniband/mlx5_0/ports/$number/gids/0" fe80:0000:0000:0000:0000:0000:0000:0001
     done
     is '[.hcas[0].ports[] | "\(.number) \(.state)"]' '["3 active","6 active","9 down","12 active"]'
+}
+
+@test "a capture gives the fingerprint that the node itself does, and holds nothing unlisted" {
+    gpu_beside_card 1d 1d
+    put sys/class/infiniband/mlx5_0/ports/1/counters/link_downed 4
+    put sys/class/infiniband/mlx5_0/ports/1/pkeys/0 0xffff
+    put sys/bus/pci/devices/0000:03:00.0/net/ib0/type 32
+    link_to sys/devices/pci0000:00/$UP/0000:02:00.0/0000:03:00.0{,/net/ib0/device}
+    link_to sys/devices/pci0000:00/$UP/0000:02:00.0/0000:03:00.0/net/ib0 sys/class/net/ib0
+    put sys/class/dmi/id/sys_vendor Maker
+    put sys/module/mlx_compat/version 24.10
+    put sys/class/dmi/id/product_serial unlisted
+    put sys/bus/pci/devices/0000:04:00.0/config unlisted
+    put sys/bus/pci/devices/0000:04:00.0/power/runtime_status suspended
+    put sys/bus/pci/devices/0000:04:00.0/current_link_speed unlisted
+    mkdir tmp out
+    TMPDIR=$PWD/tmp SLURMD_NODENAME=n1 run -0 with_sysfs sys capture --set "$AMPLE"
+    assert_equal "$output" "Saved fabric-check-n1.tar.gz."
+    assert_equal "$(ls tmp)" ""
+    tar -xzf fabric-check-n1.tar.gz -C out
+    run -1 grep -r unlisted out
+    local facts='[.hcas, .gpus, .virtual_machine, .software]'
+    is '.hcas[0] | [.acs_redirect, .ports[0].netdev, .ports[0].link_downs]' '[true,"ib0",4]'
+    is "$facts" "$(with_sysfs out/sys show --json --set "$AMPLE" | jq -c "$facts")"
+    is "$facts" "$(jq -c "$facts" out/fingerprint.json)"
+}
+
+@test "a card that hangs is named, and costs a capture only the rest of its own files" {
+    gpu_beside_card 00 00
+    rm sys/class/infiniband/mlx5_0/ports/1/state
+    mkfifo sys/class/infiniband/mlx5_0/ports/1/state
+    run -1 with_sysfs sys capture --set timeout=3 hung.tar.gz
+    assert_contains "$output" "mlx5_0 was not read in time"
+    run -0 tar -tzf hung.tar.gz
+    assert_contains "$output" mlx5_0/ports/1/link_layer
+    assert_contains "$output" mlx5_1/ports/1/state
+    refute_contains "$output" mlx5_0/ports/1/state
+}
+
+@test "a capture overwrites nothing, and leaves nothing if it fails" {
+    mkdir -p sys/class
+    echo kept >old
+    run -3 with_sysfs sys capture old
+    assert_equal "$output $(<old)" "fabric-check: cannot create old: File exists kept"
+    TMPDIR=/nonexistent run -3 with_sysfs sys capture new
+    [[ ! -e new ]]
 }

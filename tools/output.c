@@ -1,0 +1,109 @@
+#include "tools/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "util/buffer.h"
+#include "util/deadline.h"
+
+enum { PATIENCE_MS = 10000, LARGEST_OUTPUT = 1 << 20 };
+
+static _Noreturn void be_child(int output, int (*work)(const void *), const void *context)
+{
+    const int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    dup2(nothing, STDIN_FILENO);
+    dup2(output, STDOUT_FILENO);
+    dup2(output, STDERR_FILENO);
+    const int status = work(context);
+    fflush(NULL);
+    _exit(status);
+}
+
+static void read_output(int fd, struct buffer *output, int64_t deadline)
+{
+    char chunk[4096];
+    while (output->size < LARGEST_OUTPUT && deadline_poll(fd, POLLIN, deadline)) {
+        const ssize_t got = read(fd, chunk, sizeof chunk);
+        if (got > 0)
+            buffer_append(output, chunk, (size_t)got);
+        else if (got == 0 || errno != EINTR)
+            return;
+    }
+}
+
+/* False if CHILD had to be killed. It is not waited for then: it may be stuck on a dead mount. */
+static bool reap(pid_t child, int *status, int64_t deadline)
+{
+    while (waitpid(child, status, WNOHANG) == 0) {
+        if (deadline_left(deadline) == 0) {
+            kill(child, SIGKILL);
+            return false;
+        }
+        deadline_sleep(now_ms() + 1);
+    }
+    return true;
+}
+
+static const char *last_line(char *text)
+{
+    for (size_t length = strlen(text); length && text[length - 1] == '\n';)
+        text[--length] = '\0';
+    const char *newline = strrchr(text, '\n');
+    return newline ? newline + 1 : text;
+}
+
+char *output_of_call(struct arena *arena, int (*work)(const void *context), const void *context,
+                     struct error *error)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0) {
+        error_set(error, "cannot make a pipe: %m");
+        return NULL;
+    }
+    fflush(NULL);
+    const pid_t child = fork();
+    if (child == 0)
+        be_child(ends[1], work, context);
+    if (child < 0)
+        error_set(error, "cannot start a process: %m");
+    close(ends[1]);
+    const int64_t deadline = now_ms() + PATIENCE_MS;
+    struct buffer output = {0};
+    read_output(ends[0], &output, deadline);
+    close(ends[0]);
+    char *text = buffer_finish(&output, arena);
+    if (child < 0)
+        return NULL;
+
+    int status = 0;
+    if (!reap(child, &status, deadline))
+        error_set(error, "no answer within %d seconds", PATIENCE_MS / 1000);
+    else if (WIFSIGNALED(status))
+        error_set(error, "it crashed (%s)", strsignal(WTERMSIG(status)));
+    else if (status != 0 && *text)
+        error_set(error, "%s", last_line(text));
+    else if (status != 0)
+        error_set(error, "it ended with status %d", WEXITSTATUS(status));
+    else
+        return text;
+    return NULL;
+}
+
+static int execute(const void *context)
+{
+    char *const *arguments = context;
+    execvp(arguments[0], arguments);
+    printf("%s: %s\n", arguments[0], strerror(errno));
+    return 127;
+}
+
+char *output_of_program(struct arena *arena, const char *const *arguments, struct error *error)
+{
+    return output_of_call(arena, execute, arguments, error);
+}
