@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "advice/advice.h"
+#include "library/library.h"
 
 enum { LONGEST_NAME = 63 };
 
@@ -116,8 +117,9 @@ void advise_tcp_transport(struct judging *j, const struct network *network)
 void advise_interfaces(struct judging *j, const struct network *network)
 {
     const char *subnets = advice_network_subnets(j, network);
-    if (subnets)
-        add(j, "OMPI_MCA_btl_tcp_if_include", subnets, NULL);
+    for (enum library_id id = LIBRARY_OMPI4; subnets && id <= LIBRARY_PRRTE; id++)
+        if (id != LIBRARY_OMPI5)
+            add(j, libraries[id].selector, subnets, NULL);
     const struct groups names = values_of(j, write_interface, network);
     add_each(j, "NCCL_SOCKET_IFNAME", begins_other_name(j->survey, network) ? "=" : "", &names);
     add_each(j, "GLOO_SOCKET_IFNAME", "", &names);

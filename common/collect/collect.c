@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "collect/names.h"
 #include "collect/reader.h"
 #include "collect/system.h"
 #include "fingerprint/pack.h"
@@ -20,7 +21,9 @@ enum {
     /* A device that had less time than this, or than most of what there was, has not shown that it
        does not answer. */
     FAIR_WAIT_MS = 200,
-    /* A dead name server must not cost every job its whole timeout. */
+    /* Names get twice this beyond the rest, which is plenty for a sound name server; and up to the
+     * second limit while the look-up waits for a processor, not for an answer. */
+    NAME_GRACE_MS = 5,
     NAME_WAIT_MS = 500,
     END_WAIT_US = 3000,
     END_POLL_US = 50,
@@ -32,7 +35,7 @@ struct gathering {
     struct inventory inventory;
     int64_t silent_ms[FINGERPRINT_MAX_HCAS]; /* while the reader ran; since its last answer */
     int32_t awaited;                         /* devices and the network */
-    bool name_awaited;
+    int32_t names_awaited;                   /* its own, and then the first node's */
 };
 
 static void take_message(struct gathering *gathering, struct bytes message)
@@ -46,7 +49,7 @@ static void take_message(struct gathering *gathering, struct bytes message)
     if (!wire_finished(&in))
         return;
     gathering->awaited -= part == PART_NETWORK || part == PART_DEVICE;
-    gathering->name_awaited &= part != PART_NAME;
+    gathering->names_awaited -= part == PART_NAME;
     if (part >= PART_WAITING)
         gathering->silent_ms[index] =
             part == PART_WAITING ? gathering->silent_ms[index] + TICK_MS : 0;
@@ -58,14 +61,27 @@ static void take_message(struct gathering *gathering, struct bytes message)
         gathering->inventory.hcas[index] = facts->hcas[0];
 }
 
+static bool await_name(int socket, pid_t reader, int64_t deadline)
+{
+    for (bool was_idle = false, idle = false; !(was_idle && idle) && deadline_left(deadline);) {
+        if (deadline_poll(socket, POLLIN, deadline_earlier(deadline, now_ms() + NAME_GRACE_MS)))
+            return true;
+        was_idle = idle;
+        idle = names_wait_for_server(reader);
+    }
+    return false;
+}
+
 /* Returns false if the reader has ended; what it still owed is then unknown, not hung. */
-static bool listen_to_reader(struct gathering *gathering, int socket, int64_t deadline)
+static bool listen_to_reader(struct gathering *gathering, int socket, pid_t reader,
+                             int64_t deadline)
 {
     const int64_t name_deadline = deadline_earlier(deadline, now_ms() + NAME_WAIT_MS);
     uint8_t *packet = must_have(malloc(LARGEST_MESSAGE));
     bool alive = true;
-    while (alive && (gathering->awaited > 0 || gathering->name_awaited) &&
-           deadline_poll(socket, POLLIN, gathering->awaited > 0 ? deadline : name_deadline)) {
+    while (alive && (gathering->awaited > 0 ? deadline_poll(socket, POLLIN, deadline)
+                                            : gathering->names_awaited > 0 &&
+                                                  await_name(socket, reader, name_deadline))) {
         const ssize_t size = recv(socket, packet, LARGEST_MESSAGE, MSG_DONTWAIT);
         if (size > 0)
             take_message(gathering, (struct bytes){packet, (size_t)size});
@@ -100,7 +116,7 @@ static void run_reader(struct gathering *gathering, const struct collect_request
         reader_run(self, ends[1], &gathering->inventory, request);
     close(ends[1]);
     if (reader > 0) {
-        if (listen_to_reader(gathering, ends[0], request->deadline))
+        if (listen_to_reader(gathering, ends[0], reader, request->deadline))
             for (int32_t i = 0; i < gathering->inventory.rdma_count; i++)
                 if (gathering->silent_ms[i] >= (most > FAIR_WAIT_MS ? most : FAIR_WAIT_MS))
                     gathering->inventory.hcas[i].status = HCA_NO_ANSWER;
@@ -161,7 +177,7 @@ struct fingerprint *collect(struct arena *arena, const struct collect_request *r
     system_read(arena, node);
 
     struct gathering gathering = {
-        .arena = arena, .node = node, .inventory = inventory_take(arena), .name_awaited = true};
+        .arena = arena, .node = node, .inventory = inventory_take(arena), .names_awaited = 2};
     gathering.awaited = gathering.inventory.rdma_count + 1;
     run_reader(&gathering, request);
     take_devices(arena, &gathering.inventory, node);

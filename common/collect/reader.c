@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "collect/claim.h"
+#include "collect/names.h"
 #include "collect/network.h"
 #include "collect/sysfs.h"
 #include "collect/system.h"
@@ -70,7 +71,11 @@ static void *read_name(void *argument)
         send_part(PART_TOPOLOGY, 0, &facts);
         facts = unknown_fingerprint;
     }
-    system_resolve(&task->arena, &facts);
+    system_read_library_files(&task->arena, &facts);
+    names_resolve_own(&task->arena, &facts);
+    send_part(PART_NAME, 0, &facts);
+    facts = unknown_fingerprint;
+    names_resolve_first_node(&task->arena, &facts);
     send_part(PART_NAME, 0, &facts);
     return NULL;
 }

@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
-#include <netdb.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -11,10 +10,11 @@
 #include <unistd.h>
 
 #include "collect/sysfs.h"
+#include "site/library_files.h"
 #include "util/file.h"
 #include "util/host.h"
 
-enum { MAX_RESOLVED = 16, LARGEST_RELEASE_FILE = 65536, LONGEST_RELEASE = 64 };
+enum { LARGEST_RELEASE_FILE = 65536, LONGEST_RELEASE = 64 };
 
 const char *system_node_name(struct arena *arena)
 {
@@ -131,44 +131,23 @@ void system_read(struct arena *arena, struct fingerprint *node)
         node->memlock = limit.rlim_max >= INT64_MAX ? MEMLOCK_UNLIMITED : (int64_t)limit.rlim_max;
 }
 
-static int by_bytes(const void *a, const void *b)
+struct settings_found {
+    struct arena *arena;
+    struct library_setting *settings;
+    int32_t count;
+};
+
+static void take_setting(void *context, const char *name, const char *value)
 {
-    return memcmp(a, b, sizeof(struct address));
+    struct settings_found *found = context;
+    *ARENA_APPEND(found->arena, found->settings, found->count) =
+        (struct library_setting){name, arena_strdup(found->arena, value)};
 }
 
-static struct address socket_address(const struct sockaddr *any)
+void system_read_library_files(struct arena *arena, struct fingerprint *node)
 {
-    if (any->sa_family == AF_INET)
-        return address_from_bytes(4, &((const struct sockaddr_in *)any)->sin_addr);
-    return address_from_bytes(6, &((const struct sockaddr_in6 *)any)->sin6_addr);
-}
-
-/* It is the host name that MPI libraries look up, whatever Slurm calls the node. */
-void system_resolve(struct arena *arena, struct fingerprint *node)
-{
-    char host[HOST_NAME_MAX + 1] = "";
-    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM};
-    struct addrinfo *answers = NULL;
-    if (gethostname(host, sizeof host - 1) < 0)
-        return;
-    const int status = getaddrinfo(host, NULL, &hints, &answers);
-    if (status == EAI_NONAME || status == EAI_NODATA)
-        node->resolves_to_count = 0;
-    if (status != 0)
-        return;
-
-    struct address *addresses = NULL;
-    size_t count = 0;
-    for (const struct addrinfo *answer = answers; answer; answer = answer->ai_next)
-        if (answer->ai_family == AF_INET || answer->ai_family == AF_INET6)
-            *ARENA_APPEND(arena, addresses, count) = socket_address(answer->ai_addr);
-    freeaddrinfo(answers);
-    if (count)
-        qsort(addresses, count, sizeof *addresses, by_bytes);
-    int32_t kept = 0;
-    for (size_t i = 0; i < count && kept < MAX_RESOLVED; i++)
-        if (!kept || !address_equal(&addresses[i], &addresses[kept - 1]))
-            addresses[kept++] = addresses[i];
-    node->resolves_to = addresses;
-    node->resolves_to_count = kept;
+    struct settings_found found = {.arena = arena};
+    library_files_of_site(take_setting, &found);
+    node->library_settings = found.settings;
+    node->library_setting_count = found.count ? found.count : UNKNOWN;
 }

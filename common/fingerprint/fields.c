@@ -206,11 +206,31 @@ static const struct field change_fields[] = {
 static const struct layout change_layout = {ROWS(change_fields, OWN_UNKNOWN)};
 #undef OWNER
 
+#define OWNER struct library_setting
+static const struct field library_setting_fields[] = {
+    {SHAPE(name, FIELD_TEXT), .required = true},
+    {SHAPE(value, FIELD_TEXT)},
+};
+static void put_library_setting(struct buffer *out, const void *item)
+{
+    const struct library_setting *setting = item;
+    buffer_printf(out, "%s=%s", setting->name, setting->value ? setting->value : "");
+}
+static const struct layout library_setting_layout = {ROWS(library_setting_fields, OWN_UNKNOWN),
+                                                     .put = put_library_setting};
+#undef OWNER
+
 #define OWNER struct fingerprint
 static const struct field fingerprint_fields[] = {
     {SHAPE(node, FIELD_TEXT), .part = PART_TAIL, .required = true, SHOWN("node")},
     {LIST(resolves_to, resolves_to_count, address_layout, 4096, PART_IDENTITY),
      SHOWN("resolves to")},
+    {SHAPE(first_node, FIELD_TEXT), SHOWN_IF_KNOWN("first node")},
+    {LIST(first_node_resolves_to, first_node_resolves_to_count, address_layout, 4096,
+          PART_IDENTITY),
+     SHOWN_IF_KNOWN("which resolves to")},
+    {LIST(library_settings, library_setting_count, library_setting_layout, 256, PART_SHAPE),
+     SHOWN_IF_KNOWN("library settings")},
     {IDENTITY(uptime, FIELD_LONG)},
     {OBJECT(software, software_layout)},
     {SHAPE(memlock, FIELD_LIMIT), SHOWN("memlock")},

@@ -15,7 +15,7 @@ struct job_on_node job_on(const struct survey *survey, const char *const *enviro
                           uint32_t rank)
 {
     return (struct job_on_node){environment, survey->nodes[rank].fingerprint,
-                                survey->fabric || survey->fabric_in_doubt};
+                                .fabric = survey->fabric || survey->fabric_in_doubt};
 }
 
 static uint32_t make_ring(struct arena *scratch, const struct survey *survey, uint32_t *ring)

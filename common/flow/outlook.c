@@ -85,7 +85,7 @@ static enum outlook by_routes(const struct fingerprint *from, const struct finge
         return back.answer == ROUTE_NONE ? OUTLOOK_NO_WAY_BACK : OUTLOOK_UNKNOWN;
     if (has_no_router(to, flow->to, there.route))
         return OUTLOOK_NO_ROUTER;
-    return has_no_router(from, flow->from, back.route) ? OUTLOOK_NO_WAY_BACK : OUTLOOK_ROUTED;
+    return has_no_router(from, flow->from, back.route) ? OUTLOOK_NO_ROUTER : OUTLOOK_ROUTED;
 }
 
 static bool is_dead(const struct interface *interface)

@@ -9,28 +9,31 @@ enum { UNMATCHED = MAX_PICKS };
 
 static uint32_t pair_each(struct flow_end from, struct flow_end to, struct flow *flows)
 {
-    for (uint32_t i = 0; i < to.picks->count; i++)
+    for (uint32_t i = 0; i < to.picks->used; i++)
         flows[i] = flow_make(from.node, NULL, to.node, to.picks->picks[i]);
-    return to.picks->count;
+    return to.picks->used;
 }
 
+/* Of two ranks, the one with the higher address calls the other. So a rank on loopback gets through
+ * to peers in 10.0.0.0/8, and not to those in 192.168.0.0/16. */
 static uint32_t pair_in_order(struct flow_end from, struct flow_end to, struct flow *flows)
 {
     const uint32_t count = pair_each(from, to, flows);
-    for (uint32_t i = 0; i < count && i < from.picks->count; i++) {
-        const struct pick own = from.picks->picks[i];
-        /* Otherwise the fault is this end's, and shows in the flow that leads here. */
-        const bool sound = !address_is_link_local(own.address) && !address_is_loopback(own.address);
-        if (sound && flows[i].outlook < OUTLOOK_LINK_LOCAL &&
-            own.address->family != flows[i].to.address->family)
-            flows[i] = (struct flow){own, flows[i].to, OUTLOOK_FAMILIES};
+    for (uint32_t i = 0; i < count && i < from.picks->used; i++) {
+        const struct pick own = from.picks->picks[i], peer = flows[i].to;
+        if (own.address->family != peer.address->family && !address_is_link_local(own.address) &&
+            !address_is_link_local(peer.address))
+            flows[i] = (struct flow){own, peer, OUTLOOK_FAMILIES};
+        else if (flows[i].outlook == OUTLOOK_LOOPBACK && !address_is_loopback(own.address) &&
+                 memcmp(own.address->bytes, peer.address->bytes, sizeof own.address->bytes) < 0)
+            flows[i].outlook = OUTLOOK_DIRECT;
     }
     return count;
 }
 
 static uint32_t pair_any(struct flow_end from, struct flow_end to, struct flow *flows)
 {
-    for (uint32_t i = 0; i < to.picks->count && (i == 0 || flows->outlook != OUTLOOK_DIRECT); i++) {
+    for (uint32_t i = 0; i < to.picks->used && (i == 0 || flows->outlook != OUTLOOK_DIRECT); i++) {
         const struct flow flow = flow_make(from.node, NULL, to.node, to.picks->picks[i]);
         if (i == 0 || flow.outlook < flows->outlook)
             *flows = flow;
@@ -48,26 +51,30 @@ static bool is_public(const struct address *address)
     return true;
 }
 
-/* How much Open MPI likes a pair; 0 if it would not use it. */
-typedef uint8_t weigher(const struct fingerprint *node, struct pick own, struct pick peer);
-enum { HEAVIEST = 4 };
+/* How much a library likes the pair of FROM's pick OWN and TO's pick PEER; 0 for not at all. */
+typedef uint8_t weigher(const struct fingerprint *from, struct pick own,
+                        const struct fingerprint *to, struct pick peer);
+enum { HEAVIEST = 4, UCX_LANES = 2 };
 
-static uint8_t weigh_by_range(const struct fingerprint *node, struct pick own, struct pick peer)
+static uint8_t weigh_by_range(const struct fingerprint *from, struct pick own,
+                              const struct fingerprint *to, struct pick peer)
 {
-    (void)node;
+    (void)from, (void)to;
     return (uint8_t)(1 + address_within(peer.address, own.address) +
                      2 * (is_public(own.address) && is_public(peer.address)));
 }
 
-static uint8_t weigh_by_route(const struct fingerprint *node, struct pick own, struct pick peer)
+static uint8_t weigh_by_route(const struct fingerprint *from, struct pick own,
+                              const struct fingerprint *to, struct pick peer)
 {
+    (void)to;
     if (address_equal(own.address, peer.address))
         return 2;
     struct pick twin;
-    if (address_is_loopback(peer.address) || library_find_address(node, peer.address, &twin))
+    if (address_is_loopback(peer.address) || library_find_address(from, peer.address, &twin))
         return 0;
     const struct route_result result =
-        route_lookup(node, (struct route_query){.to = peer.address, .from = own.address});
+        route_lookup(from, (struct route_query){.to = peer.address, .from = own.address});
     if (!result.route)
         return result.answer == ROUTE_UNKNOWN && address_within(peer.address, own.address) ? 2 : 0;
     if (!result.route->dev || strcmp(result.route->dev, own.interface->name) != 0)
@@ -75,23 +82,50 @@ static uint8_t weigh_by_route(const struct fingerprint *node, struct pick own, s
     return result.route->via.family ? 1 : 2;
 }
 
+static bool has_default_route(const struct fingerprint *node, const struct interface *interface)
+{
+    for (int32_t i = 0; i < node->route_count; i++) {
+        const struct route *route = &node->routes[i];
+        if (route->to.length == 0 && route->table == TABLE_MAIN && route->dev &&
+            strcmp(route->dev, interface->name) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* UCX_TCP_PREFER_DEFAULT gives the default route's interface the lower number, and the higher wins.
+ */
+static uint8_t weigh_by_priority(const struct fingerprint *from, struct pick own,
+                                 const struct fingerprint *to, struct pick peer)
+{
+    if (address_is_loopback(peer.address) || !weigh_by_route(from, own, to, peer))
+        return 0;
+    return (uint8_t)(1 + !has_default_route(from, own.interface) +
+                     !has_default_route(to, peer.interface));
+}
+
 /* Open MPI searches for the most pairs, and then for the heaviest. Taking the heaviest that is left
  * gives the same, except among interfaces that could serve several peers' equally. */
-static void match(struct flow_end from, struct flow_end to, weigher *weigh, uint8_t *partners)
+static void match(struct flow_end from, struct flow_end to, enum pairing pairing, uint8_t *partners)
 {
+    weigher *const weigh = pairing == PAIR_BY_RANGE   ? weigh_by_range
+                           : pairing == PAIR_BY_ROUTE ? weigh_by_route
+                                                      : weigh_by_priority;
+    uint32_t left = pairing == PAIR_BY_PRIORITY ? UCX_LANES : MAX_PICKS;
     uint8_t weights[MAX_PICKS][MAX_PICKS];
     bool taken[MAX_PICKS] = {false};
-    for (uint32_t i = 0; i < from.picks->count; i++) {
+    for (uint32_t i = 0; i < from.picks->used; i++) {
         partners[i] = UNMATCHED;
-        for (uint32_t k = 0; k < to.picks->count; k++)
-            weights[i][k] = weigh(from.node, from.picks->picks[i], to.picks->picks[k]);
+        for (uint32_t k = 0; k < to.picks->used; k++)
+            weights[i][k] = weigh(from.node, from.picks->picks[i], to.node, to.picks->picks[k]);
     }
     for (uint8_t weight = HEAVIEST; weight > 0; weight--) {
-        for (uint32_t i = 0; i < from.picks->count; i++) {
-            for (uint8_t k = 0; partners[i] == UNMATCHED && k < to.picks->count; k++) {
+        for (uint32_t i = 0; i < from.picks->used; i++) {
+            for (uint8_t k = 0; left && partners[i] == UNMATCHED && k < to.picks->used; k++) {
                 if (!taken[k] && weights[i][k] == weight) {
                     partners[i] = k;
                     taken[k] = true;
+                    left--;
                 }
             }
         }
@@ -104,9 +138,9 @@ static uint32_t pair_matched(struct flow_end from, struct flow_end to, enum pair
                              struct flow *flows)
 {
     uint8_t partners[MAX_PICKS];
-    match(from, to, pairing == PAIR_BY_RANGE ? weigh_by_range : weigh_by_route, partners);
+    match(from, to, pairing, partners);
     uint32_t count = 0;
-    for (uint32_t i = 0; i < from.picks->count; i++) {
+    for (uint32_t i = 0; i < from.picks->used; i++) {
         if (partners[i] == UNMATCHED)
             continue;
         const struct pick *source = &from.picks->picks[pairing == PAIR_BY_RANGE ? count : i];
@@ -124,7 +158,7 @@ uint32_t flows_between(enum library_id id, struct flow_end from, struct flow_end
                        struct flow flows[MAX_PICKS])
 {
     const enum pairing pairing = libraries[id].pairing;
-    if (!from.picks->count || !to.picks->count)
+    if (!from.picks->used || !to.picks->used)
         return 0;
     if (pairing == PAIR_EACH)
         return pair_each(from, to, flows);

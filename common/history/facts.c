@@ -45,6 +45,11 @@ static void add_list(struct look *look, const struct fact *about, const char *fi
     buffer_free(list);
 }
 
+static int by_bytes(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct address));
+}
+
 static void add_port(struct look *look, struct fact about, const struct port *port)
 {
     about.port = port->number;
@@ -211,9 +216,15 @@ static void add_system(struct look *look, const struct fingerprint *node)
                 ? "unlimited"
                 : arena_printf(look->arena, "%" PRId64, node->memlock));
     struct buffer list = {0};
-    for (int32_t i = 0; i < node->resolves_to_count; i++)
-        if (!address_is_link_local(&node->resolves_to[i]))
-            buffer_printf(&list, " %s", address_text(&node->resolves_to[i]).text);
+    /* A name server may turn its answers round. */
+    const size_t count = node->resolves_to_count > 0 ? (size_t)node->resolves_to_count : 0;
+    struct address *sorted = ARENA_NEW(look->arena, struct address, count);
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = node->resolves_to[i];
+    qsort(sorted, count, sizeof *sorted, by_bytes);
+    for (size_t i = 0; i < count; i++)
+        if (!address_is_link_local(&sorted[i]))
+            buffer_printf(&list, " %s", address_text(&sorted[i]).text);
     if (node->resolves_to_count != UNKNOWN)
         add_list(look, &about, "resolves_to", &list);
 }

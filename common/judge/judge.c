@@ -34,15 +34,18 @@ static const struct family {
     {rules_history, BEFORE_JOB},
     {rules_rdma_use, BEFORE_JOB},
     {rules_probe, BEFORE_JOB},
-    {rules_job, AT_STEP},
+    {rules_rendezvous, BEFORE_JOB | AT_STEP},
+    {rules_library, BEFORE_JOB | AT_STEP},
+    {rules_job, BEFORE_JOB | AT_STEP},
 };
 
 /* A list of exclusions asks for nothing. */
 static bool job_selects(const char *const *environment, const char *device, int32_t port)
 {
+    const struct job_on_node job = {.environment = environment, .node = &unknown_fingerprint};
     const char *nccl = job_environment_chosen(environment, "NCCL_IB_HCA");
     const char *ucx = job_environment_chosen(environment, "UCX_NET_DEVICES");
-    return (nccl && *nccl && *nccl != '^' && nccl_uses_verbs(environment) &&
+    return (nccl && *nccl && *nccl != '^' && nccl_uses_verbs(&job) &&
             nccl_selects(nccl, device, port)) ||
            (ucx_picks_devices(ucx) && *ucx != '^' && ucx_selects(ucx, device, port));
 }

@@ -1,16 +1,10 @@
-/* How each host is set up: same-subnet-interfaces, host-local-network, hostname-loopback, no-rdma
- * and memlock-low. */
+/* How each host is set up: same-subnet-interfaces, no-rdma and memlock-low. */
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "judge/rule.h"
-#include "library/selector.h"
 #include "site/job_environment.h"
 #include "survey/address_book.h"
-#include "survey/route.h"
-
-enum { PEERS_ASKED = 4 };
 
 static bool lacks_arp_tuning(const struct interface *interface)
 {
@@ -67,77 +61,6 @@ static void same_subnet_interfaces(struct judging *j)
     faults_report(j, FINDING_SAME_SUBNET_INTERFACES, &faults);
 }
 
-/* Container networks give each host's bridge a subnet, and every other host a route to it. */
-static bool peers_reach(const struct judging *j, const struct node_view *node,
-                        const struct address *address)
-{
-    bool unknown = false;
-    for (uint32_t step = 1; step < j->survey->node_count && step <= PEERS_ASKED; step++) {
-        const struct node_view *peer =
-            &j->survey->nodes[(node->rank + step) % j->survey->node_count];
-        if (!peer->fingerprint)
-            continue;
-        FOR_EACH_INTERFACE (view, peer)
-            if (view->address && address_equal(view->address, address))
-                return false;
-        const struct route_result result =
-            route_lookup(peer->fingerprint, (struct route_query){.to = address});
-        if (result.answer != ROUTE_UNKNOWN)
-            return result.answer == ROUTE_FOUND && result.route->to.length > 0;
-        unknown = true;
-    }
-    return unknown;
-}
-
-static void host_local_network(struct judging *j)
-{
-    const bool harmless = j->survey->fabric || j->survey->fabric_in_doubt || !j->several;
-    struct faults faults = {0};
-    FOR_EACH_NODE (node, j->survey) {
-        FOR_EACH_INTERFACE (view, node) {
-            const struct interface *bridge = view->interface;
-            if (!view->host_local || !view->address || bridge->up == TRI_NO ||
-                settings_match(j->input->settings->ignore_interfaces, bridge->name) ||
-                peers_reach(j, node, view->address))
-                continue;
-            char detail[160];
-            snprintf(detail, sizeof detail,
-                     ": a bridge with no uplink, whose address %s peers cannot reach",
-                     address_text(view->address).text);
-            const bool note = harmless || job_keeps_off(j->input->environment, bridge);
-            faults_add(j, &faults, node->rank,
-                       (struct fault){bridge->name, detail, note ? SEVERITY_NOTE : SEVERITY_WARNING,
-                                      .scope = SCOPE_JOB});
-        }
-    }
-    faults_fold(j, &faults);
-    FOR_EACH_FAULT (fault, &faults) {
-        struct finding *finding = fault_report(j, FINDING_HOST_LOCAL_NETWORK, fault);
-        if (fault->severity > SEVERITY_NOTE)
-            finding->you = "name the real network in OMPI_MCA_btl_tcp_if_include";
-    }
-}
-
-static bool resolves_to_loopback(const struct node_view *node)
-{
-    for (int32_t i = 0; i < node->fingerprint->resolves_to_count; i++)
-        if (!address_is_loopback(&node->fingerprint->resolves_to[i]))
-            return false;
-    return node->fingerprint->resolves_to_count > 0;
-}
-
-static void hostname_loopback(struct judging *j)
-{
-    const struct rank_set nodes = nodes_where(j, resolves_to_loopback);
-    if (!nodes.count)
-        return;
-    const struct address *address = j->survey->nodes[nodes.ranks[0]].fingerprint->resolves_to;
-    finding_add(j, FINDING_HOSTNAME_LOOPBACK, nodes, "%s %s only to loopback (%s)",
-                hostlist(j, nodes), verb(nodes, "resolves its own name", "resolve their own names"),
-                address_text(address).text)
-        ->severity = j->several ? SEVERITY_WARNING : SEVERITY_NOTE;
-}
-
 static bool knows_hcas(const struct node_view *node)
 {
     return node->hcas_known;
@@ -156,8 +79,6 @@ static void no_rdma(struct judging *j)
 void rules_host(struct judging *j)
 {
     same_subnet_interfaces(j);
-    host_local_network(j);
-    hostname_loopback(j);
     no_rdma(j);
 }
 

@@ -1,26 +1,38 @@
-/* job-setting: a variable of the job selects nothing usable on a node. */
+/* A variable selects nothing usable on a node: job-setting when a step starts, and library-choice
+ * before the job if it comes from the node's own files. */
 #include <string.h>
 
-#include "judge/rule.h"
+#include "judge/library_words.h"
 #include "library/selector.h"
 #include "site/job_environment.h"
 
-enum { LONGEST_VALUE = 80, MAX_LISTED = 8 };
+enum { MAX_LISTED = 8 };
 
-/* Fingerprints leave it out, and every node has it. */
-static const struct address loopback_address = {4, 8, {127, 0, 0, 1}};
-static const struct interface loopback = {
-    .name = "lo", .addresses = &loopback_address, .address_count = 1};
-
-/* One variable under examination. */
+/* One library's variables under examination. */
 struct setting {
     struct judging *j;
-    const char *variable, *value;
-    const char *nccl_devices; /* NCCL_IB_HCA, or NULL */
-    struct groups faults;     /* by what the nodes have instead */
-    struct buffer text;       /* what one node has */
+    enum library_id library;
+    struct groups
+        faults;         /* by the variable, what is wrong with it and what the nodes have instead */
+    struct buffer text; /* what one node has */
     uint32_t listed;
 };
+
+/* VARIABLE's value on NODE, if it is this part's turn to judge it. */
+static const char *value_on(const struct setting *setting, const struct node_view *node,
+                            const char *variable)
+{
+    const struct judge_input *input = setting->j->input;
+    if (!node->fingerprint)
+        return NULL;
+    if (job_environment_get(input->environment, variable))
+        return input->part == JUDGE_CLUSTER ? NULL
+                                            : job_environment_chosen(input->environment, variable);
+    const struct job_on_node job = job_here(setting->j, node);
+    const bool due =
+        input->part != JUDGE_STEP && !job_environment_names(input->environment, variable);
+    return due ? library_setting(&job, variable) : NULL;
+}
 
 static void list_add(struct setting *setting, const char *name)
 {
@@ -41,22 +53,10 @@ static void list_rails(struct setting *setting, const struct node_view *node)
     }
 }
 
-static bool reaches_peers(const struct interface_view *view)
-{
-    return view->examined || !view->host_local;
-}
-
-/* Unless it is known not to be. */
-static bool is_usable(const struct judging *j, const struct interface_view *view)
-{
-    return view->running && (view->address || view->interface->address_count == UNKNOWN) &&
-           (!j->several || reaches_peers(view));
-}
-
 static void list_interfaces(struct setting *setting, const struct node_view *node, bool subnets)
 {
     FOR_EACH_INTERFACE (view, node) {
-        if (!view->examined || !view->address || !is_usable(setting->j, view))
+        if (!view->examined || !view->address || !view->running)
             continue;
         list_add(setting, view->interface->name);
         const struct address subnet = address_network(view->address);
@@ -66,39 +66,39 @@ static void list_interfaces(struct setting *setting, const struct node_view *nod
 }
 
 /* Files NODE under the text that was written for it. */
-static void add_fault(struct setting *setting, const struct node_view *node)
+static void add_fault(struct setting *setting, const struct node_view *node, const char *variable,
+                      const char *fault)
 {
+    struct judging *j = setting->j;
     if (setting->listed > MAX_LISTED)
         buffer_printf(&setting->text, " and %u more", setting->listed - MAX_LISTED);
-    groups_add(setting->j, &setting->faults, node->rank,
-               setting->text.size ? buffer_text(&setting->text) : "none");
+    const char *parts[] = {variable, TEXT(j, "%s %s", setting_text(j, node, variable), fault),
+                           setting->text.size ? buffer_text(&setting->text) : "none"};
+    struct buffer key = {0};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        buffer_append(&key, parts[i], strlen(parts[i]) + 1);
+    groups_add_key(j, &setting->faults, node->rank, key.data, key.size);
+    buffer_free(&key);
     buffer_clear(&setting->text);
     setting->listed = 0;
 }
 
-static const char *assignment(const struct setting *setting)
-{
-    return TEXT(setting->j, "%s=%.*s%s", setting->variable, LONGEST_VALUE, setting->value,
-                strlen(setting->value) > LONGEST_VALUE ? "..." : "");
-}
-
-/* "NAME=VALUE <FAULT> on n3, which has <what it has>". */
-static void report(struct setting *setting, const char *fault, const char *effect, const char *cure)
+static void report(struct setting *setting, const char *effect, const char *cure)
 {
     struct judging *j = setting->j;
     FOR_EACH_GROUP (group, &setting->faults) {
-        struct finding *finding = finding_add(
-            j, FINDING_JOB_SETTING, group->nodes, "%s %s on %s, which %s %s", assignment(setting),
-            fault, hostlist(j, group->nodes), verb(group->nodes, "has", "have"), group->key);
+        const char *variable = group->key;
+        const char *fault = variable + strlen(variable) + 1;
+        const bool jobs = job_environment_get(j->input->environment, variable);
+        struct finding *finding =
+            finding_state(j, jobs ? FINDING_JOB_SETTING : FINDING_LIBRARY_CHOICE, group->nodes,
+                          "{value} on {nodes}, which {has|have} {usual}", fault);
+        finding->usual = fault + strlen(fault) + 1;
         finding->effect = effect;
-        finding->you = TEXT(j, "unset %s, or %s", setting->variable, cure);
+        finding->you = jobs ? TEXT(j, "unset %s, or %s", variable, cure)
+                            : TEXT(j, "set %s yourself: %s", variable, cure);
     }
     setting->faults = (struct groups){0};
-}
-
-static bool knows_interfaces(const struct node_view *node)
-{
-    return fingerprint_has_all_interfaces(node->fingerprint);
 }
 
 /* A node with no working fabric port has a finding of its own. */
@@ -112,28 +112,34 @@ static bool knows_rails(const struct judging *j, const struct node_view *node)
     return true;
 }
 
-static bool nccl_takes(const char *devices, const struct port_view *view)
+static bool takes(const struct setting *setting, const struct node_view *node,
+                  const struct port_view *view)
 {
-    return port_is_rail(view) &&
-           (!devices || nccl_selects(devices, view->hca->name, view->port->number));
+    const struct job_on_node job = job_here(setting->j, node);
+    return libraries[setting->library].selects_port(&job, view->hca->name, view->port->number);
+}
+
+/* NCCL reaches EFA through libfabric, which does not read its variables. */
+static bool nccl_heeds(const struct setting *setting, const struct node_view *node,
+                       const char *variable)
+{
+    const struct job_on_node job = job_here(setting->j, node);
+    return value_on(setting, node, variable) && nccl_uses_verbs(&job) &&
+           setting->j->survey->fabric != KIND_EFA && knows_rails(setting->j, node);
 }
 
 static void nccl_devices(struct setting *setting)
 {
-    /* NCCL reaches EFA through libfabric, which does not read the variable. */
-    if (!nccl_uses_verbs(setting->j->input->environment) || setting->j->survey->fabric == KIND_EFA)
-        return;
     FOR_EACH_NODE (node, setting->j->survey) {
-        bool fine = !knows_rails(setting->j, node);
+        bool fine = !nccl_heeds(setting, node, "NCCL_IB_HCA");
         FOR_EACH_PORT (view, node)
-            fine = fine || nccl_takes(setting->value, view);
+            fine = fine || (port_is_rail(view) && takes(setting, node, view));
         if (!fine) {
             list_rails(setting, node);
-            add_fault(setting, node);
+            add_fault(setting, node, "NCCL_IB_HCA", "selects no working fabric port");
         }
     }
-    report(setting, "selects no working fabric port",
-           "NCCL falls back to TCP or a slow port there, or fails to connect",
+    report(setting, "NCCL falls back to TCP or a slow port there, or fails to connect",
            "name ports that every node has");
 }
 
@@ -161,24 +167,33 @@ static enum gid_sort sort_at(const struct port *port, int64_t index)
 }
 
 /* NCCL heeds the index on RoCE alone, and a port with no routable GID at all is gid-unusable. */
-static bool heeds_gid_index(const struct setting *setting, const struct port_view *view)
+static bool heeds_gid_index(const struct setting *setting, const struct node_view *node,
+                            const struct port_view *view)
 {
-    return port_is_roce(view) && nccl_takes(setting->nccl_devices, view) &&
+    return port_is_roce(view) && port_is_rail(view) && takes(setting, node, view) &&
            port_best_gid(view->port, 0);
 }
 
-/* By slot, what INDEX should hold: the highest version that any node has, in its usual family. */
-static enum gid_sort *wanted_sorts(const struct setting *setting, int64_t index)
+/* Below 0 if NCCL is left to find one. */
+static int64_t gid_index_on(const struct setting *setting, const struct node_view *node)
+{
+    static const char variable[] = "NCCL_IB_GID_INDEX";
+    return nccl_heeds(setting, node, variable) ? nccl_number(value_on(setting, node, variable), -1)
+                                               : -1;
+}
+
+/* By slot, what the index should hold: the highest version that any node has, in its usual family.
+ */
+static enum gid_sort *wanted_sorts(const struct setting *setting)
 {
     const struct survey *survey = setting->j->survey;
     struct tally {
         uint32_t of[SORT_UNKNOWN + 1];
     } *tallies = ARENA_NEW(setting->j->scratch, struct tally, survey->slot_count);
     FOR_EACH_NODE (node, survey) {
-        if (!knows_rails(setting->j, node))
-            continue;
+        const int64_t index = gid_index_on(setting, node);
         FOR_EACH_PORT (view, node)
-            if (heeds_gid_index(setting, view))
+            if (index >= 0 && heeds_gid_index(setting, node, view))
                 tallies[view->slot].of[sort_at(view->port, index)]++;
     }
     enum gid_sort *wanted = ARENA_NEW(setting->j->scratch, enum gid_sort, survey->slot_count);
@@ -194,161 +209,112 @@ static enum gid_sort *wanted_sorts(const struct setting *setting, int64_t index)
 
 static void nccl_gid_index(struct setting *setting)
 {
-    const int64_t index = nccl_number(setting->value, -1);
-    if (index < 0 || !nccl_uses_verbs(setting->j->input->environment))
-        return;
-    const enum gid_sort *wanted = wanted_sorts(setting, index);
+    const enum gid_sort *wanted = wanted_sorts(setting);
     FOR_EACH_NODE (node, setting->j->survey) {
-        if (!knows_rails(setting->j, node))
+        const int64_t index = gid_index_on(setting, node);
+        if (index < 0)
             continue;
         FOR_EACH_PORT (view, node) {
             const enum gid_sort sort = sort_at(view->port, index);
-            if (sort == wanted[view->slot] || sort == SORT_UNKNOWN ||
-                !heeds_gid_index(setting, view))
+            if (!heeds_gid_index(setting, node, view) || sort == wanted[view->slot] ||
+                sort == SORT_UNKNOWN)
                 continue;
             const struct gid *best = port_best_gid(view->port, 0);
             buffer_printf(&setting->text, "one at index %d of %s:%d", best->index, view->hca->name,
                           view->port->number);
-            add_fault(setting, node);
+            add_fault(setting, node, "NCCL_IB_GID_INDEX", "selects no usable GID");
             break;
         }
     }
-    report(setting, "selects no usable GID", "NCCL fails to connect, or times out",
+    report(setting, "NCCL fails to connect, or times out",
            "set it to -1: NCCL 2.21 and later find the index themselves");
 }
 
-static void nccl_interfaces(struct setting *setting)
-{
-    const struct judging *j = setting->j;
-    if (!nccl_picks_interfaces(setting->value) ||
-        (!j->several && nccl_selects(setting->value, loopback.name, UNKNOWN)))
-        return;
-    FOR_EACH_NODE (node, j->survey) {
-        bool fine = !knows_interfaces(node);
-        FOR_EACH_INTERFACE (view, node)
-            fine = fine || (is_usable(j, view) &&
-                            nccl_selects(setting->value, view->interface->name, UNKNOWN));
-        if (!fine) {
-            list_interfaces(setting, node, false);
-            add_fault(setting, node);
-        }
-    }
-    report(setting, "selects no usable interface", "NCCL fails or hangs at start-up",
-           "list an interface of each node, with commas");
-}
-
-static bool ucx_finds_device(const struct setting *setting, const struct node_view *node)
+static bool ucx_finds_device(const struct setting *setting, const struct node_view *node,
+                             const char *devices)
 {
     FOR_EACH_PORT (view, node)
         if ((view->working || view->port->state == PORT_UNKNOWN) &&
-            (!view->hca->name || ucx_selects(setting->value, view->hca->name, view->port->number)))
+            (!view->hca->name || ucx_selects(devices, view->hca->name, view->port->number)))
             return true;
-    FOR_EACH_INTERFACE (view, node)
-        if (is_usable(setting->j, view) &&
-            ucx_selects(setting->value, view->interface->name, UNKNOWN))
-            return true;
-    return !setting->j->several && ucx_selects(setting->value, loopback.name, UNKNOWN);
+    const struct job_on_node job = job_here(setting->j, node);
+    struct picks picks;
+    library_picks(LIBRARY_UCX, &job, &picks);
+    return picks.unknown || picks_are_usable(setting->j, node, &picks);
 }
 
 static void ucx_devices(struct setting *setting)
 {
     const struct judging *j = setting->j;
     const bool fabric = j->survey->fabric != KIND_NONE;
-    /* It is an RDMA variable if it names a port. */
-    if (!ucx_picks_devices(setting->value) || (!fabric && strchr(setting->value, ':')))
-        return;
     FOR_EACH_NODE (node, j->survey) {
-        if (!knows_interfaces(node) || !(fabric ? knows_rails(j, node) : node->hcas_known) ||
-            ucx_finds_device(setting, node))
+        const char *devices = value_on(setting, node, "UCX_NET_DEVICES");
+        /* It is an RDMA variable if it names a port. */
+        if (!ucx_picks_devices(devices) || (!fabric && strchr(devices, ':')) ||
+            !(fabric ? knows_rails(j, node) : node->hcas_known) ||
+            ucx_finds_device(setting, node, devices))
             continue;
         list_rails(setting, node);
         list_interfaces(setting, node, false);
-        add_fault(setting, node);
+        add_fault(setting, node, "UCX_NET_DEVICES", "selects no working device");
     }
-    report(setting, "selects no working device",
-           "UCX has no network there: MPI fails at start-up or falls back to TCP",
+    report(setting, "UCX has no network there: MPI fails at start-up or falls back to TCP",
            "list a device of each node, with commas");
 }
 
-static bool ompi_finds_interface(const struct setting *setting, const struct node_view *node)
+static const struct interface_list {
+    enum library_id library;
+    bool subnets; /* it takes them */
+    const char *effect, *cure;
+} interface_lists[] = {
+    {LIBRARY_NCCL, false, "NCCL fails or hangs at start-up",
+     "list an interface of each node, with commas"},
+    {LIBRARY_GLOO, false, "Gloo aborts or hangs at start-up",
+     "give each node the exact name of its interface, with no ^ or ="},
+    {LIBRARY_OMPI4, true,
+     "Open MPI's TCP traffic fails, or falls back on every interface and may hang",
+     "give a subnet that every node is in"},
+    {LIBRARY_ORTE, true, "mpirun cannot reach its daemons", "give a subnet that every node is in"},
+    {LIBRARY_PRRTE, true, "mpirun cannot reach its daemons", "give a subnet that every node is in"},
+    {LIBRARY_LIBFABRIC, false, "libfabric's tcp provider finds no network",
+     "give each node the exact name of its interface"},
+};
+
+static void interfaces(struct setting *setting, const struct interface_list *list)
 {
     const struct judging *j = setting->j;
-    FOR_EACH_INTERFACE (view, node)
-        if (is_usable(j, view) &&
-            ompi_includes(setting->value, view->interface, j->input->part == JUDGE_STEP) != TRI_NO)
-            return true;
-    return !j->several && ompi_includes(setting->value, &loopback, false) == TRI_YES;
-}
-
-/* Open MPI asks only whether both are set, whatever their values. */
-static bool ompi_contradicted(struct setting *setting)
-{
-    static const char rival[] = "OMPI_MCA_btl_tcp_if_exclude";
-    struct judging *j = setting->j;
-    const struct rank_set nodes = nodes_where(j, knows_interfaces);
-    if (!job_environment_get(j->input->environment, rival) || !nodes.count)
-        return false;
-    struct finding *finding =
-        finding_add(j, FINDING_JOB_SETTING, nodes, "%s selects nothing on %s, as %s is set too",
-                    assignment(setting), hostlist(j, nodes), rival);
-    finding->effect = "the two together turn Open MPI's TCP transport off";
-    finding->you = "unset one of them";
-    return true;
-}
-
-static void ompi_interfaces(struct setting *setting)
-{
-    struct judging *j = setting->j;
-    if (!ompi_uses_tcp(j->input->environment) || ompi_contradicted(setting))
-        return;
-    /* A name with a colon is an address's label, which fingerprints do not record. */
-    if (!ompi_picks_interfaces(setting->value) || ompi_names_alias(setting->value))
-        return;
-    bool *named = ARENA_NEW(j->scratch, bool, j->survey->node_count);
     FOR_EACH_NODE (node, j->survey) {
-        if (knows_interfaces(node) && !ompi_finds_interface(setting, node)) {
-            named[node->rank] = true;
-            list_interfaces(setting, node, true);
-            add_fault(setting, node);
-        }
+        struct job_on_node job = job_here(j, node);
+        /* Open MPI opens its TCP transport beside a fabric too, and complains. */
+        job.fabric &= list->library != LIBRARY_OMPI4;
+        if (!job.node || (j->input->part == JUDGE_CLUSTER && job.node->library_setting_count <= 0))
+            continue;
+        struct picks picks;
+        library_picks(list->library, &job, &picks);
+        if (picks.unknown || !picks.variable || !value_on(setting, node, picks.variable) ||
+            picks_are_usable(j, node, &picks))
+            continue;
+        list_interfaces(setting, node, list->subnets);
+        add_fault(setting, node, picks.variable,
+                  picks.refusal ? picks.refusal : "selects no usable interface");
     }
-    report(setting, "selects no usable interface",
-           "Open MPI's TCP traffic fails, or falls back on every interface and may hang",
-           "give a subnet that every node is in");
-
-    FOR_EACH_NODE (node, j->survey) {
-        if (knows_interfaces(node) && !named[node->rank] &&
-            ompi_names_absent(setting->value, node->fingerprint)) {
-            list_interfaces(setting, node, true);
-            add_fault(setting, node);
-        }
-    }
-    report(setting, "names an interface that is absent",
-           "one unknown name turns Open MPI's TCP transport off on that node",
-           "give a subnet that every node is in");
+    report(setting, list->effect, list->cure);
 }
 
 void rules_job(struct judging *j)
 {
-    static const struct {
-        const char *variable;
-        void (*examine)(struct setting *setting);
-    } rules[] = {
-        {"NCCL_IB_HCA", nccl_devices},
-        {"NCCL_IB_GID_INDEX", nccl_gid_index},
-        {"NCCL_SOCKET_IFNAME", nccl_interfaces},
-        {"UCX_NET_DEVICES", ucx_devices},
-        {"OMPI_MCA_btl_tcp_if_include", ompi_interfaces},
-    };
-    for (size_t i = 0; i < COUNT_OF(rules); i++) {
-        struct setting setting = {
-            .j = j,
-            .variable = rules[i].variable,
-            .nccl_devices = job_environment_get(j->input->environment, "NCCL_IB_HCA"),
-            .value = job_environment_chosen(j->input->environment, rules[i].variable),
-        };
-        if (setting.value)
-            rules[i].examine(&setting);
+    const uint32_t in_use = job_libraries(j->survey, j->input->environment);
+    FOR_EACH_LIBRARY (id, in_use) {
+        struct setting setting = {.j = j, .library = id};
+        if (id == LIBRARY_NCCL) {
+            nccl_devices(&setting);
+            nccl_gid_index(&setting);
+        }
+        if (id == LIBRARY_UCX)
+            ucx_devices(&setting);
+        for (size_t i = 0; i < COUNT_OF(interface_lists); i++)
+            if (interface_lists[i].library == id)
+                interfaces(&setting, &interface_lists[i]);
         buffer_free(&setting.text);
     }
 }

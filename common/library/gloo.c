@@ -16,7 +16,7 @@ static void pick_named(const struct fingerprint *node, const char *names, struct
             }
         }
         if (!address)
-            picks->refusal = "is not a list of exact names of interfaces that have an address";
+            picks->refusal = "names an interface that is absent or has no address";
     }
 }
 

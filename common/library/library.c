@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "library/models.h"
+#include "library/selector.h"
 #include "site/job_environment.h"
 
 const struct library libraries[LIBRARY_COUNT] = {
@@ -16,40 +17,40 @@ const struct library libraries[LIBRARY_COUNT] = {
                       .port_selector = "NCCL_IB_HCA"},
     /* PyTorch and vLLM open a Gloo group beside NCCL's. */
     [LIBRARY_GLOO] = {.name = "Gloo",
-                      .signs = {"GLOO_", "MASTER_ADDR", "VLLM_"},
+                      .signs = {"GLOO_", "MASTER_ADDR", "VLLM_", "SGLANG_", "torchrun"},
                       .selector = "GLOO_SOCKET_IFNAME",
                       .pairing = PAIR_IN_ORDER,
                       .on_gpus = true,
                       .pick = gloo_pick},
     [LIBRARY_OMPI4] = {.name = "Open MPI 4",
-                       .signs = {"OMPI_MCA_", "PRTE_MCA_"},
+                       .signs = {"OMPI_MCA_", "PRTE_MCA_", "mpirun"},
                        .selector = "OMPI_MCA_btl_tcp_if_include",
                        .pairing = PAIR_BY_RANGE,
                        .by_default = true,
                        .pick = ompi_pick},
     [LIBRARY_OMPI5] = {.name = "Open MPI 5",
-                       .signs = {"OMPI_MCA_", "PRTE_MCA_"},
+                       .signs = {"OMPI_MCA_", "PRTE_MCA_", "mpirun"},
                        .selector = "OMPI_MCA_btl_tcp_if_include",
                        .pairing = PAIR_BY_ROUTE,
                        .by_default = true,
                        .pick = ompi_pick},
     [LIBRARY_ORTE] = {.name = "Open MPI 4's mpirun",
-                      .signs = {"OMPI_MCA_", "PRTE_MCA_"},
+                      .signs = {"OMPI_MCA_", "PRTE_MCA_", "mpirun"},
                       .selector = "OMPI_MCA_oob_tcp_if_include",
                       .pairing = PAIR_ANY,
                       .by_default = true,
                       .pick = orte_pick},
     [LIBRARY_PRRTE] = {.name = "Open MPI 5's mpirun",
-                       .signs = {"OMPI_MCA_", "PRTE_MCA_"},
+                       .signs = {"OMPI_MCA_", "PRTE_MCA_", "mpirun"},
                        .selector = "PRTE_MCA_prte_if_include",
                        .pairing = PAIR_ANY,
                        .by_default = true,
                        .pick = prrte_pick},
-    /* These two go by the interfaces' speeds, which a fingerprint does not have. */
+    /* These two go by the interfaces' speeds first, which a fingerprint does not have. */
     [LIBRARY_UCX] = {.name = "UCX",
                      .signs = {"UCX_"},
                      .selector = "UCX_NET_DEVICES",
-                     .pairing = PAIR_ANY,
+                     .pairing = PAIR_BY_PRIORITY,
                      .pick = ucx_pick,
                      .selects_port = ucx_selects_port,
                      .port_selector = "UCX_NET_DEVICES"},
@@ -64,12 +65,16 @@ const struct library libraries[LIBRARY_COUNT] = {
 
 static bool gives_sign(const char *const *environment, const char *sign)
 {
+    const char *named = job_environment_get(environment, JOB_ENVIRONMENT_NAMED);
+    for (struct list_item word; named && list_next(&named, &word);)
+        if (strncmp(word.text, sign, strlen(sign)) == 0)
+            return true;
     for (const char *const *pair = environment; pair && *pair; pair++) {
         if (strncmp(*pair, sign, strlen(sign)) != 0)
             continue;
         char name[80];
         snprintf(name, sizeof name, "%.*s", (int)strcspn(*pair, "="), *pair);
-        if (job_environment_chosen(environment, name))
+        if (!job_environment_is_ours(environment, name))
             return true;
     }
     return false;
@@ -90,7 +95,27 @@ uint32_t libraries_in_use(const char *const *environment, bool gpus)
 
 const char *library_setting(const struct job_on_node *job, const char *name)
 {
-    return job_environment_get(job->environment, name);
+    const char *value = job_environment_get(job->environment, name);
+    for (int32_t i = 0; !value && i < job->node->library_setting_count; i++)
+        if (strcmp(job->node->library_settings[i].name, name) == 0)
+            value = job->node->library_settings[i].value;
+    return value;
+}
+
+/* The job's script sets it later, to a value that only its steps show. */
+static bool is_yet_to_come(const char *const *environment, const char *name)
+{
+    return job_environment_names(environment, name) && !job_environment_get(environment, name);
+}
+
+static bool awaits_setting(enum library_id id, const struct job_on_node *job)
+{
+    if (!job_environment_get(job->environment, JOB_ENVIRONMENT_NAMED))
+        return false;
+    bool awaits = is_yet_to_come(job->environment, libraries[id].selector);
+    for (const char *const *rival = job_environment_rivals(libraries[id].selector); *rival; rival++)
+        awaits = awaits || is_yet_to_come(job->environment, *rival);
+    return awaits;
 }
 
 static bool knows_addresses(const struct fingerprint *node)
@@ -103,7 +128,8 @@ static bool knows_addresses(const struct fingerprint *node)
 
 void library_picks(enum library_id id, const struct job_on_node *job, struct picks *picks)
 {
-    *picks = (struct picks){.unknown = !job->node || !knows_addresses(job->node)};
+    *picks = (struct picks){.unknown = !job->node || !knows_addresses(job->node) ||
+                                       awaits_setting(id, job)};
     if (!picks->unknown)
         libraries[id].pick(job, picks);
     /* What it misses may be among the interfaces that were left out. */
@@ -113,6 +139,7 @@ void library_picks(enum library_id id, const struct job_on_node *job, struct pic
         picks->count = 0;
     if (picks->unknown)
         picks->refusal = NULL;
+    picks->used = picks->used && picks->count ? picks->used : picks->count;
 }
 
 bool library_takes_port(enum library_id id, const struct job_on_node *job, const struct hca *hca,

@@ -8,7 +8,6 @@
 
 #include "library/models.h"
 #include "library/selector.h"
-#include "site/job_environment.h"
 #include "util/arena.h"
 
 /* NCCL reads no more entries than these. */
@@ -59,19 +58,19 @@ int64_t nccl_number(const char *value, int64_t fallback)
     return errno ? fallback : number;
 }
 
-bool nccl_uses_verbs(const char *const *environment)
+bool nccl_uses_verbs(const struct job_on_node *job)
 {
-    const char *net = job_environment_get(environment, "NCCL_NET");
+    const char *net = library_setting(job, "NCCL_NET");
     /* The verbs plugins, such as IBext, read the same variables as NCCL's own IB. */
     if (net && *net && strncasecmp(net, "IB", 2) != 0)
         return false;
-    return nccl_number(job_environment_get(environment, "NCCL_IB_DISABLE"), 0) == 0;
+    return nccl_number(library_setting(job, "NCCL_IB_DISABLE"), 0) == 0;
 }
 
 bool nccl_selects_port(const struct job_on_node *job, const char *device, int32_t port)
 {
     const char *devices = library_setting(job, "NCCL_IB_HCA");
-    return nccl_uses_verbs(job->environment) && (!devices || nccl_selects(devices, device, port));
+    return nccl_uses_verbs(job) && (!devices || nccl_selects(devices, device, port));
 }
 
 bool nccl_has_plugin(const struct job_on_node *job)
@@ -131,5 +130,5 @@ void nccl_pick(const struct job_on_node *job, struct picks *picks)
         pick_listed(job, defaults[i], picks);
     if (picks->count > 1 && (job->node->hca_count == UNKNOWN || nccl_has_plugin(job) ||
                              library_has_port(LIBRARY_NCCL, job)))
-        picks->count = 1;
+        picks->used = 1;
 }

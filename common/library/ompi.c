@@ -8,7 +8,6 @@
 
 #include "library/models.h"
 #include "library/selector.h"
-#include "site/job_environment.h"
 
 static bool is_name(struct list_item entry)
 {
@@ -70,19 +69,8 @@ enum tristate ompi_includes(const char *value, const struct interface *interface
     return answer;
 }
 
-bool ompi_names_absent(const char *value, const struct fingerprint *node)
-{
-    for (struct list_item entry; list_next(&value, &entry);) {
-        bool absent = is_name(entry) && !list_item_is(entry, "lo");
-        for (int32_t i = 0; absent && i < node->interface_count; i++)
-            absent = node->interfaces[i].name && !list_item_is(entry, node->interfaces[i].name);
-        if (absent)
-            return true;
-    }
-    return false;
-}
-
-bool ompi_names_alias(const char *value)
+/* A name with a colon is an address's label, which fingerprints do not record. */
+static bool names_alias(const char *value)
 {
     for (struct list_item entry; list_next(&value, &entry);)
         if (is_name(entry) && memchr(entry.text, ':', entry.length) &&
@@ -91,24 +79,24 @@ bool ompi_names_alias(const char *value)
     return false;
 }
 
-bool ompi_excludes(const char *value, const struct interface *interface)
+/* A subnet stands for the names of the interfaces in it, so that lo's keeps login0 out too. */
+static bool excludes(const struct fingerprint *node, const char *list, const char *name)
 {
-    for (struct list_item entry; list_next(&value, &entry);)
-        if (is_name(entry) ? list_item_begins(entry, interface->name)
-                           : in_subnet(entry, interface, false) == TRI_YES)
+    for (struct list_item entry; list_next(&list, &entry);) {
+        if (is_name(entry) && list_item_begins(entry, name))
             return true;
+        FOR_EACH_KERNEL_INTERFACE (other, node)
+            if (!is_name(entry) && strncmp(other->name, name, strlen(other->name)) == 0 &&
+                matches(entry, other))
+                return true;
+    }
     return false;
 }
 
-bool ompi_picks_interfaces(const char *value)
+static bool lists_anything(const char *value)
 {
     struct list_item entry;
     return value && list_next(&value, &entry);
-}
-
-bool ompi_uses_tcp(const char *const *environment)
-{
-    return list_allows(job_environment_get(environment, "OMPI_MCA_btl"), "tcp");
 }
 
 /* TCP is the last resort: UCX, an mtl or the openib btl take a fabric unless the job forbids it. */
@@ -126,6 +114,14 @@ static bool sends_over_tcp(const struct job_on_node *job)
 static const struct address *listens_on(const struct interface *interface)
 {
     return interface->up == TRI_NO ? NULL : interface_first_address(interface, 4);
+}
+
+static bool is_beyond_us(const struct job_on_node *job, const char *list)
+{
+    FOR_EACH_KERNEL_INTERFACE (interface, job->node)
+        if (ompi_includes(list, interface, job->stand_in) == TRI_UNKNOWN)
+            return true;
+    return names_alias(list);
 }
 
 static void pick_included(const struct fingerprint *node, const char *list, struct picks *picks)
@@ -150,16 +146,19 @@ void ompi_pick(const struct job_on_node *job, struct picks *picks)
     picks->unneeded = !sends_over_tcp(job);
     if (picks->unneeded)
         return;
-    if (ompi_picks_interfaces(include)) {
+    if (lists_anything(include)) {
         picks->variable = "OMPI_MCA_btl_tcp_if_include";
-        picks->unknown = ompi_names_alias(include);
+        picks->unknown = is_beyond_us(job, include);
         pick_included(job->node, include, picks);
+        /* Open MPI asks only whether both are set, whatever their values. */
+        if (exclude)
+            picks->refusal = "clashes with btl_tcp_if_exclude";
         return;
     }
     /* A list of the user's takes the place of this one, and so may let lo in. */
     picks->variable = exclude ? "OMPI_MCA_btl_tcp_if_exclude" : NULL;
     FOR_EACH_KERNEL_INTERFACE (interface, job->node)
-        if (!ompi_excludes(exclude ? exclude : "127.0.0.1/8,sppp", interface))
+        if (!excludes(job->node, exclude ? exclude : "127.0.0.1/8,sppp", interface->name))
             picks_add(picks, interface, listens_on(interface));
 }
 
@@ -173,9 +172,9 @@ static void pick_for_launcher(const struct job_on_node *job, const char *const *
     for (size_t i = 0; names[i] && !picks->variable; i++) {
         list = library_setting(job, names[i]);
         including = i % 2 == 0;
-        picks->variable = ompi_picks_interfaces(list) ? names[i] : NULL;
+        picks->variable = lists_anything(list) ? names[i] : NULL;
     }
-    picks->unknown = picks->variable && ompi_names_alias(list);
+    picks->unknown = picks->variable && is_beyond_us(job, list);
     FOR_EACH_KERNEL_INTERFACE (interface, job->node) {
         const bool wanted = picks->variable
                                 ? (ompi_includes(list, interface, false) == TRI_YES) == including
@@ -194,12 +193,8 @@ void orte_pick(const struct job_on_node *job, struct picks *picks)
 
 void prrte_pick(const struct job_on_node *job, struct picks *picks)
 {
-    static const char *const names[] = {"PRTE_MCA_prte_if_include",
-                                        "PRTE_MCA_prte_if_exclude",
+    static const char *const names[] = {"PRTE_MCA_prte_if_include", "PRTE_MCA_prte_if_exclude",
                                         "PRTE_MCA_oob_tcp_if_include",
-                                        "PRTE_MCA_oob_tcp_if_exclude",
-                                        "OMPI_MCA_oob_tcp_if_include",
-                                        "OMPI_MCA_oob_tcp_if_exclude",
-                                        NULL};
+                                        "PRTE_MCA_oob_tcp_if_exclude", NULL};
     pick_for_launcher(job, names, picks);
 }

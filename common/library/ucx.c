@@ -95,6 +95,12 @@ static const struct address *tcp_address(const struct interface *interface)
     return address && !address_is_link_local(address) ? address : NULL;
 }
 
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(((const struct pick *)a)->interface->name,
+                  ((const struct pick *)b)->interface->name);
+}
+
 /* Since 1.16 it leaves bridges out. One that the job names was meant for an older release. */
 void ucx_pick(const struct job_on_node *job, struct picks *picks)
 {
@@ -112,4 +118,5 @@ void ucx_pick(const struct job_on_node *job, struct picks *picks)
                              : !bridge && interface != &loopback_interface))
             picks_add(picks, interface, tcp_address(interface));
     }
+    qsort(picks->picks, picks->count, sizeof *picks->picks, by_name);
 }

@@ -11,8 +11,8 @@ const char *system_node_name(struct arena *arena);
 /* Fills software, virtual_machine, memlock and uptime. */
 void system_read(struct arena *arena, struct fingerprint *node);
 
-/* Fills resolves_to. It waits as long as the name service does. */
-void system_resolve(struct arena *arena, struct fingerprint *node);
+/* Fills library_settings. */
+void system_read_library_files(struct arena *arena, struct fingerprint *node);
 
 /* The real path of the libibverbs in use, or NULL. */
 const char *system_verbs_library(struct arena *arena);

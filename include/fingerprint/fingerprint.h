@@ -150,9 +150,17 @@ struct change {
     bool fresh;   /* this look found it; the others are the latest for their subject and field */
 };
 
+/* A line of a library's settings file in /etc, under the name of its variable. */
+struct library_setting {
+    const char *name, *value;
+};
+
 struct fingerprint {
-    const char *node; /* never NULL */
-    const struct address *resolves_to;
+    const char *node;                  /* never NULL */
+    const struct address *resolves_to; /* its host name, in the resolver's order */
+    const char *first_node;            /* of its job, where programs meet; NULL outside a job */
+    const struct address *first_node_resolves_to;
+    const struct library_setting *library_settings;
     const struct hca *hcas;
     const struct gpu *gpus;
     const struct interface *interfaces; /* in the kernel's order, by which libraries pick */
@@ -165,6 +173,7 @@ struct fingerprint {
     int32_t resolves_to_count, hca_count, interface_count, route_count, rule_count, change_count;
     int32_t gpu_count;
     enum tristate virtual_machine;
+    int32_t first_node_resolves_to_count, library_setting_count;
     /* How many were left out to keep the fingerprint small; 0 if none. Where routes or rules are
      * missing, the lack of a route proves nothing. */
     int32_t omitted_interfaces, omitted_addresses, omitted_routes, omitted_rules;

@@ -11,7 +11,7 @@ enum outlook {
     OUTLOOK_ROUTED, /* each end has a route to the other */
     OUTLOOK_UNKNOWN,
     /* It fails, unless a probe shows otherwise: */
-    OUTLOOK_NO_ROUTER,   /* only a default route leads there, and that network has no gateway */
+    OUTLOOK_NO_ROUTER,   /* only a default route leads to one end, whose network has no gateway */
     OUTLOOK_NO_WAY_BACK, /* the far end has no route to the source address */
     OUTLOOK_NO_ROUTE,
     OUTLOOK_LINK_LOCAL, /* fe80:: is sent with the owner's interface number, and never routed */

@@ -208,6 +208,8 @@ void rules_software(struct judging *j);
 void rules_history(struct judging *j);
 void rules_rdma_use(struct judging *j);
 void rules_probe(struct judging *j);
+void rules_rendezvous(struct judging *j);
+void rules_library(struct judging *j);
 void rules_job(struct judging *j);
 
 #endif

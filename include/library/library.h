@@ -22,6 +22,8 @@ struct job_on_node {
     const char *const *environment; /* NAME=VALUE, ending in NULL; or NULL */
     const struct fingerprint *node;
     bool fabric; /* the job has an RDMA fabric, which MPI prefers to TCP */
+    bool
+        stand_in; /* the fingerprint may be a like node's: of its addresses only the subnets hold */
 };
 
 enum { MAX_PICKS = 32 };
@@ -35,6 +37,7 @@ struct pick {
 struct picks {
     struct pick picks[MAX_PICKS]; /* in the library's own order */
     uint32_t count;
+    uint32_t used;        /* it connects on so many of them, from the first */
     bool unknown;         /* a fact or a setting that decides them is not known; there are none */
     bool unneeded;        /* it opens no TCP connection between nodes; there are none */
     const char *variable; /* the setting that chose them; NULL if the library did */
@@ -43,16 +46,17 @@ struct picks {
 
 /* How a library joins its picks on one node to those on another. */
 enum pairing {
-    PAIR_EACH,     /* it connects to each of the peer's, from wherever the route leaves */
-    PAIR_IN_ORDER, /* likewise, but both ends of each pair must be of one family */
-    PAIR_ANY,      /* it needs only one of the peer's to answer */
-    PAIR_BY_RANGE, /* one to one: public addresses before private ones, one subnet before two */
-    PAIR_BY_ROUTE, /* one to one, where the route to the peer's leaves by that interface */
+    PAIR_EACH,        /* it connects to each of the peer's, from wherever the route leaves */
+    PAIR_IN_ORDER,    /* likewise, but both ends of each pair must be of one family */
+    PAIR_ANY,         /* it needs only one of the peer's to answer */
+    PAIR_BY_RANGE,    /* one to one: public addresses before private ones, one subnet before two */
+    PAIR_BY_ROUTE,    /* one to one, where the route to the peer's leaves by that interface */
+    PAIR_BY_PRIORITY, /* likewise but two pairs at most, those off the default route first */
 };
 
 struct library {
     const char *name;
-    const char *signs[4]; /* how its variables begin */
+    const char *signs[6]; /* how its variables begin, and its launcher */
     const char *selector; /* the variable that names its interfaces */
     enum pairing pairing;
     bool on_gpus, by_default; /* it counts where a job has GPUs; where a job gives no sign at all */
@@ -81,7 +85,7 @@ bool library_takes_port(enum library_id id, const struct job_on_node *job, const
 bool library_find_address(const struct fingerprint *node, const struct address *address,
                           struct pick *pick);
 
-/* The value that a library finds for NAME; NULL if there is none. */
+/* The value that a library finds for NAME, in the job or in the node's files; or NULL. */
 const char *library_setting(const struct job_on_node *job, const char *name);
 
 #endif

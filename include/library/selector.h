@@ -7,10 +7,6 @@
 
 #include "library/library.h"
 
-/* Whether the job's ENVIRONMENT (or NULL) keeps its TCP traffic off INTERFACE: at least one
- * variable picks interfaces, and none of them picks this one. */
-bool job_keeps_off(const char *const *environment, const struct interface *interface);
-
 /* NCCL_IB_HCA or NCCL_SOCKET_IFNAME. PORT is UNKNOWN for an interface. */
 bool nccl_selects(const char *value, const char *name, int32_t port);
 
@@ -20,8 +16,8 @@ bool nccl_picks_interfaces(const char *value);
 /* One of NCCL's numeric variables; FALLBACK for NULL, and wherever NCCL uses its default. */
 int64_t nccl_number(const char *value, int64_t fallback);
 
-/* Whether ENVIRONMENT leaves NCCL its verbs transport. */
-bool nccl_uses_verbs(const char *const *environment);
+/* Whether the settings leave NCCL its verbs transport. */
+bool nccl_uses_verbs(const struct job_on_node *job);
 
 /* Whether the job asks for a network plugin. One on the library path is loaded unasked, unseen. */
 bool nccl_has_plugin(const struct job_on_node *job);
@@ -36,20 +32,6 @@ bool ucx_picks_devices(const char *value);
  * answer may be unknown. */
 enum tristate ompi_includes(const char *value, const struct interface *interface,
                             bool subnets_only);
-
-/* Whether btl_tcp_if_include names an interface that NODE lacks, for which Open MPI gives up the
- * whole list; and whether it names an alias such as eth0:1. */
-bool ompi_names_absent(const char *value, const struct fingerprint *node);
-bool ompi_names_alias(const char *value);
-
-/* btl_tcp_if_exclude. */
-bool ompi_excludes(const char *value, const struct interface *interface);
-
-/* Whether this btl_tcp_if_include or btl_tcp_if_exclude, which may be NULL, lists anything. */
-bool ompi_picks_interfaces(const char *value);
-
-/* Whether ENVIRONMENT leaves Open MPI its tcp btl. */
-bool ompi_uses_tcp(const char *const *environment);
 
 /* One item of a list with commas. It is not copied, so it does not end in a NUL. */
 struct list_item {

@@ -253,20 +253,48 @@ FINDING(SAME_SUBNET_INTERFACES, "same-subnet-interfaces", SEVERITY_WARNING, SCOP
 FINDING(HOST_LOCAL_NETWORK, "host-local-network", SEVERITY_WARNING, SCOPE_JOB, EVIDENCE_INFERRED,
     .history = "present",
     .summary = "a bridge has an address that peers cannot reach",
-    .when = "A bridge with no uplink, such as docker0, has an address. It is a note if the job "
-            "has a fabric, or if its settings keep off the bridge.",
-    .effect = "Open MPI over TCP tries that address, reaches the wrong host and hangs",
+    .when = "A bridge with no uplink, such as docker0, has an address. It is a note unless a "
+            "library of the job would pick it, as Open MPI does without a fabric.",
+    .effect = "the library tries that address, reaches the wrong host and hangs",
     .admin = "remove the bridge; or add it to btl_tcp_if_exclude in openmpi-mca-params.conf, and "
              "then to fabric-check's ignore_interfaces")
+
+FINDING(LIBRARY_CHOICE, "library-choice", SEVERITY_WARNING, SCOPE_JOB, EVIDENCE_INFERRED,
+    .summary = "a library would pick an address that does not connect",
+    .when = "Left to itself or to the node's settings files, a library of the job would use an "
+            "interface that has no route to its peer's, no carrier, only a link-local address or "
+            "the same address as its peer's, or on which a probe failed. A probe that passes "
+            "clears it.",
+    .effect = "the job hangs or aborts when it first connects there",
+    .admin = "name the cluster's network in /etc/nccl.conf and openmpi-mca-params.conf, or take "
+             "the address off that interface")
 
 FINDING(HOSTNAME_LOOPBACK, "hostname-loopback", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_PEERS,
     .history = "resolves_to",
     .summary = "a node's name resolves to loopback",
-    .when = "A node resolves its own name to loopback addresses only. In a one-node job it is a "
-            "note.",
+    .when = "A node resolves its own name to loopback addresses only or, where Gloo counts, to "
+            "one first. It is a note in a one-node job, and if the job sets GLOO_SOCKET_IFNAME.",
     .effect = "programs that publish their host's address (PyTorch, MPICH) tell peers to call "
               "loopback",
     .admin = "take the node's name off the 127.x line of its /etc/hosts")
+
+FINDING(HOSTNAME_UNRESOLVED, "hostname-unresolved", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_PEERS,
+    .history = "resolves_to",
+    .summary = "a node's name has no address of that node",
+    .when = "A node cannot resolve its own name, or resolves it to no address that it has. It is a "
+            "note in a one-node job, if the job sets GLOO_SOCKET_IFNAME, and if all nodes are "
+            "alike and Gloo does not count.",
+    .effect = "PyTorch tells peers to call loopback, and MPICH does not start",
+    .admin = "give the node's name its address in /etc/hosts or DNS (getent ahosts $(hostname))")
+
+FINDING(FIRST_NODE_NAME, "first-node-name", SEVERITY_WARNING, SCOPE_PLACEMENT, EVIDENCE_PEERS,
+    .summary = "a node does not find the job's first node by name",
+    .when = "A node cannot resolve Slurm's name for the job's first node, or resolves it to no "
+            "address of that node. It is a note unless MASTER_ADDR is that name, or is unset "
+            "where Gloo counts and some node can resolve the name.",
+    .effect = "a program that meets on the first node, as torchrun does, waits until it times out",
+    .admin = "bring /etc/hosts or DNS into line with the nodes' addresses, which Slurm may have "
+             "from NodeAddr alone (getent ahosts NAME)")
 
 FINDING(MEMLOCK_LOW, "memlock-low", SEVERITY_ERROR, SCOPE_NODE, EVIDENCE_MEASURED,
     .traits = BY_OUR_MODEL | LEAVES_NO_NETWORK,
@@ -332,10 +360,11 @@ FINDING(DEVICES_UNMATCHED, "devices-unmatched", SEVERITY_WARNING, SCOPE_FABRIC, 
 
 FINDING(JOB_SETTING, "job-setting", SEVERITY_WARNING, SCOPE_JOB, EVIDENCE_INFERRED,
     .traits = LEAVES_NO_NETWORK,
-    .summary = "a variable of the job selects nothing usable",
-    .when = "NCCL_IB_HCA, NCCL_IB_GID_INDEX, NCCL_SOCKET_IFNAME, UCX_NET_DEVICES or "
-            "OMPI_MCA_btl_tcp_if_include, read as its library reads it, selects nothing usable on "
-            "a node. RDMA variables are not judged without a fabric.",
+    .summary = "a variable of the job selects what does not work",
+    .when = "A list of interfaces or devices, or a GID index, read as its library reads it, selects "
+            "nothing usable on a node, or an address that does not connect; or MASTER_ADDR or "
+            "VLLM_HOST_IP cannot be right for all nodes. RDMA variables are not judged without a "
+            "fabric.",
     .effect = "the library aborts, hangs or falls back to a slower network there",
     .admin = "correct or unset the variable; a site profile or a module may have set it")
 

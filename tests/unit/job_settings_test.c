@@ -16,6 +16,25 @@ static const struct interface eth0 = {
 static const struct interface docker0 = {
     .name = "docker0", .addresses = &docker_address, .address_count = 1, .carrier = TRI_YES};
 
+#define JOB(list) (&(struct job_on_node){.environment = (list), .node = &unknown_fingerprint})
+
+/* Whether some library that counts for the job would use INTERFACE, on a node that has both. */
+static bool job_takes(const char *const *environment, const struct interface *interface)
+{
+    struct fingerprint node = unknown_fingerprint;
+    node.interfaces = (const struct interface[]){eth0, docker0};
+    node.interface_count = 2;
+    node.hca_count = 0;
+    FOR_EACH_LIBRARY (id, libraries_in_use(environment, false)) {
+        struct picks picks;
+        library_picks(id, &(struct job_on_node){.environment = environment, .node = &node}, &picks);
+        for (uint32_t i = 0; libraries[id].pairing != PAIR_ANY && i < picks.used; i++)
+            if (strcmp(picks.picks[i].interface->name, interface->name) == 0)
+                return true;
+    }
+    return false;
+}
+
 struct selection {
     const char *value, *name;
     int32_t port;
@@ -66,9 +85,9 @@ TEST(nccl_reads_numbers_in_any_base_and_text_as_zero)
     assert_int_equal(nccl_number("auto", -1), 0);
     assert_int_equal(nccl_number("", 7), 7);
     assert_int_equal(nccl_number("99999999999999999999", 7), 7);
-    assert_true(nccl_uses_verbs(LIST("NCCL_IB_DISABLE=0", "NCCL_NET=IBext")));
-    assert_false(nccl_uses_verbs(LIST("NCCL_IB_DISABLE=1")));
-    assert_false(nccl_uses_verbs(LIST("NCCL_NET=Socket")));
+    assert_true(nccl_uses_verbs(JOB(LIST("NCCL_IB_DISABLE=0", "NCCL_NET=IBext"))));
+    assert_false(nccl_uses_verbs(JOB(LIST("NCCL_IB_DISABLE=1"))));
+    assert_false(nccl_uses_verbs(JOB(LIST("NCCL_NET=Socket"))));
 }
 
 TEST(ucx_takes_exact_names_and_no_globs)
@@ -103,24 +122,24 @@ TEST(open_mpi_takes_exact_names_and_ipv4_subnets)
         assert_int_equal(ompi_includes(yes[i], &eth0, false), TRI_YES);
     for (size_t i = 0; i < COUNT_OF(no); i++)
         assert_int_equal(ompi_includes(no[i], &eth0, false), TRI_NO);
-    assert_true(ompi_excludes("lo,docker", &docker0));
-    assert_true(ompi_excludes("172.16.0.0/12", &docker0));
-    assert_false(ompi_excludes("lo,docker1", &docker0));
-    assert_true(ompi_uses_tcp(LIST("OMPI_MCA_btl=^openib")));
-    assert_false(ompi_uses_tcp(LIST("OMPI_MCA_btl=^openib,tcp")));
-    assert_false(ompi_uses_tcp(LIST("OMPI_MCA_btl=self,vader")));
+    assert_false(job_takes(LIST(EXCLUDE "=lo,docker"), &docker0));
+    assert_false(job_takes(LIST(EXCLUDE "=172.16.0.0/12"), &docker0));
+    assert_true(job_takes(LIST(EXCLUDE "=lo,docker1"), &docker0));
+    assert_true(job_takes(LIST("OMPI_MCA_btl=^openib"), &eth0));
+    assert_false(job_takes(LIST("OMPI_MCA_btl=^openib,tcp"), &eth0));
+    assert_false(job_takes(LIST("OMPI_MCA_btl=self,vader"), &eth0));
 }
 
 TEST(a_job_keeps_off_an_interface_that_none_of_its_lists_picks)
 {
-    assert_false(job_keeps_off(NULL, &docker0));
-    assert_true(job_keeps_off(LIST(INCLUDE "=10.0.0.0/24"), &docker0));
-    assert_true(job_keeps_off(LIST(EXCLUDE "=lo,docker0"), &docker0));
-    assert_true(job_keeps_off(LIST("NCCL_SOCKET_IFNAME=^lo,docker"), &docker0));
-    assert_true(job_keeps_off(LIST("UCX_NET_DEVICES=eth0"), &docker0));
-    assert_false(job_keeps_off(LIST(EXCLUDE "=lo"), &docker0));
-    assert_false(job_keeps_off(LIST(INCLUDE "=", "UCX_NET_DEVICES=all"), &docker0));
-    assert_false(job_keeps_off(LIST(INCLUDE "=eth0", "NCCL_SOCKET_IFNAME=^lo"), &docker0));
+    assert_true(job_takes(NULL, &docker0));
+    assert_false(job_takes(LIST(INCLUDE "=10.0.0.0/24"), &docker0));
+    assert_false(job_takes(LIST(EXCLUDE "=lo,docker0"), &docker0));
+    assert_false(job_takes(LIST("NCCL_SOCKET_IFNAME=^lo,docker"), &docker0));
+    assert_false(job_takes(LIST("UCX_NET_DEVICES=eth0"), &docker0));
+    assert_true(job_takes(LIST(EXCLUDE "=lo"), &docker0));
+    assert_true(job_takes(LIST(INCLUDE "=", "UCX_NET_DEVICES=all"), &docker0));
+    assert_true(job_takes(LIST(INCLUDE "=eth0", "NCCL_SOCKET_IFNAME=^lo"), &docker0));
 }
 
 TEST(a_step_is_judged_only_for_a_selector_or_a_low_memlock_limit)
@@ -160,6 +179,33 @@ TEST(nor_against_a_command_line_or_a_script)
         NULL, LIST("#!/bin/sh\n  # export " EXCLUDE "=lo\nmpirun x"), INCLUDE));
     assert_true(job_environment_accepts(
         NULL, LIST("orted", "-mca", "pml_base_verbose", "1", "./pml"), "OMPI_MCA_pml"));
+}
+
+static const char *named_in_script(const char *script)
+{
+    static struct named_list list;
+    list = job_environment_list_named(LIST(script));
+    return list.text;
+}
+
+TEST(a_script_names_what_it_may_set_and_not_what_it_only_reads)
+{
+    assert_string_equal(named_in_script("echo $UCX_NET_DEVICES ${NCCL_IB_HCA:-all}"), "");
+    assert_string_equal(named_in_script(": ${NCCL_IB_HCA:=mlx5}"), "NCCL_IB_HCA");
+    assert_string_equal(named_in_script("# NCCL_NET=IB\nexport UCX_TLS=$UCX_TLS,tcp"), "UCX_TLS");
+    assert_string_equal(named_in_script("/opt/bin/mpirun --prtemca prte_if_exclude ib0 ./pml"),
+                        "PRTE_MCA_prte_if_exclude,mpirun");
+    const char *const *step = LIST(JOB_ENVIRONMENT_NAMED "=UCX_TLS,mpirun");
+    assert_string_equal(job_environment_obstacle(step, NULL, "UCX_NET_DEVICES"), "UCX_TLS");
+    assert_true(job_environment_accepts(step, NULL, "NCCL_IB_HCA"));
+}
+
+TEST(a_setting_in_the_users_files_is_the_users_unless_the_environment_has_one)
+{
+    const char *in_file = JOB_ENVIRONMENT_FILE EXCLUDE "=lo,ib0";
+    assert_string_equal(job_environment_chosen(LIST(in_file), EXCLUDE), "lo,ib0");
+    assert_string_equal(job_environment_chosen(LIST(in_file, EXCLUDE "=lo"), EXCLUDE), "lo");
+    assert_false(job_environment_accepts(LIST(in_file), NULL, INCLUDE));
 }
 
 TEST(an_inherited_export_is_not_the_users_until_it_is_changed)
@@ -215,6 +261,8 @@ int main(void)
         cmocka_unit_test(a_step_is_judged_only_for_a_selector_or_a_low_memlock_limit),
         cmocka_unit_test(nothing_is_exported_over_or_against_the_users_variables),
         cmocka_unit_test(nor_against_a_command_line_or_a_script),
+        cmocka_unit_test(a_script_names_what_it_may_set_and_not_what_it_only_reads),
+        cmocka_unit_test(a_setting_in_the_users_files_is_the_users_unless_the_environment_has_one),
         cmocka_unit_test(an_inherited_export_is_not_the_users_until_it_is_changed),
         cmocka_unit_test(at_a_step_a_subnet_narrower_than_the_interfaces_is_unknown),
     };

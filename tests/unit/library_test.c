@@ -9,7 +9,8 @@
 static struct picks picks_on(int n, enum library_id id, const char *const *environment)
 {
     struct picks picks;
-    library_picks(id, &(struct job_on_node){environment, node(n), node(n)->hca_count > 0}, &picks);
+    library_picks(id, &(struct job_on_node){environment, node(n), node(n)->hca_count > 0, false},
+                  &picks);
     return picks;
 }
 
@@ -18,7 +19,7 @@ static const char *picked(enum library_id id, const char *const *environment)
 {
     const struct picks picks = picks_on(1, id, environment);
     const char *text = picks.unknown ? "unknown" : picks.unneeded ? "unneeded" : "";
-    for (uint32_t i = 0; i < picks.count; i++)
+    for (uint32_t i = 0; i < picks.used; i++)
         text = FORMAT("%s%s%s", text, i ? " " : "", picks.picks[i].interface->name);
     return picks.refusal ? "refused" : text;
 }
@@ -86,7 +87,7 @@ TEST(beside_rdma_nccl_needs_one_interface_and_mpi_none)
 
 static bool takes(enum library_id id, const char *setting, int index)
 {
-    const struct job_on_node job = {LIST(setting), node(1), true};
+    const struct job_on_node job = {LIST(setting), node(1), true, false};
     return library_takes_port(id, &job, card(1, index), port(1, index));
 }
 
@@ -136,6 +137,23 @@ TEST(open_mpi_takes_bridges_without_carrier_and_lo_once_the_user_excludes_anythi
                      OUTLOOK_DIRECT);
 }
 
+TEST(open_mpi_excludes_by_prefix_even_where_it_is_given_a_subnet)
+{
+    start(TCP_ONLY, 2, 0);
+    add_interface(1, "login0", "ethernet", "10.70.0.1/24");
+    assert_string_equal(picked(LIBRARY_OMPI4, NULL), "eth0");
+}
+
+TEST(a_gloo_rank_on_loopback_gets_through_to_lower_addresses_only)
+{
+    const struct address loopback = ip("127.0.1.1");
+    start(TCP_ONLY, 2, 0);
+    node(2)->resolves_to = &loopback;
+    assert_int_equal(worst(LIBRARY_GLOO, NULL), OUTLOOK_DIRECT);
+    move_node(1, "192.168.0.1/24", true);
+    assert_int_equal(worst(LIBRARY_GLOO, NULL), OUTLOOK_LOOPBACK);
+}
+
 TEST(networks_that_no_router_joins_fail_open_mpi_4_but_not_5_or_the_launcher)
 {
     start(TCP_ONLY, 2, 0);
@@ -173,6 +191,8 @@ int main(void)
         cmocka_unit_test(gloo_takes_exact_names_or_the_address_of_the_hosts_name),
         cmocka_unit_test(
             open_mpi_takes_bridges_without_carrier_and_lo_once_the_user_excludes_anything),
+        cmocka_unit_test(open_mpi_excludes_by_prefix_even_where_it_is_given_a_subnet),
+        cmocka_unit_test(a_gloo_rank_on_loopback_gets_through_to_lower_addresses_only),
         cmocka_unit_test(networks_that_no_router_joins_fail_open_mpi_4_but_not_5_or_the_launcher),
         cmocka_unit_test(nothing_is_said_to_be_absent_from_a_fingerprint_that_was_cut),
     };

@@ -18,8 +18,8 @@ void probe_sim_offer(struct buffer *out, const struct fingerprint *node,
     const uint64_t token[] = {next_random(&seed), next_random(&seed)};
     uint8_t positions[MAX_PORTS];
     struct offered_queue queues[MAX_PORTS];
-    const size_t count =
-        ports_to_offer(&(struct job_on_node){environment, node, true}, settings, positions);
+    const size_t count = ports_to_offer(&(struct job_on_node){environment, node, .fabric = true},
+                                        settings, positions);
     for (size_t p = 0; p < count; p++) {
         const struct port *port = rdma_describe(node, (struct place){positions[p], 0}).port;
         queues[p] =

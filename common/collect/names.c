@@ -1,0 +1,79 @@
+#include "collect/names.h"
+
+#include <limits.h>
+#include <netdb.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "collect/sysfs.h"
+#include "util/nodelist.h"
+
+enum { MAX_RESOLVED = 16 };
+
+static struct address socket_address(const struct sockaddr *any)
+{
+    if (any->sa_family == AF_INET)
+        return address_from_bytes(4, &((const struct sockaddr_in *)any)->sin_addr);
+    return address_from_bytes(6, &((const struct sockaddr_in6 *)any)->sin6_addr);
+}
+
+/* Gives the number of ADDRESSES, or UNKNOWN. Their order is kept, since programs take the first. */
+static int32_t resolve(struct arena *arena, const char *name, const struct address **addresses)
+{
+    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM};
+    struct addrinfo *answers = NULL;
+    const int status = getaddrinfo(name, NULL, &hints, &answers);
+    if (status != 0)
+        return status == EAI_NONAME || status == EAI_NODATA ? 0 : UNKNOWN;
+
+    struct address *kept = ARENA_NEW(arena, struct address, MAX_RESOLVED);
+    int32_t count = 0;
+    for (const struct addrinfo *each = answers; each && count < MAX_RESOLVED;
+         each = each->ai_next) {
+        if (each->ai_family != AF_INET && each->ai_family != AF_INET6)
+            continue;
+        kept[count] = socket_address(each->ai_addr);
+        int32_t first = 0;
+        while (!address_equal(&kept[first], &kept[count]))
+            first++;
+        count += first == count;
+    }
+    freeaddrinfo(answers);
+    *addresses = kept;
+    return count;
+}
+
+/* It is the host name that libraries look up, whatever Slurm calls the node. */
+void names_resolve_own(struct arena *arena, struct fingerprint *node)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    if (gethostname(host, sizeof host - 1) == 0)
+        node->resolves_to_count = resolve(arena, host, &node->resolves_to);
+}
+
+/* Scripts take Slurm's name for it, from `scontrol show hostnames`. */
+void names_resolve_first_node(struct arena *arena, struct fingerprint *node)
+{
+    const char *list = getenv("SLURM_NODELIST");
+    const char **names = NULL;
+    if (!list || nodelist_expand(arena, list, &names) < 2)
+        return;
+    node->first_node = names[0];
+    node->first_node_resolves_to_count = resolve(arena, names[0], &node->first_node_resolves_to);
+}
+
+bool names_wait_for_server(pid_t process)
+{
+    struct arena arena = {0};
+    const struct sysfs_names threads = sysfs_list(&arena, AT_FDCWD, "/proc/%d/task", process);
+    bool asleep = true;
+    for (int32_t i = 0; asleep && i < threads.count; i++) {
+        const struct sysfs_text line =
+            sysfs_line(AT_FDCWD, "/proc/%d/task/%s/stat", process, threads.names[i]);
+        const char *state = strrchr(line.text, ')');
+        asleep = !state || strncmp(state, ") S", 3) == 0;
+    }
+    arena_free(&arena);
+    return asleep;
+}

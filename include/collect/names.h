@@ -1,0 +1,19 @@
+/* What the name service says here. A look-up takes as long as the name service does. */
+#ifndef FABRIC_CHECK_COLLECT_NAMES_H
+#define FABRIC_CHECK_COLLECT_NAMES_H
+
+#include <sys/types.h>
+
+#include "fingerprint/fingerprint.h"
+#include "util/arena.h"
+
+/* Fills resolves_to. */
+void names_resolve_own(struct arena *arena, struct fingerprint *node);
+
+/* Fills first_node and first_node_resolves_to, within a job of several nodes. */
+void names_resolve_first_node(struct arena *arena, struct fingerprint *node);
+
+/* Whether all threads of the process that does the look-ups are asleep. */
+bool names_wait_for_server(pid_t process);
+
+#endif

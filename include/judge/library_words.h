@@ -1,0 +1,24 @@
+/* What the rules on a job's libraries share. */
+#ifndef FABRIC_CHECK_JUDGE_LIBRARY_WORDS_H
+#define FABRIC_CHECK_JUDGE_LIBRARY_WORDS_H
+
+#include "flow/job_flows.h"
+#include "judge/rule.h"
+
+/* The job on NODE, as far as this part of the judging knows it. */
+struct job_on_node job_here(const struct judging *j, const struct node_view *node);
+
+/* "NCCL", "Gloo and Open MPI 4": the libraries whose bits are set. */
+const char *library_names(struct judging *j, uint32_t bits);
+
+/* "NAME=VALUE", cut short if it is long, and with a remark if it comes from NODE's files. */
+const char *setting_text(struct judging *j, const struct node_view *node, const char *name);
+
+/* Whether one of PICKS could carry traffic to the job's other nodes. */
+bool picks_are_usable(const struct judging *j, const struct node_view *node,
+                      const struct picks *picks);
+
+/* Why FLOW fails, to follow "would pick eth1": " (10.1.0.2 on n2), to which n1 has no route". */
+const char *flow_fault_text(struct judging *j, const struct job_flow *flow);
+
+#endif
