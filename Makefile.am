@@ -23,6 +23,7 @@ include common/local.am
 include spank/local.am
 include tools/local.am
 include tests/bench/local.am
+include tests/long/local.am
 include tests/unit/local.am
 include tests/fuzz/local.am
 include packaging/local.am
