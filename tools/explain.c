@@ -19,8 +19,10 @@ static const struct usage usage = {
 
 static const char *const scope_meanings[] = {
     [SCOPE_NODE] = "The node is at fault. If most of the job's nodes have the fault, the scope "
-                   "is fabric, and no node is drained or excluded.",
-    [SCOPE_PLACEMENT] = "The nodes are sound, but do not go together. None is drained.",
+                   "is fabric, and no node is drained or excluded. If the evidence does not single "
+                   "it out, the scope is placement.",
+    [SCOPE_PLACEMENT] = "The nodes do not go together, or nothing shows which is broken. None is "
+                        "drained, unless the text above says that the scope is node.",
     [SCOPE_FABRIC] = "No one node is held to be at fault. None is drained or excluded.",
     [SCOPE_JOB] = "The job's own settings can cure it. No node is drained or excluded.",
 };

@@ -153,10 +153,12 @@ static uint32_t meant_ports(const struct judging *j, const struct node_view *nod
     return count;
 }
 
-static bool has_down_port(const struct node_view *node)
+/* One that is down on all nodes has no cable, and accounts for no missing rail. */
+static bool has_down_port(const struct survey *survey, const struct node_view *node)
 {
     FOR_EACH_PORT (view, node)
-        if (view->role == ROLE_FABRIC && view->port->state == PORT_DOWN)
+        if (view->role == ROLE_FABRIC && view->port->state == PORT_DOWN &&
+            survey->slots[view->slot].active)
             return true;
     return false;
 }
@@ -185,7 +187,7 @@ static void rail_count_skew(struct judging *j, const struct group *model)
     FOR_EACH_GROUP (group, &counts) {
         struct rank_set fewer = {0};
         for (uint32_t i = 0; count_of(group) < count_of(usual) && i < group->nodes.count; i++)
-            if (!has_down_port(&j->survey->nodes[group->nodes.ranks[i]]))
+            if (!has_down_port(j->survey, &j->survey->nodes[group->nodes.ranks[i]]))
                 rank_set_add(j, &fewer, group->nodes.ranks[i]);
         if (fewer.count)
             finding_differs(

@@ -116,33 +116,40 @@ static void compare_names(struct judging *j, const struct groups *classes, const
                 ->wording = "{nodes} {has|have} {value} for the fabric; {peers} {has|have} {usual}";
 }
 
-/* Whether the two have the same cards in the same places, two of which have each other's names. A
- * card more or less shifts the names but keeps their order, and a virtual bus has no order. */
-static bool find_swap(const struct node_view *node, const struct node_view *usual,
-                      const struct port_view *swapped[2])
+/* NODE's fabric port that has LIKE's number, and its name or else its PCI address; or NULL. */
+static const struct port_view *find_port(const struct node_view *node, const struct port_view *like,
+                                         bool by_name)
 {
-    const struct port_view *last = NULL;
-    for (uint32_t i = 0; i < node->port_count; i++) {
-        const struct port_view *view = &node->ports[i];
-        if (node->port_count != usual->port_count || !view->hca->pci || !usual->ports[i].hca->pci ||
-            strcmp(view->hca->pci, usual->ports[i].hca->pci) != 0 || view->hca->virtual_function)
-            return false;
-    }
+    const char *wanted = by_name ? like->hca->name : like->hca->pci;
+    FOR_EACH_PORT (view, node)
+        if (view->role == ROLE_FABRIC && view->port->number == like->port->number && wanted &&
+            view->hca->name && view->hca->pci &&
+            strcmp(by_name ? view->hca->name : view->hca->pci, wanted) == 0)
+            return view;
+    return NULL;
+}
+
+/* Of two nodes with rails in the same places: a port of NODE whose name comes later along USUAL's
+ * bus; or NULL. A card more or less shifts the names but keeps their order, and a virtual bus has
+ * no order. */
+static const struct port_view *find_swap(const struct node_view *node,
+                                         const struct node_view *usual)
+{
+    const struct port_view *swapped = NULL, *last = NULL, *last_namesake = NULL;
     FOR_EACH_PORT (view, node) {
-        FOR_EACH_PORT (namesake, usual) {
-            if (view->role != ROLE_FABRIC || !view->hca->name || !namesake->hca->name ||
-                view->port->number != namesake->port->number ||
-                strcmp(view->hca->name, namesake->hca->name) != 0)
-                continue;
-            if (last && namesake < last && node->ports[last - usual->ports].hca->name) {
-                swapped[0] = &node->ports[last - usual->ports];
-                swapped[1] = last;
-                return true;
-            }
-            last = namesake;
-        }
+        if (view->role != ROLE_FABRIC)
+            continue;
+        if (view->hca->virtual_function || !find_port(usual, view, false))
+            return NULL;
+        const struct port_view *namesake = find_port(usual, view, true);
+        if (!namesake)
+            continue;
+        if (!swapped && last && namesake < last_namesake)
+            swapped = last_namesake == find_port(usual, last, false) ? view : last;
+        last = view;
+        last_namesake = namesake;
     }
-    return false;
+    return swapped;
 }
 
 static void compare_places(struct judging *j, bool *named)
@@ -162,15 +169,17 @@ static void compare_places(struct judging *j, bool *named)
     const struct group **usual = groups_usual_by_family(j, &groups);
     FOR_EACH_GROUP (group, &groups) {
         const struct group *theirs = usual[group->family];
-        const struct port_view *swapped[2];
-        if (group == theirs || !find_swap(first_of(j, group), first_of(j, theirs), swapped))
+        const struct port_view *swapped =
+            group == theirs ? NULL : find_swap(first_of(j, group), first_of(j, theirs));
+        if (!swapped)
             continue;
+        const char *usual_name = find_port(first_of(j, theirs), swapped, false)->hca->name;
         struct finding *finding =
             finding_differs(j, FINDING_DEVICE_NAME_SKEW, group->nodes,
-                            TEXT(j, "%s at %s", swapped[0]->hca->name, swapped[0]->hca->pci),
-                            theirs->nodes, TEXT(j, "%s there", swapped[1]->hca->name));
-        finding_about(j, swapped[0]->hca->name);
-        finding_about(j, swapped[1]->hca->name)->severity = SEVERITY_WARNING;
+                            TEXT(j, "%s at %s", swapped->hca->name, swapped->hca->pci),
+                            theirs->nodes, TEXT(j, "%s there", usual_name));
+        finding_about(j, swapped->hca->name);
+        finding_about(j, usual_name)->severity = SEVERITY_WARNING;
         finding->effect =
             "a name picks another GPU's rail there, so traffic crosses rails or hangs";
         for (uint32_t i = 0; i < group->nodes.count; i++)

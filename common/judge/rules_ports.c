@@ -113,22 +113,14 @@ static enum severity down_severity(const struct judging *j, const struct port_vi
                                                                                  : SEVERITY_NONE;
 }
 
-/* A port that is down beside a linked one on the same card may just have no cable. */
-static bool is_dead_card(const struct node_view *node, const struct port_view *port)
-{
-    FOR_EACH_PORT (view, node)
-        if (port_is_linked(view->port) && is_same_card(view->hca, port->hca))
-            return false;
-    return is_down(port);
-}
-
 /* For a port with neither LID nor address, what the number of rails says: nobody builds a node with
  * six of its eight cards cabled. COUNTS is as from count_ports_up(). */
 static enum severity gap_severity(const struct judging *j, const struct node_view *node,
                                   const struct port_view *port, const uint32_t *counts)
 {
     const uint32_t up = ports_not_down(node), gpus = node_gpu_count(node);
-    if (!node->hcas_known || j->survey->fabric_in_doubt || !is_dead_card(node, port))
+    if (!node->hcas_known || is_impaired(j, node) || j->survey->fabric_in_doubt ||
+        !port_is_on_dead_card(node, port))
         return SEVERITY_NONE;
     if (port->role == ROLE_FABRIC && j->survey->slots[port->slot].active) {
         uint32_t whole = 0, rest = 0;
@@ -142,7 +134,7 @@ static enum severity gap_severity(const struct judging *j, const struct node_vie
     FOR_EACH_PORT (view, node) {
         const bool sibling = view->model == port->model && view->kind == port->kind;
         rails += sibling && view->role == ROLE_FABRIC && j->survey->slots[view->slot].linked;
-        dead += sibling && !j->survey->slots[view->slot].linked && is_dead_card(node, view);
+        dead += sibling && !j->survey->slots[view->slot].linked && port_is_on_dead_card(node, view);
     }
     const bool gap = !rails_are_whole(rails, gpus) && rails_are_whole(rails + dead, gpus) &&
                      (rails > MANY_RAILS || (rails && rails + dead == gpus));

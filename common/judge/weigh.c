@@ -146,6 +146,9 @@ static struct rank_set weigh(struct scales *scales, struct finding *finding)
         finding->evidence = EVIDENCE_INFERRED;
     finding->aside = lies_aside(j->survey, finding);
     const struct rank_set named = place_blame(j, finding, agreeing);
+    /* A user's variables must not be able to drain a node. */
+    if (j->survey->selected && finding->scope == SCOPE_NODE)
+        finding->scope = SCOPE_PLACEMENT;
     if (finding->confirmation)
         finding->evidence = EVIDENCE_MEASURED;
 

@@ -46,6 +46,26 @@ bool is_same_card(const struct hca *a, const struct hca *b)
     return a == b || (a->pci && b->pci && strncmp(a->pci, b->pci, strcspn(a->pci, ".") + 1) == 0);
 }
 
+bool port_is_on_dead_card(const struct node_view *node, const struct port_view *port)
+{
+    if (port->role == ROLE_LEFT_OUT || port->port->state != PORT_DOWN)
+        return false;
+    FOR_EACH_PORT (view, node)
+        if (port_is_linked(view->port) && is_same_card(view->hca, port->hca))
+            return false;
+    return true;
+}
+
+enum tristate port_is_full_member(const struct port_view *view)
+{
+    enum tristate full = TRI_UNKNOWN;
+    for (int32_t i = 0;
+         view->kind != KIND_ETHERNET && full != TRI_YES && i < view->port->pkey_count; i++)
+        if (view->port->pkeys[i] & PKEY_PARTITION_MASK)
+            full = view->port->pkeys[i] & PKEY_FULL_MEMBER ? TRI_YES : TRI_NO;
+    return full;
+}
+
 bool lid_is_valid(int32_t lid)
 {
     return lid > 0 && lid < NO_LID;

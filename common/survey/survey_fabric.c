@@ -19,7 +19,8 @@ struct standing {
     struct bundle most; /* on one node */
     uint32_t first_rank;
     bool linked;
-    bool unrated;         /* one that may be a candidate has no known rate */
+    bool open;    /* one may be a full member of a partition, so that two nodes could talk */
+    bool unrated; /* one that may be a candidate has no known rate */
     bool unrated_default; /* likewise one that carries the default route */
 };
 
@@ -128,6 +129,7 @@ static void find_candidates(const struct choice *choice, struct node_view *node,
             continue;
         standing->first_rank = standing->linked ? standing->first_rank : node->rank;
         standing->linked = true;
+        standing->open |= view->port->state != PORT_ACTIVE || port_is_full_member(view) != TRI_NO;
         standing->total += gbps;
         standing->fastest = gbps > standing->fastest ? gbps : standing->fastest;
         bundle_add(&own[view->kind], gbps);
@@ -155,7 +157,11 @@ static enum port_kind best_kind(const struct standing *standings)
     const bool greater =
         bundle_dwarfs(ethernet->most, rival->most) ||
         (ethernet->fastest > rival->fastest && !bundle_dwarfs(rival->most, ethernet->most));
-    return ethernet->linked && (!best || (greater && !rival->unrated)) ? KIND_ETHERNET : best;
+    return ethernet->linked &&
+                   (!best || (!rival->open && ethernet->most.total >= rival->most.total) ||
+                    (greater && !rival->unrated))
+               ? KIND_ETHERNET
+               : best;
 }
 
 /* A card of a model that has no link anywhere in the job has no known rate. If it is all that the
@@ -300,6 +306,7 @@ void survey_choose_fabric(struct arena *scratch, struct survey *survey,
     choose(scratch, &choice);
     if (input->selects && !survey->devices)
         choice.selected = selected_elsewhere(scratch, survey, input);
+    survey->selected = choice.selected != NULL;
     if (choice.selected)
         choose(scratch, &choice);
     if (!survey->fabric && !is_told(&choice))

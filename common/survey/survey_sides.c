@@ -3,11 +3,11 @@
 #include "survey/survey_steps.h"
 
 /* What may set one network apart from another on the same model of card. */
-enum mark { MARK_RATE, MARK_PREFIX, MARK_SM_GUID, MARK_SM_LID, MARK_GPU, MARK_COUNT };
+enum mark { MARK_RATE, MARK_GPU, MARK_SM_GUID, MARK_PREFIX, MARK_SM_LID, MARK_COUNT };
 
-static const enum port_reason reasons[MARK_COUNT] = {REASON_LESSER, REASON_OTHER_SUBNET,
+static const enum port_reason reasons[MARK_COUNT] = {REASON_LESSER, REASON_FAR_FROM_GPUS,
                                                      REASON_OTHER_SUBNET, REASON_OTHER_SUBNET,
-                                                     REASON_FAR_FROM_GPUS};
+                                                     REASON_OTHER_SUBNET};
 
 struct poll {
     uint64_t value;
@@ -18,7 +18,7 @@ struct poll {
 struct place {
     struct poll marks[MARK_COUNT];
     uint32_t model;
-    bool present, linked;
+    bool linked, dead_card;           /* on some node */
     bool full_member, limited_member; /* on some node */
     enum port_reason aside;           /* why it is a side network; else REASON_NONE */
 };
@@ -72,7 +72,7 @@ static void study_port(struct study *study, const struct node_view *node,
                        const struct port_view *view, bool counting)
 {
     struct place *place = &study->places[view->slot];
-    place->present = true;
+    place->dead_card |= port_is_on_dead_card(node, view);
     place->model = view->model;
     place->linked |= port_is_linked(view->port);
     if (view->port->state != PORT_ACTIVE)
@@ -82,10 +82,9 @@ static void study_port(struct study *study, const struct node_view *node,
         if (value)
             vote(&place->marks[mark], value, counting);
     }
-    for (int32_t i = 0; view->kind != KIND_ETHERNET && i < view->port->pkey_count; i++)
-        if (view->port->pkeys[i] & PKEY_PARTITION_MASK)
-            *(view->port->pkeys[i] & PKEY_FULL_MEMBER ? &place->full_member
-                                                      : &place->limited_member) = true;
+    const enum tristate full = port_is_full_member(view);
+    place->full_member |= full == TRI_YES;
+    place->limited_member |= full == TRI_NO;
 }
 
 #define FOR_EACH_PLACE(place, study)               \
@@ -125,7 +124,7 @@ static void split(struct study *study, uint32_t model, enum mark mark, struct bu
         own[place - study->places] =
             value ? bundle_of(study, model, mark, value) : (struct bundle){0};
         unmarked += competes(place, model) && !value;
-        dead += place->present && place->model == model && !place->linked;
+        dead += place->dead_card && place->model == model && !place->linked;
     }
     struct bundle plane = {0}, best = {0};
     for (uint32_t a = 0; a < study->survey->slot_count; a++) {
@@ -139,6 +138,13 @@ static void split(struct study *study, uint32_t model, enum mark mark, struct bu
             plane = own[a];
         }
     }
+    double rest = 0;
+    for (uint32_t slot = 0; slot < study->survey->slot_count; slot++)
+        rest +=
+            own[slot].ports && !are_equal(own[slot], plane) ? study->survey->slots[slot].gbps : 0;
+    /* Storage may look like one plane, which must not make a side network of the other. */
+    if (mark != MARK_RATE && best.total < 2 * rest)
+        return;
     bool whole = false;
     for (uint32_t more = 0; best.ports && more <= dead + unmarked; more++)
         whole |= rails_are_whole(best.ports + more, study->gpu_count);
@@ -147,16 +153,25 @@ static void split(struct study *study, uint32_t model, enum mark mark, struct bu
             study->places[slot].aside = reasons[mark];
 }
 
+/* Two limited members cannot talk. */
+static bool is_closed(const struct place *place)
+{
+    return place->limited_member && !place->full_member;
+}
+
 static void split_model(struct study *study, uint32_t model, struct bundle *spare)
 {
     bool usable = false;
     FOR_EACH_PLACE(place, study)
     usable |= place->full_member;
-    /* Where it completes a set of rails, a port that nobody can use is a rail with a fault. */
-    const uint32_t ports = bundle_of(study, model, 0, 0).ports;
+    uint32_t others = 0;
     FOR_EACH_PLACE(place, study)
-    if (competes(place, model) && usable && place->limited_member && !place->full_member &&
-        (ports < MANY_RAILS || !rails_are_whole(ports, study->gpu_count)))
+    others += competes(place, model) && !is_closed(place);
+    /* Where it completes a set of rails, a port that nobody can use is a rail with a fault. */
+    const bool is_rail = others && !rails_are_whole(others, study->gpu_count) &&
+                         rails_are_whole(bundle_of(study, model, 0, 0).ports, study->gpu_count);
+    FOR_EACH_PLACE(place, study)
+    if (competes(place, model) && usable && is_closed(place) && !is_rail)
         place->aside = REASON_LIMITED;
     /* A whole set may have a manager for each rail, whose LIDs agree or differ by chance. */
     for (enum mark mark = 0; mark < MARK_COUNT; mark++)

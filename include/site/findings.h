@@ -6,10 +6,11 @@ FINDING(PORT_DOWN, "port-down", SEVERITY_ERROR, SCOPE_NODE, EVIDENCE_MEASURED,
     .traits = IMPAIRS | PASSES_WITH_BOOT,
     .history = "state",
     .summary = "a fabric port has no link",
-    .when = "A node's fabric ports are all down while a peer's are active, or it has down ports "
-            "and fewer active ones than most nodes with its cards. A down port that keeps a LID "
-            "or an address is an error if the same port is active on a peer, and otherwise a "
-            "warning. With less evidence that the port should be up, it is a note.",
+    .when = "A node's fabric ports are all down while a peer's are active, or it has fewer active "
+            "ones than most nodes with its cards. A down port that keeps a LID or an address is "
+            "an error if the same port is active on a peer, and otherwise a warning. A dead card "
+            "that leaves a gap in a whole set of rails is at least a warning. With less evidence "
+            "that the port should be up, it is a note.",
     .effect = "MPI hangs at start-up or falls back to TCP",
     .admin = "check the cable and the switch port (ibstat)")
 
@@ -27,7 +28,7 @@ FINDING(PORT_SLOW, "port-slow", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_PEERS,
     .history = "gbps",
     .summary = "a port is slower than on its peers",
     .when = "A fabric port runs at fewer Gb/s than the same port of the same model on another "
-            "node.",
+            "node or, where no peer has that port, than most of its node's rails.",
     .effect = "every collective waits for the slowest link",
     .admin = "reseat or replace the cable, and check the switch port's speed and width "
              "(iblinkinfo)")
@@ -144,7 +145,8 @@ FINDING(DEVICE_NAME_SKEW, "device-name-skew", SEVERITY_NOTE, SCOPE_PLACEMENT, EV
     .traits = SYMMETRIC | STANDS_FOR_A_RAIL | ONLY_SLOWS,
     .summary = "device names differ",
     .when = "The fabric devices have different names on different nodes. It is a warning if one "
-            "name is a fabric port on one node and a side port on another.",
+            "name is a fabric port on one node and a side port on another, or if two rails have "
+            "each other's names.",
     .effect = "a setting that names a device (UCX_NET_DEVICES, NCCL_IB_HCA) picks the wrong one "
               "there",
     .admin = "give the devices the same names on all nodes with a udev rule (rdma_rename)")
@@ -154,8 +156,7 @@ FINDING(MTU_MISMATCH, "mtu-mismatch", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_PEE
     .history = "mtu",
     .summary = "MTUs differ",
     .when = "Fabric ports, or interfaces on one subnet, have different MTUs. For RoCE's active "
-            "MTU it is an error, on the nodes with the lower one. For RoCE interfaces whose "
-            "active MTU agrees it is a note.",
+            "MTU it is an error. For RoCE interfaces whose active MTU agrees it is a note.",
     .effect = "small messages pass, and large ones can stall",
     .admin = "set one MTU on all nodes and switch ports of the network (ip link set DEV mtu N)")
 
@@ -164,7 +165,8 @@ FINDING(IB_SUBNET_MISMATCH, "ib-subnet-mismatch", SEVERITY_ERROR, SCOPE_PLACEMEN
     .history = "subnet_prefix",
     .summary = "nodes are on different InfiniBand subnets",
     .when = "A node has no subnet prefix in common with the others, or like nodes have different "
-            "lists of prefixes. It is a warning if only the subnet managers differ.",
+            "lists of prefixes. It is a warning if only the subnet managers differ, or if a "
+            "router could join the prefixes.",
     .effect = "ports on different subnets cannot talk; MPI hangs or aborts when it connects",
     .admin = "check which switch each cable goes to (ibstat, sminfo), and give each fabric its "
              "own prefix")
@@ -174,8 +176,9 @@ FINDING(PKEY_MISMATCH, "pkey-mismatch", SEVERITY_ERROR, SCOPE_PLACEMENT, EVIDENC
     .history = "pkeys",
     .summary = "no partition joins the nodes",
     .when = "On some fabric port, no partition joins every pair of nodes; two limited members "
-            "cannot talk. It is a warning if the partition's index differs between nodes, and a "
-            "note if the index is the same everywhere but is not 0.",
+            "cannot talk. It is a warning if the partition's index differs between nodes, or one "
+            "rail of one node is a limited member. It is a note if the index is the same "
+            "everywhere but is not 0.",
     .effect = "the switches drop the job's packets, and MPI hangs or reports retry exceeded",
     .admin = "check the ports' membership in the subnet manager's partitions.conf")
 
@@ -199,8 +202,9 @@ FINDING(DUPLICATE_ADDRESS, "duplicate-address", SEVERITY_ERROR, SCOPE_PLACEMENT,
     .summary = "two nodes have one address",
     .when = "Two nodes have one IP address on a fabric, default-route or own-address interface "
             "(elsewhere it is a note), one GUID, or one LID under one subnet manager. Different "
-            "rails may repeat a LID if their cards, their IPoIB networks or further repeats show "
-            "them to be separate fabrics.",
+            "rails may repeat a LID unless their manager's GUID or their IPoIB network shows them "
+            "to be one fabric. If history shows which node came second, it alone is named, with "
+            "scope node.",
     .effect = "traffic reaches the wrong node, and connections hang or are reset",
     .admin = "give each node its own address; a cloned image is the usual cause")
 

@@ -131,6 +131,7 @@ struct survey {
     uint32_t node_count, heard_count, slot_count, model_count, name_count, class_count;
     const char *devices; /* the site's, unless it names nothing in this job: then NULL */
     enum port_kind fabric;
+    bool selected;        /* the job's variables chose the fabric */
     bool may_have_roce;   /* some port has ROLE_POSSIBLE */
     bool fabric_in_doubt; /* an unknown rate or device could have made it another, or given one */
 };
@@ -175,6 +176,12 @@ uint32_t node_gpu_count(const struct node_view *node);
 
 /* Whether the two are one device, or functions of one PCI card. */
 bool is_same_card(const struct hca *a, const struct hca *b);
+
+/* Down, as are all ports of its card. Beside a linked one it may just have no cable. */
+bool port_is_on_dead_card(const struct node_view *node, const struct port_view *port);
+
+/* Of some partition. Unknown for Ethernet. */
+enum tristate port_is_full_member(const struct port_view *view);
 
 /* False for 0, 65535 and UNKNOWN. */
 bool lid_is_valid(int32_t lid);

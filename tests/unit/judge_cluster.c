@@ -3,8 +3,6 @@
 #include "advice/advise.h"
 #include "util/nodelist.h"
 
-enum { SPARE = 4 };
-
 struct arena cluster_arena;
 struct judge_input input;
 static struct settings settings;
@@ -156,16 +154,17 @@ int add_card(int n, const char *name, int part_id, enum link_layer layer, double
 {
     const int index = node(n)->hca_count++;
     struct port *only = arena_copy(&cluster_arena, &unknown_port, sizeof unknown_port);
-    *card(n, index) = (struct hca){.name = name,
-                                   .driver = "mlx5_core",
-                                   .firmware = "20.31.1014",
-                                   .pci = FORMAT("0000:%x0:00.0", index + 1),
-                                   .ports = only,
-                                   .port_count = 1,
-                                   .guid = (uint64_t)n << 8 | (uint64_t)index,
-                                   .vendor_id = 0x2c9,
-                                   .part_id = part_id,
-                                   .status = HCA_OK};
+    *card(n, index) =
+        (struct hca){.name = name,
+                     .driver = "mlx5_core",
+                     .firmware = "20.31.1014",
+                     .pci = FORMAT("%04x:%x0:00.0", (index + 1) / 16, (index + 1) % 16),
+                     .ports = only,
+                     .port_count = 1,
+                     .guid = (uint64_t)n << 8 | (uint64_t)index,
+                     .vendor_id = 0x2c9,
+                     .part_id = part_id,
+                     .status = HCA_OK};
     only->number = 1;
     only->state = PORT_ACTIVE;
     only->link_layer = layer;
@@ -239,14 +238,15 @@ void start(enum design design, int count, int rails)
     nodes = ARENA_NEW(&cluster_arena, struct fingerprint, count);
     input =
         (struct judge_input){.members = members, .count = (uint32_t)count, .settings = &settings};
+    const int spare = count > RACK ? 4 : 24;
     FOR_NODES (n, 1, count) {
         *node(n) = (struct fingerprint){
             .node = FORMAT("n%d", n),
-            .hcas = ARENA_NEW(&cluster_arena, struct hca, rails + SPARE),
-            .interfaces = ARENA_NEW(&cluster_arena, struct interface, rails + SPARE + 1),
+            .hcas = ARENA_NEW(&cluster_arena, struct hca, rails + spare),
+            .interfaces = ARENA_NEW(&cluster_arena, struct interface, rails + spare + 1),
             .routes =
-                ARENA_NEW(&cluster_arena, struct route, count > RACK ? 2 * rails + SPARE : 64),
-            .rules = ARENA_NEW(&cluster_arena, struct rule, rails + SPARE),
+                ARENA_NEW(&cluster_arena, struct route, count > RACK ? 2 * rails + spare : 64),
+            .rules = ARENA_NEW(&cluster_arena, struct rule, rails + spare),
             .software = {"rocky", "9.4", "5.14.0-427.el9", "48.0", "none", TRI_UNKNOWN},
             .memlock = MEMLOCK_UNLIMITED,
         };

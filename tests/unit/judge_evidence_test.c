@@ -178,6 +178,17 @@ TEST(many_rails_are_the_compute_network_beside_a_faster_port_of_another_kind)
     assert_string_equal(judged()->fabric, "Ethernet, 8 x 400 Gb/s");
 }
 
+TEST(a_network_that_the_job_selects_can_refuse_it_but_drains_no_node)
+{
+    start(ROCE, 3, 1);
+    FOR_NODES (n, 1, 3)
+        port(n, 0)->gbps = 25;
+    take_down(2, 0, true);
+    assert_string_equal(consequences(), "runs");
+    input.environment = (const char *const[]){"NCCL_IB_HCA=mlx5_0", NULL};
+    assert_string_equal(consequences(), "stops; avoids n2");
+}
+
 TEST(a_site_may_expect_its_rails_or_all_its_ports)
 {
     start(INFINIBAND, 3, 8);
@@ -294,6 +305,7 @@ int main(void)
         cmocka_unit_test(a_fault_on_a_side_network_is_a_warning_that_stops_nothing),
         cmocka_unit_test(a_manager_for_each_rail_makes_planes_and_no_side_network),
         cmocka_unit_test(many_rails_are_the_compute_network_beside_a_faster_port_of_another_kind),
+        cmocka_unit_test(a_network_that_the_job_selects_can_refuse_it_but_drains_no_node),
         cmocka_unit_test(a_site_may_expect_its_rails_or_all_its_ports),
         cmocka_unit_test(the_managers_guid_tells_two_fabrics_with_one_prefix_apart),
         cmocka_unit_test(a_down_port_says_where_it_was_cabled),
