@@ -2,14 +2,12 @@
 #include <string.h>
 
 #include "site/settings.h"
+#include "site/timetable.h"
 #include "tools/doctor.h"
 #include "tools/output.h"
 #include "util/intern.h"
 #include "util/number.h"
 #include "util/words.h"
-
-/* What the prolog needs beyond the check's own timeout, to start and to end. */
-enum { PROLOG_MARGIN_S = 5 };
 
 /* The site's settings, or one partition's. */
 struct scope_settings {
@@ -93,22 +91,38 @@ static bool check_no_hold(struct doctor *doctor, const struct scope_settings *sc
     return true;
 }
 
+/* The nodes of the largest partition. */
+static uint32_t largest_job(struct doctor *doctor)
+{
+    uint64_t largest = 1;
+    for (char *rest = ask_sinfo(doctor, "--format=%D %R"); rest;) {
+        char *line = strsep(&rest, "\n");
+        uint64_t nodes = 0;
+        if (number_parse(strsep(&line, " "), UINT32_MAX, &nodes) && nodes > largest)
+            largest = nodes;
+    }
+    return (uint32_t)largest;
+}
+
 static bool check_prolog_timeout(struct doctor *doctor, const struct scope_settings *scope)
 {
     const char *key = slurm_config_get(&doctor->config, "PrologTimeout") ? "PrologTimeout"
                                                                          : "PrologEpilogTimeout";
     const char *value = slurm_config_get(&doctor->config, key);
-    const uint32_t needed = (scope->settings.timeout_ms + 999) / 1000 + PROLOG_MARGIN_S;
     uint64_t seconds = 0;
     if (!value ||
-        !number_parse(arena_copy(doctor->arena, value, strcspn(value, " ")), needed - 1,
-                      &seconds) ||
-        !seconds)
+        !number_parse(arena_copy(doctor->arena, value, strcspn(value, " ")), UINT16_MAX, &seconds))
         return false;
+    const uint32_t timeout_ms = timetable_timeout_ms(&scope->settings, largest_job(doctor));
+    if (timetable_room_ms((uint32_t)seconds * 1000) >= timeout_ms)
+        return false;
+    uint32_t needed = 120;
+    while (timetable_room_ms(needed * 1000) < timeout_ms)
+        needed += 60;
     doctor_report(doctor, SEVERITY_WARNING, "prolog-timeout",
                   "%s=%u cuts the check short of its timeout, so slow jobs end as unknown", key,
                   (uint32_t)seconds);
-    doctor_cure(doctor, "in slurm.conf, write: %s=%u", key, needed < 120 ? 120 : needed);
+    doctor_cure(doctor, "in slurm.conf, write: %s=%u", key, needed);
     return true;
 }
 
@@ -119,14 +133,60 @@ static bool check_site_prolog(struct doctor *doctor, const struct scope_settings
         return false;
     doctor_report(doctor, enforces(&scope->settings) ? SEVERITY_WARNING : SEVERITY_NOTE,
                   "before-prolog",
-                  "the check runs before the site's Prolog (%s), so ports, partitions or routes "
-                  "that it sets up look like faults",
+                  "%s checked only before the site's Prolog (%s), so ports, partitions or routes "
+                  "that it sets up look like faults; no node is drained for those jobs",
+                  slurm_config_lists(&doctor->config, "PrologFlags", "NoHold") ||
+                          slurm_config_lists(&doctor->config, "PrologFlags", "RunInJob")
+                      ? "with these PrologFlags jobs are"
+                      : "salloc and heterogeneous jobs are",
                   prolog);
     doctor_cure(doctor,
                 "if it touches the network, do that at boot; or, %s, add "
                 "ignore_devices=GLOB ignore_interfaces=GLOB for what it sets up",
                 doctor_line_place(doctor));
     return true;
+}
+
+static bool check_scrontab(struct doctor *doctor, const struct scope_settings *scope)
+{
+    if (scope->settings.mode != MODE_REQUEUE ||
+        !slurm_config_lists(&doctor->config, "ScronParameters", "enable"))
+        return false;
+    doctor_report(doctor, SEVERITY_NOTE, "scrontab",
+                  "Slurm lets nobody change a scrontab job, so %smode=requeue refuses it instead, "
+                  "and its record is in syslog only",
+                  scope->prefix);
+    doctor_cure(doctor, "none is needed: the entry runs again at its next time");
+    return true;
+}
+
+static bool check_node_addresses(struct doctor *doctor, const struct scope_settings *scope)
+{
+    (void)scope;
+    const char *states = ask_sinfo(doctor, "--Format=StateComplete:100");
+    const bool dynamic = states && strcasestr(states, "dynamic");
+    if (!dynamic && !(states && strcasestr(states, "cloud")))
+        return false;
+    if (dynamic && slurm_config_lists(&doctor->config, "TopologyParam", "RouteTree") &&
+        slurm_release_in(slurm_config_get(&doctor->config, "SLURM_VERSION")) <
+            slurm_release_in("25.05")) {
+        doctor_report(doctor, SEVERITY_WARNING, "dynamic-route-tree",
+                      "before Slurm 25.05, RouteTree ends the agent of a job on dynamic nodes, "
+                      "which then runs unchecked");
+        doctor_cure(doctor, "in slurm.conf, take RouteTree out of TopologyParam");
+        return true;
+    }
+    doctor_report(doctor, SEVERITY_NOTE, "cloud-nodes",
+                  "on cloud and dynamic nodes each agent asks the controller for its peers' "
+                  "addresses; before Slurm 23.11 it cannot, and the verdict is unknown");
+    doctor_cure(doctor, "if that is too much, %s, add PARTITION:when=opt-in for those nodes",
+                doctor_line_place(doctor));
+    return true;
+}
+
+static bool check_devices(struct doctor *doctor, const struct scope_settings *scope)
+{
+    return doctor_check_devices(doctor, &scope->settings, scope->prefix);
 }
 
 static void check_partition(struct doctor *doctor, const char *name, const char *partitions)
@@ -174,6 +234,7 @@ void doctor_check_settings(struct doctor *doctor)
     static bool (*const traps[])(struct doctor *, const struct scope_settings *) = {
         check_max_drain, check_on_unknown,     check_requeue,
         check_no_hold,   check_prolog_timeout, check_site_prolog,
+        check_scrontab,  check_node_addresses, check_devices,
     };
     struct intern partitions = {.arena = doctor->arena};
     check_words(doctor, &partitions);

@@ -9,6 +9,12 @@ uint32_t timetable_timeout_ms(const struct settings *settings, uint32_t nodes)
     return timeout_ms;
 }
 
+uint32_t timetable_room_ms(uint32_t limit_ms)
+{
+    /* The rest is for Slurm's own start, and for other plugins. */
+    return limit_ms ? limit_ms / 4 * 3 : UINT32_MAX;
+}
+
 struct timetable timetable_make(int64_t start, uint32_t timeout_ms, uint32_t deep_ms)
 {
     const int64_t percent = timeout_ms / 100;

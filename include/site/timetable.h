@@ -21,6 +21,9 @@ struct timetable {
 /* The timeout for a job of NODES: the site's, or else the default, grown with the job. */
 uint32_t timetable_timeout_ms(const struct settings *settings, uint32_t nodes);
 
+/* How long a check may take where Slurm gives a prolog LIMIT_MS; 0 is no limit. */
+uint32_t timetable_room_ms(uint32_t limit_ms);
+
 /* DEEP_MS more is allowed for probing. */
 struct timetable timetable_make(int64_t start, uint32_t timeout_ms, uint32_t deep_ms);
 

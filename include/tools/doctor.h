@@ -2,7 +2,7 @@
 #ifndef FABRIC_CHECK_TOOLS_DOCTOR_H
 #define FABRIC_CHECK_TOOLS_DOCTOR_H
 
-#include "site/catalog.h"
+#include "site/settings.h"
 #include "tools/plugstack.h"
 
 struct problem {
@@ -41,6 +41,11 @@ void doctor_check_programs(struct doctor *doctor);
 
 /* The settings on `line`, and how they go with Slurm's. */
 void doctor_check_settings(struct doctor *doctor);
+
+/* Whether `devices` and `ignore_devices` name anything on this host. PREFIX is "" or "PARTITION:".
+ * True if it has reported. */
+bool doctor_check_devices(struct doctor *doctor, const struct settings *settings,
+                          const char *prefix);
 
 /* Slurm's configuration, and the limit on locked memory. */
 void doctor_check_slurm(struct doctor *doctor);

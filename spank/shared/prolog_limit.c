@@ -58,8 +58,7 @@ uint32_t prolog_limit_ms(void)
 struct timetable prolog_timetable(int64_t start, const struct settings *settings,
                                   const struct policy *policy, uint32_t nodes, uint32_t limit_ms)
 {
-    /* The rest is for Slurm's own start, and for other plugins. */
-    const int64_t room = limit_ms ? limit_ms / 4 * 3 : UINT32_MAX;
+    const int64_t room = timetable_room_ms(limit_ms);
     const int64_t timeout_ms = deadline_earlier(timetable_timeout_ms(settings, nodes), room);
     const int64_t deep_ms = deadline_earlier(policy->deep ? PROBE_DEEP_MS : 0, room - timeout_ms);
     return timetable_make(start, (uint32_t)timeout_ms, (uint32_t)deep_ms);

@@ -150,6 +150,38 @@ found() {
     found "note mode-off" "mode=warn"
 }
 
+@test "the prolog's limit is found just where the plugin would cut the check" {
+    doctor_with 0 PrologEpilogTimeout=8 timeout=6
+    refute_contains "$output" prolog-timeout
+    doctor_with 1 PrologEpilogTimeout=39 timeout=30
+    found "warning prolog-timeout" "PrologEpilogTimeout=120"
+    doctor_with 1 PrologEpilogTimeout=320 timeout=300
+    found "warning prolog-timeout" "PrologEpilogTimeout=420"
+}
+
+@test "names of devices that are malformed, or match nothing, are found" {
+    doctor_on 2 optional fabric_check.so 'ignore_devices=a;b' devices=n3:mlx5_4
+    assert_contains "$output" "error setting: stack.conf:1: ignore_devices=a;b"
+    assert_contains "$output" "error setting: stack.conf:1: devices=n3:mlx5_4"
+    echo optional fabric_check.so devices=ib0 'ignore_devices=mlx5_1:1,mlx5_1:2' >stack.conf
+    run -1 lab on n1 fabric-check doctor --plugstack stack.conf
+    found "warning setting-devices: in devices, ib0 matches no" "this one has mlx5_0,"
+    found "note setting-devices: in ignore_devices, mlx5_1:2 matches no" "other nodes"
+    echo optional fabric_check.so 'devices=mlx5_[0,3]:[12],mlx5_[[:digit:]]' >stack.conf
+    run -0 lab on n1 fabric-check doctor --plugstack stack.conf
+    assert_equal "$output" ""
+}
+
+@test "scrontab and cloud nodes get a note" {
+    doctor_with 0 ScronParameters=enable mode=requeue
+    found "note scrontab" "next time"
+    mkdir -p bin
+    printf '#!/bin/sh\necho idle+cloud\n' >bin/sinfo
+    chmod 755 bin bin/sinfo
+    run -0 lab user env PATH="$PWD/bin:/usr/bin" "$LAB_COMMAND" doctor
+    found "note cloud-nodes" "when=opt-in"
+}
+
 @test "a low limit on locked memory is found where it is propagated, and in slurmd" {
     run -1 lab user prlimit --memlock=65536 fabric-check doctor
     found "warning memlock-submit" "PropagateResourceLimitsExcept=MEMLOCK"
