@@ -278,8 +278,9 @@ bool report_wants_colour(FILE *stream)
 {
     const char *no_colour = getenv("NO_COLOR");
     const char *terminal = getenv("TERM");
-    return isatty(fileno(stream)) && !(no_colour && *no_colour) &&
-           !(terminal && strcmp(terminal, "dumb") == 0);
+    /* mpirun gives its ranks a terminal, wherever its own output goes. */
+    return isatty(fileno(stream)) && !getenv("OMPI_COMM_WORLD_RANK") &&
+           !(no_colour && *no_colour) && !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
 void report_whole(struct buffer *out, const struct judgement *judgement, bool json, bool colour)

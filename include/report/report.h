@@ -41,7 +41,7 @@ void report_json(struct buffer *out, const struct judgement *judgement, bool bri
 /* Appends the BRIEF report with its "nodes" arrays put back. Returns -1 if it is not one. */
 int report_json_expand(struct buffer *out, const char *brief);
 
-/* Whether STREAM is a terminal, and NO_COLOR is not set. */
+/* Whether STREAM is a person's terminal, and NO_COLOR is not set. */
 bool report_wants_colour(FILE *stream);
 
 /* Appends the command's whole report. */

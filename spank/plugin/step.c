@@ -46,18 +46,20 @@ static bool is_news(const char *text)
     if (!text || !*text)
         return false;
     const char *second = strchr(text, '\n');
-    uint32_t hash = 0;
+    uint64_t hash = 0xcbf29ce484222325; /* FNV-1a */
     for (text = second && second[1] ? second : text; *text; text++)
-        hash = hash * 31 + (unsigned char)*text;
+        hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
+    /* Texts that share a mark take it in turns, so one may be told twice but none is lost. */
     char name[32];
-    snprintf(name, sizeof name, "told.%" PRIu32, hash % MAX_MARKS);
-    const struct path mark = job_path(step.directory.text, name);
-    if (access(mark.text, F_OK) == 0)
-        return false;
-    const int fd = open(mark.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    if (fd >= 0)
-        close(fd);
-    return true;
+    snprintf(name, sizeof name, "told.%" PRIu64, hash % MAX_MARKS);
+    const int fd =
+        open(job_path(step.directory.text, name).text, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    uint64_t marked = 0;
+    const bool told = read(fd, &marked, sizeof marked) == sizeof marked && marked == hash;
+    if (!told && lseek(fd, 0, SEEK_SET) == 0)
+        file_write_all(fd, &hash, sizeof hash);
+    close(fd);
+    return !told;
 }
 
 static bool is_tellers_step(void)

@@ -29,10 +29,13 @@ srun --mpi=pmix fabric-check run --json --set timeout=80 >srun.json
 echo "srun $?"
 mpirun fabric-check run --json --set timeout=80 >mpirun.json
 echo "mpirun $?"
+TERM=xterm mpirun fabric-check run --set timeout=80 >mpirun.txt
 END
     job=$(lab user sbatch --parsable -N7 --ntasks-per-node=2 --output=%j.out --error=%j.err script)
     wait_for_job "$job"
     assert_equal "$(xargs <"$job.out")" "srun 2 mpirun 2"
+    assert_contains "$(<mpirun.txt)" "fabric-check: error port-down: n3"
+    refute_contains "$(<mpirun.txt)" $'\e'
     local wanted='["fail",[{"id":"port-down","severity":"error","scope":"node","nodes":["n3"]}]]'
     assert_equal "$(findings prolog.json)" "$wanted"
     assert_equal "$(findings srun.json)" "$wanted"

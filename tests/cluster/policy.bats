@@ -113,6 +113,27 @@ teardown() { assert_no_harm; }
     assert_contains "$(<"$job.err")" "status 78"
 }
 
+@test "a step that asks is told that the pass is from the job's start" {
+    lab settings "$AMPLE"
+    job=$(lab user sbatch --parsable -N2 --exclude=n3 --error=%j.err --wrap='srun --fabric-check true')
+    wait_for_job "$job"
+    assert_contains "$(<"$job.err")" "passed: no fault among 2 nodes at its start"
+}
+
+@test "a step's warning is given although its mark is taken by another" {
+    lab settings "$AMPLE"
+    rm -f first go
+    job=$(lab user sbatch --parsable -N2 --exclude=n3 --error=%j.err --wrap='
+        NCCL_IB_HCA=mxl5_0 srun true; NCCL_IB_HCA=mxl5_0 srun true; touch first
+        until [ -e go ]; do sleep 0.1; done; NCCL_IB_HCA=mxl5_0 srun true')
+    eventually test -e first
+    assert_equal "$(count "$(<"$job.err")" "warning job-setting")" 1
+    lab on "$(job_field "$job" BatchHost)" sh -c "echo another | tee /run/fabric-check/*.$job/told.*"
+    touch go
+    wait_for_job "$job"
+    assert_equal "$(count "$(<"$job.err")" "warning job-setting")" 2
+}
+
 @test "a user's NCCL typo refuses at most the step, and drains nothing" {
     lab settings "$AMPLE" mode=requeue fail_on=warning max_drain=4
     job=$(lab user sbatch --parsable -N2 --exclude=n3 --error=%j.err \
