@@ -46,6 +46,15 @@ static const char *named_nodes(struct arena *arena, const struct judgement *judg
     return buffer_finish(&text, arena);
 }
 
+static const char *body_of(struct arena *arena, const struct judgement *judgement,
+                           struct report_style style, bool full)
+{
+    struct buffer text = {0};
+    style.full = full;
+    report_body(&text, judgement, style);
+    return buffer_finish(&text, arena);
+}
+
 static struct outcome shared_outcome(struct arena *arena, const struct check *check,
                                      const struct judgement *judgement, struct report_style style)
 {
@@ -58,11 +67,16 @@ static struct outcome shared_outcome(struct arena *arena, const struct check *ch
     outcome.findings = buffer_finish(&text, arena);
     report_tally(&text, judgement);
     outcome.tally = buffer_finish(&text, arena);
-    report_body(&text, judgement, style);
-    outcome.body = buffer_finish(&text, arena);
-    style.full = true;
-    report_body(&text, judgement, style);
-    outcome.full = buffer_finish(&text, arena);
+    outcome.body = body_of(arena, judgement, style, false);
+    outcome.full = body_of(arena, judgement, style, true);
+    /* Only the controller knows which is right, and the verdict does not wait for it. */
+    report_excluded(&text, judgement);
+    outcome.excluded = buffer_finish(&text, arena);
+    style.cannot_exclude = true;
+    if (*outcome.excluded) {
+        outcome.bound_body = body_of(arena, judgement, style, false);
+        outcome.bound_full = body_of(arena, judgement, style, true);
+    }
     report_json(&text, judgement, true);
     outcome.report = buffer_finish(&text, arena);
     classes_write(&text, check, judgement);

@@ -102,3 +102,13 @@ int job_find_peers(struct job *job, struct error *error)
     }
     return error_set(error, "the job's node list \"%.200s\" lacks this node", job->env.nodelist);
 }
+
+bool job_in_later_component(const struct job *job)
+{
+    return job->env.het_job_id && job->env.het_job_id != job->env.job_id;
+}
+
+bool job_may_have_past(const struct job *job)
+{
+    return job->env.restarts && job->policy.mode == MODE_REQUEUE;
+}

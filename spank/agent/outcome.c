@@ -48,6 +48,9 @@ void outcome_write(struct buffer *out, const struct outcome *outcome)
     wire_put_text(out, outcome->tally);
     wire_put_text(out, outcome->body);
     wire_put_text(out, outcome->full);
+    wire_put_text(out, outcome->excluded);
+    wire_put_text(out, outcome->bound_body);
+    wire_put_text(out, outcome->bound_full);
     wire_put_text(out, outcome->report);
     wire_put_bytes(out, outcome->classes);
     wire_put_text(out, outcome->advice);
@@ -121,6 +124,9 @@ void outcome_read(struct wire *in, struct arena *arena, uint32_t size, struct ou
     outcome->tally = read_line(in, arena);
     outcome->body = read_lines(in, arena, "fabric-check:");
     outcome->full = read_lines(in, arena, "fabric-check:");
+    outcome->excluded = read_line(in, arena);
+    outcome->bound_body = read_lines(in, arena, "fabric-check:");
+    outcome->bound_full = read_lines(in, arena, "fabric-check:");
     outcome->report = read_text(in, arena);
     outcome->classes = bytes_copy(arena, wire_bytes(in));
     outcome->advice = read_lines(in, arena, "");

@@ -5,33 +5,39 @@
 #include "util/intern.h"
 #include "util/nodelist.h"
 
-/* The job's exclusions, with the blamed nodes added. */
-static const char *exclusions(const struct job *job, const struct grounds *grounds,
-                              const struct job_state *state)
+static const char *blamed_nodes(const struct job *job, const struct grounds *grounds)
 {
     const char **names = ARENA_NEW(job->arena, const char *, grounds->blame_count);
     for (uint32_t i = 0; i < grounds->blame_count; i++)
         names[i] = job->names[grounds->blames[i].rank];
     struct buffer list = {0};
-    buffer_printf(&list, "%s%s", state->excluded,
-                  *state->excluded && grounds->blame_count ? "," : "");
     nodelist_write(&list, names, grounds->blame_count, 0);
     return buffer_finish(&list, job->arena);
 }
 
-static bool requires_blamed(const struct job *job, const struct grounds *grounds,
-                            const struct job_state *state)
+/* The job's exclusions, with NODES added. */
+static const char *exclusions(struct arena *arena, const struct job_state *state, const char *nodes)
 {
-    struct intern required = {.arena = job->arena};
+    return arena_printf(arena, "%s%s%s", state->excluded, *state->excluded && *nodes ? "," : "",
+                        nodes);
+}
+
+static bool requires_any(struct arena *arena, const struct job_state *state, const char *nodes)
+{
+    struct intern required = {.arena = arena};
     const char **names = NULL;
-    for (int32_t left = nodelist_expand(job->arena, state->required, &names); left-- > 0;)
+    for (int32_t left = nodelist_expand(arena, state->required, &names); left-- > 0;)
         intern_add(&required, names[left], strlen(names[left]));
-    for (uint32_t i = 0; i < grounds->blame_count; i++) {
-        const char *name = job->names[grounds->blames[i].rank];
-        if (intern_find(&required, name, strlen(name)) != INTERN_NONE)
+    for (int32_t left = nodelist_expand(arena, nodes, &names); left-- > 0;)
+        if (intern_find(&required, names[left], strlen(names[left])) != INTERN_NONE)
             return true;
-    }
     return false;
+}
+
+bool requeue_could_avoid(struct arena *arena, const struct job_state *state, const char *nodes)
+{
+    return !requires_any(arena, state, nodes) &&
+           controller_could_run_without(state, exclusions(arena, state, nodes));
 }
 
 bool requeue_job(const struct job *job, const struct grounds *grounds,
@@ -40,11 +46,12 @@ bool requeue_job(const struct job *job, const struct grounds *grounds,
 {
     /* A node that is checked alone may get its prolog when the script has long been running. */
     const bool unstarted = !job->alone || strcmp(state->batch_host, job->env.node) == 0;
-    const char *excluded = exclusions(job, grounds, state);
+    const char *blamed = blamed_nodes(job, grounds);
+    const char *excluded = exclusions(job->arena, state, blamed);
     struct job_facts facts = {.batch = state->batch && unstarted,
                               .requeueable = state->requeueable,
                               .heterogeneous = job->env.het_job_id != 0,
-                              .needs_blamed_node = requires_blamed(job, grounds, state),
+                              .needs_blamed_node = requires_any(job->arena, state, blamed),
                               .enough_nodes_left = true,
                               .tries = earlier->tries,
                               .waits = earlier->waits};

@@ -80,6 +80,19 @@ the script ran"
     assert_contains "$output" "is refused"
 }
 
+@test "--exclude is advised only to a job that could follow it" {
+    lab settings "$AMPLE"
+    break_ports down n2
+    finished_batch -N3
+    assert_contains "$output" "--exclude=n2"
+    for options in "-N3 --nodelist=n2" -N6 "-N3 --partition=small" "-N3 --exclude=n[4-6]"; do
+        # shellcheck disable=SC2086 # several words
+        run -0 lab user srun $options true
+        assert_contains "$output" "port-down: n2"
+        refute_contains "$output" --exclude
+    done
+}
+
 @test "a job runs out of tries" {
     lab settings mode=requeue max_requeue=1 "$AMPLE"
     break_ports down n2 n4

@@ -68,6 +68,8 @@ static void require_safe(const struct outcome *outcome)
     require_plain(outcome->tally, false);
     require_plain(outcome->body, true);
     require_plain(outcome->full, true);
+    require_plain(outcome->bound_body, true);
+    require_plain(outcome->bound_full, true);
     require(outcome->verdict <= VERDICT_UNKNOWN && outcome->report && outcome->fingerprint);
     for (uint32_t i = 0; i < outcome->grounds.blame_count; i++) {
         const struct blame *blame = &outcome->grounds.blames[i];

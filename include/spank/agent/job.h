@@ -31,4 +31,10 @@ void job_read(struct job *job, struct arena *arena, int64_t start, uint32_t limi
 /* Finds the other nodes, and learns from slurm.conf whether they can be asked. */
 int job_find_peers(struct job *job, struct error *error);
 
+/* Of a heterogeneous job. */
+bool job_in_later_component(const struct job *job);
+
+/* Whether fabric-check may have requeued it before. */
+bool job_may_have_past(const struct job *job);
+
 #endif

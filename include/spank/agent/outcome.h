@@ -11,12 +11,14 @@ struct outcome {
     bool refuse; /* by the lead's policy, which is the job's */
     bool may_hang;
     bool fabric;
-    const char *findings;    /* ids of warnings and errors, with commas */
-    const char *named;       /* the nodes that those name, as a short hostlist */
-    const char *tally;       /* the end of the first line */
-    const char *body, *full; /* what follows it, usually and when asked */
-    const char *report;      /* JSON */
-    struct bytes classes;    /* for judging steps */
+    const char *findings;                /* ids of warnings and errors, with commas */
+    const char *named;                   /* the nodes that those name, as a short hostlist */
+    const char *tally;                   /* the end of the first line */
+    const char *body, *full;             /* what follows it, usually and when asked */
+    const char *excluded;                /* the nodes that those advise to exclude, or "" */
+    const char *bound_body, *bound_full; /* the same for a job that cannot do without them */
+    const char *report;                  /* JSON */
+    struct bytes classes;                /* for judging steps */
 
     /* These differ from node to node. */
     const char *advice; /* lines of NAME=VALUE */

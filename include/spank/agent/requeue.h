@@ -12,4 +12,7 @@ bool requeue_job(const struct job *job, const struct grounds *grounds,
                  const struct job_state *state, const struct earlier_attempts *earlier,
                  struct job_record *record, const char **why_not);
 
+/* Whether the job could run again without any of the hostlist NODES. It may ask the controller. */
+bool requeue_could_avoid(struct arena *arena, const struct job_state *state, const char *nodes);
+
 #endif

@@ -1,0 +1,18 @@
+/* What a decision asks of the controller. Each call blocks for as long as that is away. */
+#ifndef FABRIC_CHECK_SPANK_AGENT_CONSULT_H
+#define FABRIC_CHECK_SPANK_AGENT_CONSULT_H
+
+#include "spank/agent/decision.h"
+
+/* Records, tells, and drains, requeues or cancels. A healthy job needs no RPC. */
+void consult_as_lead(struct decision *decision);
+
+/* The lead was not heard. The second node keeps the record in its place; the others give it time,
+ * and act only to make their own refusal the job's. Nothing is drained or requeued, since the lead
+ * may have passed the job while this node was late. */
+void consult_as_deputy(struct decision *decision);
+
+/* This node cannot write its refusal: cancels the job if its script would run here. */
+void consult_for_script(struct decision *decision);
+
+#endif
