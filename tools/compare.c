@@ -34,7 +34,7 @@ static int compare(struct arena *arena, const struct options *options)
                                       .environment = options->environment,
                                       .part = JUDGE_ALL,
                                       .now = time(NULL)};
-    return report_print(judge_and_advise(arena, &input), options->json);
+    return report_print(judge_and_advise(arena, &input), options->json, false);
 }
 
 int command_compare(int argc, char **argv)

@@ -116,7 +116,7 @@ static int lead(struct check *check, bool json)
     put_report(&announcement, judgement, true);
     check_announce(check, buffer_bytes(&announcement));
     buffer_free(&announcement);
-    return report_print(judgement, json);
+    return report_print(judgement, json, true);
 }
 
 /* The report comes from the other host, and is no more trusted than the rest of what it sends. */

@@ -95,7 +95,7 @@ static int lead(struct check *check, const struct check_plan *plan, const struct
     if (launcher->broken)
         return complain("%s", launcher->error.text);
     /* Before the others may end, since mpirun stops everybody at the first status but 0. */
-    const uint8_t status = (uint8_t)report_print(judgement, run->options.json);
+    const uint8_t status = (uint8_t)report_print(judgement, run->options.json, true);
     fflush(stdout);
     check_announce(check, (struct bytes){&status, 1});
     if (run->keeps_records && plan->settings->metrics_dir)

@@ -240,12 +240,12 @@ static void port_no_sm(struct judging *j)
                 continue;
             const struct rank_set peers = sound_peers(j, &active, view);
             faults_add(j, &faults, node->rank,
-                       (struct fault){view->hca->name,
-                                      view->port->state == PORT_INIT ? "INIT" : "ARMED",
-                                      view->role == ROLE_FABRIC ? SEVERITY_ERROR : SEVERITY_NOTE,
-                                      .port = view, .peers = peers,
-                                      .wording = peers.count ? HAS_NO_SM "; it is active on {peers}"
-                                                             : HAS_NO_SM});
+                       (struct fault){
+                           view->hca->name, view->port->state == PORT_INIT ? "INIT" : "ARMED",
+                           view->role == ROLE_FABRIC ? SEVERITY_ERROR : SEVERITY_NOTE, .port = view,
+                           .peers = peers,
+                           .wording = peers.count ? HAS_NO_SM "; {it is|they are} active on {peers}"
+                                                  : HAS_NO_SM});
         }
     }
     faults_report(j, FINDING_PORT_NO_SM, &faults);
@@ -298,14 +298,15 @@ static void find_slow(struct judging *j, struct faults *faults)
             if (!is_slow(j, view))
                 continue;
             faults_add(j, faults, node->rank,
-                       (struct fault){
-                           view->hca->name, rate_of(j, view),
-                           slow_severity(j, view, sound_peers(j, &fast, view)),
-                           is_slow_for_its_kind(&seen, node, view) ? SCOPE_NODE : SCOPE_PLACEMENT,
-                           view,
-                           "{nodes} {subjects} {is|are} at {value}; it is at {usual} on {peers}",
-                           TEXT(j, "%g Gb/s", j->survey->slots[view->slot].gbps),
-                           .peers = sound_peers(j, &fast, view)});
+                       (struct fault){view->hca->name, rate_of(j, view),
+                                      slow_severity(j, view, sound_peers(j, &fast, view)),
+                                      is_slow_for_its_kind(&seen, node, view) ? SCOPE_NODE
+                                                                              : SCOPE_PLACEMENT,
+                                      view,
+                                      "{nodes} {subjects} {is|are} at {value}; {it is|they are} at "
+                                      "{usual} on {peers}",
+                                      TEXT(j, "%g Gb/s", j->survey->slots[view->slot].gbps),
+                                      .peers = sound_peers(j, &fast, view)});
         }
     }
 }

@@ -122,7 +122,7 @@ static void write_run(const struct page *page, uint32_t first, uint32_t end)
     struct buffer remedy = {0};
     const bool offer = !page->style.refused && !page->style.worked_around;
     report_remedy(&remedy, user_remedy(page, &findings[first]),
-                  offer ? findings[first].workaround : NULL, page->style.in_job);
+                  offer ? findings[first].workaround : NULL, !page->style.no_plugin);
     write_detail(page, "you:", remedy.size ? buffer_text(&remedy) : NULL);
     buffer_free(&remedy);
     write_detail(page, "admin:", findings[first].admin);
@@ -283,7 +283,8 @@ bool report_wants_colour(FILE *stream)
            !(no_colour && *no_colour) && !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
-void report_whole(struct buffer *out, const struct judgement *judgement, bool json, bool colour)
+static void write_whole(struct buffer *out, const struct judgement *judgement, bool json,
+                        struct report_style style)
 {
     if (json) {
         report_json(out, judgement, false);
@@ -291,13 +292,21 @@ void report_whole(struct buffer *out, const struct judgement *judgement, bool js
         return;
     }
     report_headline(out, judgement, (struct headline){0});
-    report_body(out, judgement, (struct report_style){.full = true, .colour = colour});
+    report_body(out, judgement, style);
 }
 
-int report_print(const struct judgement *judgement, bool json)
+void report_whole(struct buffer *out, const struct judgement *judgement, bool json, bool colour)
+{
+    write_whole(out, judgement, json,
+                (struct report_style){.full = true, .colour = colour, .no_plugin = true});
+}
+
+int report_print(const struct judgement *judgement, bool json, bool no_plugin)
 {
     struct buffer out = {0};
-    report_whole(&out, judgement, json, report_wants_colour(stdout));
+    write_whole(&out, judgement, json,
+                (struct report_style){
+                    .full = true, .colour = report_wants_colour(stdout), .no_plugin = no_plugin});
     fputs(buffer_text(&out), stdout);
     buffer_free(&out);
     return (int)judgement->verdict;

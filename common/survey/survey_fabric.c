@@ -258,7 +258,8 @@ static bool names_a_card(const struct survey *survey, const char *devices)
 }
 
 /* By slot, the working ports that the job asks for, if none is on the fabric that was chosen; else
- * NULL. A name that takes in rails, as "mlx5" does, does not make rails of all that it matches. */
+ * NULL. A name that takes in rails, as "mlx5" does, does not make rails of all that it matches;
+ * and a front-end port chosen over the rails is a slip, for job-setting to tell. */
 static const bool *selected_elsewhere(struct arena *scratch, const struct survey *survey,
                                       const struct survey_input *input)
 {
@@ -270,10 +271,11 @@ static const bool *selected_elsewhere(struct arena *scratch, const struct survey
                 continue;
             if (view->role == ROLE_FABRIC)
                 return NULL;
-            if (view->working && !selected)
+            if (!view->working || (survey->fabric && !view->candidate))
+                continue;
+            if (!selected)
                 selected = ARENA_NEW(scratch, bool, survey->slot_count);
-            if (view->working)
-                selected[view->slot] = true;
+            selected[view->slot] = true;
         }
     }
     return selected;

@@ -22,7 +22,8 @@ struct report_style {
     bool colour;  /* see report_wants_colour() */
     bool in_job;  /* it is for a Slurm job, whose JSON is at $FABRIC_CHECK_REPORT, not for --json */
     bool refused; /* the job will not run, and no advice changes that */
-    bool worked_around;  /* the job has --fabric-check=workaround already */
+    bool worked_around; /* the job has --fabric-check=workaround already */
+    bool no_plugin; /* the site may not have it, and then there is no --fabric-check to advise */
     bool cannot_exclude; /* it requires one of report_excluded(), or could not run without them */
 };
 
@@ -48,6 +49,6 @@ bool report_wants_colour(FILE *stream);
 void report_whole(struct buffer *out, const struct judgement *judgement, bool json, bool colour);
 
 /* Prints that on standard output, and returns its exit status. */
-int report_print(const struct judgement *judgement, bool json);
+int report_print(const struct judgement *judgement, bool json, bool no_plugin);
 
 #endif
