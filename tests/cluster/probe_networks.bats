@@ -40,3 +40,16 @@ block() {
     assert_equal "$(faults)" "error node route-missing n2"
     assert_contains "$(not_tested)" "TCP on 3 paths (no route)"
 }
+
+@test "RDMA goes in the job's traffic class, and across rails only for NCCL" {
+    lab_start healthy-routed-roce "$AMPLE"
+    lab rails apart
+    lab port n2 mlx5_0 drop_class=106
+    check_job 3
+    assert_equal "$(faults)" ""
+    NCCL_IB_HCA=mlx5 check_job 3
+    assert_equal "$(faults)" "warning job rails-apart n[1-2]"
+    NCCL_CROSS_NIC=0 NCCL_IB_TC=106 check_job 3
+    assert_equal "$(faults)" "error placement rdma-unreachable n2"
+    assert_contains "$(messages)" "in traffic class 106 (NCCL_IB_TC) gets no answer, though class 0 works"
+}
