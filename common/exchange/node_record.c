@@ -1,5 +1,6 @@
 #include "exchange/node_record.h"
 
+#include <endian.h>
 #include <string.h>
 
 #include "fingerprint/pack.h"
@@ -24,23 +25,32 @@ struct node_record node_record_of(struct arena *arena, uint32_t rank,
     return record;
 }
 
-static bool same_at(struct bytes now, struct bytes before, size_t at)
+/* The first place from AT on where the two differ, or BEFORE ends; NOW's size if there is none. */
+static size_t next_difference(struct bytes now, struct bytes before, size_t at)
 {
-    return at < before.size && now.data[at] == before.data[at];
+    const size_t common = now.size < before.size ? now.size : before.size;
+    for (uint64_t a = 0, b = 0; at + sizeof a <= common; at += sizeof a) {
+        memcpy(&a, now.data + at, sizeof a);
+        memcpy(&b, before.data + at, sizeof b);
+        if (a != b)
+            return at + (size_t)__builtin_ctzll(le64toh(a ^ b)) / 8;
+    }
+    while (at < common && now.data[at] == before.data[at])
+        at++;
+    return at;
 }
 
 /* The size, then pairs of a length to keep and bytes to replace, until the size is reached. */
 static void write_difference(struct buffer *out, struct bytes now, struct bytes before)
 {
     wire_put_number(out, now.size);
-    for (size_t done = 0; done < now.size;) {
-        size_t start = done;
-        while (start < now.size && same_at(now, before, start))
-            start++;
+    for (size_t done = 0, next = next_difference(now, before, 0); done < now.size;) {
+        const size_t start = next;
         size_t end = start;
-        for (size_t at = start; at < now.size && at - end < SHORTEST_GAP; at++)
-            if (!same_at(now, before, at))
-                end = at + 1;
+        while (next < now.size && next - end < SHORTEST_GAP) {
+            end = next + 1;
+            next = next_difference(now, before, end);
+        }
         wire_put_number(out, start - done);
         wire_put_bytes(out, (struct bytes){now.data + start, end - start});
         done = end;

@@ -63,22 +63,35 @@ void draft_add(struct draft *draft, const struct found_endpoint *endpoint, const
     add_to_segment(draft, &twin, key * 2 + 1);
 }
 
+/* One role at a time, so that the table stays small. An address is in one subnet, and so one role.
+ */
 static void mark_duplicates(const struct sorting *sorting)
 {
-    struct arena scratch = {0};
-    struct intern identities = {.arena = &scratch};
-    uint32_t *firsts = ARENA_NEW(&scratch, uint32_t, sorting->endpoint_count); /* by identity */
+    /* Chains of endpoints' numbers plus one, by role; the first is for those that have none. */
+    uint32_t *heads = ARENA_NEW(sorting->scratch, uint32_t, sorting->mesh_count + 1);
+    uint32_t *next = ARENA_NEW(sorting->scratch, uint32_t, sorting->endpoint_count);
     for (uint32_t i = 0; i < sorting->endpoint_count; i++) {
-        struct draft_endpoint *endpoint = &sorting->endpoints[i];
-        const uint32_t known = identities.count;
-        const uint32_t number =
-            intern_add(&identities, &endpoint->identity, sizeof endpoint->identity);
-        if (number == known)
-            firsts[number] = i;
-        else
-            endpoint->duplicate = sorting->endpoints[firsts[number]].duplicate = true;
+        uint32_t *head =
+            &heads[(uint32_t)(sorting->segments[sorting->endpoints[i].segment].mesh + 1)];
+        next[i] = *head;
+        *head = i + 1;
     }
-    arena_free(&scratch);
+    for (uint32_t role = 0; role <= sorting->mesh_count; role++) {
+        struct arena scratch = {0};
+        struct intern identities = {.arena = &scratch};
+        struct draft_endpoint **firsts = NULL; /* by identity */
+        for (uint32_t at = heads[role]; at; at = next[at - 1]) {
+            struct draft_endpoint *endpoint = &sorting->endpoints[at - 1];
+            uint32_t known = identities.count;
+            const uint32_t number =
+                intern_add(&identities, &endpoint->identity, sizeof endpoint->identity);
+            if (number == known)
+                *ARENA_APPEND(&scratch, firsts, known) = endpoint;
+            else
+                endpoint->duplicate = firsts[number]->duplicate = true;
+        }
+        arena_free(&scratch);
+    }
 }
 
 /* Two subnets that one node is in are two meshes, whatever they are called elsewhere. */

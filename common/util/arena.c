@@ -35,7 +35,7 @@ static size_t next_block_size(const struct arena *arena, size_t need)
     if (usual > LARGEST_BLOCK)
         usual = LARGEST_BLOCK;
 #endif
-    return need > usual ? need : usual;
+    return need > usual || need > LARGEST_BLOCK / 8 ? need : usual;
 }
 
 void *arena_alloc(struct arena *arena, size_t count, size_t size)
@@ -49,8 +49,12 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
     if (!block || block->size - block->used < need) {
         const size_t room = next_block_size(arena, need);
         block = must_have(malloc(sizeof *block + room));
-        *block = (struct arena_block){.next = arena->blocks, .size = room};
-        arena->blocks = block;
+        /* A large array gets a block of its own, and what is left of the current one stays in use.
+         */
+        struct arena_block **place =
+            room == need && arena->blocks ? &arena->blocks->next : &arena->blocks;
+        *block = (struct arena_block){.next = *place, .size = room};
+        *place = block;
     }
     void *memory = block->data + block->used;
     block->used += need;

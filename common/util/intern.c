@@ -1,11 +1,29 @@
 #include "util/intern.h"
 
+#include <string.h>
+
+/* Eight bytes at a time, where bytes_hash() takes one. */
+static uint64_t hash_of(struct bytes key)
+{
+    uint64_t hash = key.size;
+    for (size_t at = 0; at < key.size; at += sizeof hash) {
+        uint64_t word = 0;
+        if (key.size - at >= sizeof word)
+            memcpy(&word, key.data + at, sizeof word);
+        else
+            for (size_t i = at; i < key.size; i++)
+                word = word << 8 | key.data[i];
+        hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+        hash ^= hash >> 32;
+    }
+    return hash * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+}
+
 /* The slot that holds KEY's number plus one, or the empty one where it belongs. */
 static uint32_t *slot_for(const struct intern *table, struct bytes key)
 {
-    const uint64_t hash = bytes_hash(key);
     const uint32_t mask = table->slot_count - 1;
-    uint32_t at = (uint32_t)(hash ^ hash >> 32) & mask;
+    uint32_t at = (uint32_t)hash_of(key) & mask;
     while (table->slots[at] && !bytes_equal(table->keys[table->slots[at] - 1], key))
         at = (at + 1) & mask;
     return &table->slots[at];

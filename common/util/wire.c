@@ -4,6 +4,12 @@
 
 void wire_put_number(struct buffer *out, uint64_t number)
 {
+    /* Most are one byte, and fit. This is the hottest path of a large job's lead. */
+    if (number < 0x80 && out->size + 1 < out->capacity) {
+        out->data[out->size++] = (char)number;
+        out->data[out->size] = '\0';
+        return;
+    }
     uint8_t bytes[10];
     size_t size = 0;
     for (; number >= 0x80; number >>= 7)
