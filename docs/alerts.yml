@@ -7,7 +7,7 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: "{{ $labels.node }} has {{ $labels.id }}"
+          summary: "{{ $labels.node }} has {{ $labels.id }} {{ $labels.device }}"
           description: "See `fabric-check explain {{ $labels.id }}`."
 
       - alert: FabricLinkFlapping

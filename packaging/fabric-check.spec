@@ -42,7 +42,7 @@ test -x configure || ./autogen.sh
 %make_install
 
 %files
-%doc *.md docs/*.md
+%doc *.md docs/*.md docs/alerts.yml docs/dashboard.json
 %{_bindir}/fabric-check
 %{_libexecdir}/fabric-check-agent
 %{_datadir}/bash-completion/completions/fabric-check

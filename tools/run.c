@@ -67,11 +67,17 @@ static void keep_metrics(const struct check_plan *plan, const struct judgement *
                                    .fingerprint = judgement->members[0].fingerprint,
                                    .verdict = judgement->verdict,
                                    .duration_us = now_us() - plan->timetable.start * 1000};
-    for (uint32_t i = judgement->finding_count; i-- > 0;)
-        sample.findings[judgement->findings[i].id] = judgement->findings[i].severity;
+    struct buffer findings = {0};
+    for (uint32_t i = 0; i < judgement->finding_count; i++) {
+        const struct finding *finding = &judgement->findings[i];
+        metrics_put_finding(&findings, finding->id, finding->severity, finding->subjects,
+                            finding->subject_count);
+    }
+    sample.findings = buffer_bytes(&findings);
     struct error error;
     if (metrics_record(plan->settings->metrics_dir, &sample, plan->timetable.end, &error) < 0)
         complain("%s", error.text);
+    buffer_free(&findings);
 }
 
 static void keep_record(const struct check_plan *plan, const struct judgement *judgement)

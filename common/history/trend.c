@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "history/history.h"
 #include "history/record.h"
 
 enum {
@@ -29,6 +30,11 @@ static bool restart(struct trend *trend, struct counters counters, int64_t now)
     return true;
 }
 
+bool history_many_errors(int64_t errors, int64_t seconds)
+{
+    return errors >= LEAST_ERRORS && errors > SOUND_ERRORS_AN_HOUR * seconds / HOUR;
+}
+
 static bool follow(struct trend *trend, struct counters counters, int64_t now)
 {
     const int64_t downs = counters.downs - trend->base.downs;
@@ -36,9 +42,7 @@ static bool follow(struct trend *trend, struct counters counters, int64_t now)
     if (downs < 0 || errors < 0)
         return restart(trend, counters, now);
 
-    const bool many_errors =
-        errors >= LEAST_ERRORS && errors * HOUR > SOUND_ERRORS_AN_HOUR * (now - trend->base_time);
-    if (downs == 0 && !many_errors) {
+    if (downs == 0 && !history_many_errors(errors, now - trend->base_time)) {
         if (trend->rises && now - trend->last_rise >= QUIET_SECONDS)
             return restart(trend, counters, now);
         /* Errors that trickled in are put behind us, or they would dilute a later burst. */

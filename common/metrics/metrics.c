@@ -8,7 +8,9 @@
 
 #include "util/buffer.h"
 #include "util/file.h"
+#include "util/intern.h"
 #include "util/turn.h"
+#include "util/wire.h"
 
 enum { VERDICTS = VERDICT_UNKNOWN + 1, LARGEST_FILE = 1 << 20 };
 
@@ -72,14 +74,39 @@ static void write_checks(struct page *page, const struct metrics_check *check, c
     sample(page, "", (double)check->duration_us / 1e6);
     family(page, "last_timestamp_seconds", "gauge", "When the last check ended.");
     sample(page, "", (double)time(NULL));
+}
 
+void metrics_put_finding(struct buffer *findings, enum finding_id id, enum severity severity,
+                         const char *const *subjects, uint32_t count)
+{
+    for (uint32_t i = 0; i < (count ? count : 1); i++) {
+        wire_put_text(findings, catalog[id].id);
+        wire_put_number(findings, severity);
+        wire_put_text(findings, count ? subjects[i] : NULL);
+    }
+}
+
+/* A card's two ports may have one finding each, and Prometheus takes no series twice. */
+static void write_findings(struct page *page, struct bytes findings)
+{
     family(page, "finding", "gauge", "1 for each finding of the last check that names this node.");
-    for (size_t id = 0; id < FINDING_COUNT; id++)
-        if (check->findings[id] != SEVERITY_NONE)
+    struct intern written = {.arena = &page->arena};
+    for (struct wire in = {.rest = findings}; in.rest.size && !in.failed;) {
+        const char *name = wire_text(&in, &page->arena);
+        const enum severity severity = wire_u32(&in, SEVERITY_ERROR);
+        const char *subject = wire_text(&in, &page->arena);
+        enum finding_id id = 0;
+        if (in.failed || !name || !catalog_find(name, &id))
+            continue;
+        const char *device = subject ? label(page, "device", subject) : "";
+        const char *key = arena_printf(&page->arena, "%s %s", name, device);
+        const uint32_t earlier = written.count;
+        if (intern_add(&written, key, strlen(key)) == earlier)
             sample(page,
-                   arena_printf(&page->arena, "id=\"%s\",severity=\"%s\"", catalog[id].id,
-                                severity_name(check->findings[id])),
+                   arena_printf(&page->arena, "id=\"%s\",severity=\"%s\"%s%s", name,
+                                severity_name(severity), subject ? "," : "", device),
                    1);
+    }
 }
 
 /* Each gives a negative number for unknown. */
@@ -155,6 +182,7 @@ int metrics_record(const char *directory, const struct metrics_check *check, int
         char *old = file_read(path, LARGEST_FILE, NULL, NULL);
         write_checks(&page, check, old);
         free(old);
+        write_findings(&page, check->findings);
         if (check->fingerprint)
             write_devices(&page, check->fingerprint);
         status = file_replace(path, page.text.data, page.text.size, 0644, false, error);

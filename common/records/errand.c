@@ -45,6 +45,7 @@ bool errand_start(const char *step, const char *subject, int64_t wait)
     if (fork() != 0)
         _exit(0);
 
+    process_leave_slurmd();
     /* A signal that kills does end a wait for NFS or Lustre. */
     sigset_t none;
     sigemptyset(&none);

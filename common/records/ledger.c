@@ -178,6 +178,7 @@ static struct ledger_fault *standing_fault(struct ledger *ledger, uint32_t numbe
     fault->spell_count += fault->spell_count < LEDGER_SPELLS;
     *fault->spells = (struct spell){.first = time};
     fault->job_count = 0;
+    fault->severity = SEVERITY_NONE;
     choose_proof(fault);
     node->standing++;
     return fault;
@@ -190,11 +191,14 @@ static void see_fault(struct ledger *ledger, struct ledger_fault *fault,
     if (fault->seen_in == ledger->records)
         return;
     fault->seen_in = ledger->records;
-    fault->severity = finding->severity;
-    fault->scope = finding->scope;
     fault->spells->last = record->head.time_ms;
-    buffer_clear(&fault->message);
-    buffer_puts(&fault->message, finding->message);
+    /* By itself a node may take for a warning what its peers have shown to be an error. */
+    if (finding->severity >= fault->severity || record->tested & TESTED_PEERS) {
+        fault->severity = finding->severity;
+        fault->scope = finding->scope;
+        buffer_clear(&fault->message);
+        buffer_puts(&fault->message, finding->message);
+    }
     if (record->head.job && record->head.job != ledger_job(fault, 0))
         fault->jobs[fault->job_count++ % LEDGER_JOBS] = record->head.job;
 

@@ -20,6 +20,9 @@ int history_update(struct arena *arena, const char *state_dir, struct fingerprin
 int history_update_at(struct arena *arena, const char *state_dir, struct fingerprint *node,
                       int64_t now, int64_t deadline, struct error *error);
 
+/* Whether a link with ERRORS in SECONDS has more than a sound one would. */
+bool history_many_errors(int64_t errors, int64_t seconds);
+
 struct history {
     const char *path;
     int64_t since;                /* when the record was begun; UNKNOWN if there is none */

@@ -4,15 +4,21 @@
 
 #include "fingerprint/fingerprint.h"
 #include "site/catalog.h"
+#include "util/buffer.h"
 #include "util/errbuf.h"
 
 struct metrics_check {
     const char *node;
     const struct fingerprint *fingerprint; /* NULL if none was taken */
     enum verdict verdict;
-    enum severity findings[FINDING_COUNT]; /* of those that name this node; else SEVERITY_NONE */
+    struct bytes findings; /* those that name this node, the gravest first: see below */
     int64_t duration_us;
 };
+
+/* Appends a finding about COUNT devices or interfaces, or about the node if there are none. It goes
+ * by name, so that it can travel between builds whose catalogs differ. */
+void metrics_put_finding(struct buffer *findings, enum finding_id id, enum severity severity,
+                         const char *const *subjects, uint32_t count);
 
 /* Counts one more check and replaces the node's file. Safe with many callers at once, and waits for
  * them only until DEADLINE. */

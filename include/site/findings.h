@@ -446,6 +446,13 @@ FINDING(LINK_FLAPPING, "link-flapping", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_M
     .effect = "the job may stall or abort when the link next drops",
     .admin = "reseat or replace the cable (perfquery and mlxlink show the errors)")
 
+FINDING(LINK_LOST, "link-lost", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_MEASURED,
+    .summary = "a link went down while the job ran",
+    .when = "When a step or the job ends, a port that worked at its start is down, has been down, "
+            "or has had many errors. It refuses and drains nothing.",
+    .effect = "a job that used this link may have stalled, hung or aborted",
+    .admin = "reseat or replace the cable, and read the switch's log (perfquery, mlxlink)")
+
 FINDING(CHANGED, "changed", SEVERITY_NOTE, SCOPE_NODE, EVIDENCE_HISTORY,
     .traits = ONLY_SLOWS,
     .summary = "a node is not as it was",

@@ -1,5 +1,6 @@
 #include "spank/agent/announcement.h"
 
+#include "metrics/metrics.h"
 #include "report/report.h"
 #include "spank/agent/classes.h"
 #include "util/nodelist.h"
@@ -97,12 +98,17 @@ void announcement_write(struct buffer *out, const struct check *check,
     outcome_write(out, &outcome);
     arena_free(&scratch);
 
+    struct buffer named = {0};
     wire_put_number(out, judgement->finding_count);
     for (uint32_t i = 0; i < judgement->finding_count; i++) {
         const struct finding *finding = &judgement->findings[i];
-        outcome_write_finding(out, finding->id, finding->severity);
+        buffer_clear(&named);
+        metrics_put_finding(&named, finding->id, finding->severity, finding->subjects,
+                            finding->subject_count);
+        wire_put_bytes(out, buffer_bytes(&named));
         write_ranks(out, finding->ranks, finding->rank_count);
     }
+    buffer_free(&named);
     wire_put_number(out, judgement->advice_count);
     for (uint32_t i = 0; i < judgement->advice_count; i++) {
         const struct advice *advice = &judgement->advice[i];
@@ -118,14 +124,15 @@ bool announcement_read(struct arena *arena, struct bytes announcement, uint32_t 
 {
     struct wire in = {.rest = announcement};
     outcome_read(&in, arena, size, outcome);
-    for (uint32_t left = wire_count(&in); left > 0; left--) {
-        const char *name = wire_text(&in, arena);
-        const enum severity severity = wire_u32(&in, SEVERITY_ERROR);
-        if (read_whether_among(&in, rank) && name)
-            outcome_add_finding(outcome, name, severity);
-    }
-
     struct buffer text = {0};
+    for (uint32_t left = wire_count(&in); left > 0; left--) {
+        const struct bytes finding = wire_bytes(&in);
+        if (read_whether_among(&in, rank))
+            buffer_append(&text, finding.data, finding.size);
+    }
+    outcome->own_findings = bytes_copy(arena, buffer_bytes(&text));
+    buffer_clear(&text);
+
     for (uint32_t left = wire_count(&in); left > 0; left--) {
         const char *variable = wire_text(&in, arena);
         const char *value = wire_text(&in, arena);

@@ -45,8 +45,7 @@ static void record_metrics(const struct job *job, const struct fingerprint *node
                                   .fingerprint = node,
                                   .verdict = wire_u32(in, VERDICT_UNKNOWN),
                                   .duration_us = now_us() - job->timetable.start * 1000};
-    for (size_t id = 0; id < FINDING_COUNT; id++)
-        check.findings[id] = wire_u32(in, SEVERITY_ERROR);
+    check.findings = wire_bytes(in);
     struct error error;
     if (wire_finished(in) && job->settings.metrics_dir &&
         metrics_record(job->settings.metrics_dir, &check, job->timetable.end, &error) < 0)
@@ -104,14 +103,13 @@ const struct fingerprint *collector_look(int channel, struct arena *arena, int64
     return node;
 }
 
-void collector_record_metrics(int channel, enum verdict verdict, const uint8_t *findings,
+void collector_record_metrics(int channel, enum verdict verdict, struct bytes findings,
                               int64_t deadline)
 {
     struct buffer request = {0};
     struct buffer answer = {0};
     wire_put_number(&request, verdict);
-    for (size_t id = 0; id < FINDING_COUNT; id++)
-        wire_put_number(&request, findings[id]);
+    wire_put_bytes(&request, findings);
     channel_ask(channel, NOTE_METRICS, buffer_bytes(&request), NOTE_DONE, &answer, deadline);
     buffer_free(&request);
     buffer_free(&answer);

@@ -18,6 +18,7 @@ int main(int argc, char **argv)
     if ((strcmp(mode, "prolog") == 0 && agent_prolog(arguments, count) == 0) ||
         (strcmp(mode, "again") == 0 && agent_again(arguments, count) == 0) ||
         (strcmp(mode, "extern") == 0 && agent_extern(arguments, count) == 0) ||
+        (strcmp(mode, "links") == 0 && agent_links(arguments, count) == 0) ||
         (strcmp(mode, "step") == 0 && agent_step(arguments, count) == 0))
         return 0;
     fputs("fabric-check: the agent is for the Slurm plugin to run; see fabric-check --help\n",

@@ -16,12 +16,6 @@ void outcome_list_findings(struct buffer *out, const struct judgement *judgement
     }
 }
 
-void outcome_write_finding(struct buffer *out, enum finding_id id, enum severity severity)
-{
-    wire_put_text(out, catalog[id].id);
-    wire_put_number(out, severity);
-}
-
 static void write_grounds(struct buffer *out, const struct grounds *grounds)
 {
     wire_put_number(out, grounds->stops);
@@ -55,10 +49,9 @@ void outcome_write(struct buffer *out, const struct outcome *outcome)
     wire_put_bytes(out, outcome->classes);
     wire_put_text(out, outcome->advice);
     wire_put_text(out, outcome->fingerprint);
-    for (size_t id = 0; id < FINDING_COUNT; id++)
-        if (outcome->own_findings[id])
-            outcome_write_finding(out, id, outcome->own_findings[id]);
-    wire_put_text(out, NULL);
+    wire_put_bytes(out, outcome->own_findings);
+    wire_put_text(out, outcome->summary.details);
+    wire_put_text(out, outcome->summary.report);
     write_grounds(out, &outcome->grounds);
 }
 
@@ -106,13 +99,6 @@ static void read_grounds(struct wire *in, struct arena *arena, uint32_t size,
     }
 }
 
-void outcome_add_finding(struct outcome *outcome, const char *name, enum severity severity)
-{
-    enum finding_id id = FINDING_COUNT;
-    if (catalog_find(name, &id) && severity > outcome->own_findings[id])
-        outcome->own_findings[id] = (uint8_t)severity;
-}
-
 void outcome_read(struct wire *in, struct arena *arena, uint32_t size, struct outcome *outcome)
 {
     outcome->verdict = wire_u32(in, VERDICT_UNKNOWN);
@@ -131,8 +117,8 @@ void outcome_read(struct wire *in, struct arena *arena, uint32_t size, struct ou
     outcome->classes = bytes_copy(arena, wire_bytes(in));
     outcome->advice = read_lines(in, arena, "");
     outcome->fingerprint = read_text(in, arena);
-    memset(outcome->own_findings, SEVERITY_NONE, sizeof outcome->own_findings);
-    for (const char *name = NULL; (name = wire_text(in, arena));)
-        outcome_add_finding(outcome, name, wire_u32(in, SEVERITY_ERROR));
+    outcome->own_findings = bytes_copy(arena, wire_bytes(in));
+    outcome->summary.details = read_text(in, arena);
+    outcome->summary.report = read_text(in, arena);
     read_grounds(in, arena, size, &outcome->grounds);
 }

@@ -7,6 +7,7 @@
 #include "spank/agent/act.h"
 #include "spank/agent/collector.h"
 #include "spank/agent/controller.h"
+#include "spank/agent/keep.h"
 #include "spank/agent/modes.h"
 #include "spank/agent/site_prolog.h"
 #include "spank/agent/transport.h"
@@ -68,12 +69,15 @@ static void check_job(struct job *job, struct relay *relay)
         release(job);
         return;
     }
-    act(relay, concluded ? &outcome : NULL, error.text);
+    const struct job_record done = act(relay, concluded ? &outcome : NULL, error.text);
     if (job->settings.metrics_dir && collector >= 0)
         collector_record_metrics(collector, concluded ? outcome.verdict : VERDICT_UNKNOWN,
                                  outcome.own_findings, last_call(job));
-    release(job);
-    /* From here on no job waits. */
+    if (!job->in_extern_step)
+        release(job);
+    keep_check(job, concluded ? &outcome : NULL, &done);
+    if (job->in_extern_step)
+        release(job);
 }
 
 /* The check is off. Other components of a heterogeneous job may still wait for this one. */

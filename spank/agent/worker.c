@@ -98,12 +98,15 @@ static int connect_to_server(const struct worker *worker, struct error *error)
     return close(worker->links.home);
 }
 
-static struct bytes lead(const struct job *job, struct check *check, struct grounds *grounds)
+static struct bytes lead(const struct job *job, struct check *check, struct grounds *grounds,
+                         struct summary *summary)
 {
     static struct buffer announcement;
     const struct judgement *judgement = check_lead(check);
     *grounds = sanction_grounds(job->arena, judgement, &job->settings);
     announcement_write(&announcement, check, judgement, &job->policy, grounds->stops);
+    if (job->settings.records_dir)
+        *summary = summary_of(job->arena, judgement, job->environment);
     return buffer_bytes(&announcement);
 }
 
@@ -111,16 +114,18 @@ static int conclude(const struct worker *worker, struct check *check, struct err
 {
     const struct job *job = worker->job;
     struct grounds grounds = {0};
+    struct summary summary = {0};
     struct outcome outcome;
     struct bytes announcement;
     if (job->rank == 0)
-        announcement = lead(job, check, &grounds);
+        announcement = lead(job, check, &grounds, &summary);
     else if (!check_follow(check, &announcement))
         return error_set(error, "no verdict came from %s in time", job->names[0]);
     if (!announcement_read(job->arena, announcement, job->size, job->rank, &outcome))
         return error_set(error, "the verdict from %s cannot be read", job->names[0]);
     if (job->rank == 0)
         outcome.grounds = grounds;
+    outcome.summary = summary;
 
     struct buffer text = {0};
     if (check_fingerprint(check))

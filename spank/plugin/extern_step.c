@@ -62,12 +62,12 @@ void extern_step_check(spank_t spank, struct site site)
 
 /* Another of slurmstepd's threads is just then taking the user's rights, to end X11 forwarding, and
  * that holds for the whole process. A child keeps root's. */
-void extern_step_clean(spank_t spank)
+void extern_step_clean(spank_t spank, struct site site)
 {
     const pid_t child = fork();
     if (child == 0) {
         if (seteuid(0) == 0)
-            epilog_run(spank);
+            epilog_run(spank, site);
         _exit(0);
     }
     while (child > 0 && waitpid(child, NULL, 0) < 0 && errno == EINTR)

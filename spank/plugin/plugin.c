@@ -84,18 +84,14 @@ int slurm_spank_job_prolog(spank_t spank, int count, char **words)
 
 int slurm_spank_job_epilog(spank_t spank, int count, char **words)
 {
-    (void)count;
-    (void)words;
-    epilog_run(spank);
+    epilog_run(spank, site_of(count, words));
     return ESPANK_SUCCESS;
 }
 
 int slurm_spank_exit(spank_t spank, int count, char **words)
 {
-    (void)count;
-    (void)words;
     if (extern_step_stands_in(spank))
-        extern_step_clean(spank);
+        extern_step_clean(spank, site_of(count, words));
     return ESPANK_SUCCESS;
 }
 
@@ -119,5 +115,20 @@ int slurm_spank_task_init(spank_t spank, int count, char **words)
     (void)count;
     (void)words;
     step_start_task(spank);
+    return ESPANK_SUCCESS;
+}
+
+int slurm_spank_task_post_fork(spank_t spank, int count, char **words)
+{
+    (void)spank;
+    (void)count;
+    (void)words;
+    job_end_task_forked();
+    return ESPANK_SUCCESS;
+}
+
+int slurm_spank_task_exit(spank_t spank, int count, char **words)
+{
+    job_end_task_ended(spank, site_of(count, words));
     return ESPANK_SUCCESS;
 }

@@ -125,7 +125,7 @@ void prolog_run(spank_t spank, struct site site)
         give_up(&prolog, error.text);
 }
 
-void epilog_run(spank_t spank)
+void epilog_run(spank_t spank, struct site site)
 {
     uint32_t job_id = 0;
     struct path directory;
@@ -135,5 +135,6 @@ void epilog_run(spank_t spank)
     const uint32_t limit_ms = prolog_limit_ms();
     keeper_end(directory.text,
                now_ms() + deadline_earlier(EPILOG_WAIT_MS, limit_ms ? limit_ms / 4 : UINT32_MAX));
+    job_end_epilog(site, job_id, directory.text);
     job_directory_remove(directory.text);
 }

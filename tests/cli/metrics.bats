@@ -17,10 +17,19 @@ setup() { cd "$BATS_FILE_TMPDIR" || return; }
     promtool check rules "$SOURCE/docs/alerts.yml"
 }
 
-@test "the alerts use only metrics that exist, and the manual names every metric" {
+@test "the dashboard's queries are valid, and its legends use labels that exist" {
+    jq '{groups: [{name: "panels", rules: [.panels[] | {record: "p:\(.id)", expr: .targets[0].expr}]}]}' \
+        "$SOURCE/docs/dashboard.json" >panels.json
+    assert_contains "$(promtool check rules panels.json 2>&1)" "SUCCESS: 11 rules"
+    while read -r label; do
+        grep -qE "[{,]$label=" node.prom || fail "no metric has the label $label"
+    done < <(grep -oP '\{\{\K\w+' "$SOURCE/docs/dashboard.json" | sort -u)
+}
+
+@test "the alerts and the dashboard use only metrics that exist, and the manual names every metric" {
     while read -r name; do
         assert_contains "$(<node.prom)" $'\n'"$name{"
-    done < <(grep -o 'fabric_check_[a-z_]*' "$SOURCE/docs/alerts.yml")
+    done < <(grep -oh 'fabric_check_[a-z_]*' "$SOURCE"/docs/{alerts.yml,dashboard.json})
     while read -r name; do
         assert_contains "$(<"$SOURCE/docs/monitoring.md")" "\`$name\`"
     done < <(sed -n 's/^# TYPE fabric_check_\([a-z_]*\) .*/\1/p' node.prom)

@@ -67,7 +67,7 @@ documented() {
     lab port n3 mlx5_0 link_downed=504
     job n3,n4
     assert_contains "$output" "warning link-flapping: n3 mlx5_0"
-    eventually has_metric n3 'finding{node="n3",id="link-flapping",severity="warning"} 1'
+    eventually has_metric n3 'finding{node="n3",id="link-flapping",severity="warning",device="mlx5_0"} 1'
     lab port n3 mlx5_0 link_downed=0
     job n3,n4
     refute_contains "$output" link-flapping
@@ -109,7 +109,7 @@ documented() {
 @test "a job's findings reach the metrics of the node at fault, and its verdict those of all" {
     lab port n1 mlx5_0 down
     job n1,n2
-    eventually has_metric n1 'finding{node="n1",id="port-down",severity="error"} 1'
+    eventually has_metric n1 'finding{node="n1",id="port-down",severity="error",device="mlx5_0"} 1'
     eventually has_metric n2 'last_verdict{node="n2"} 2'
     lab port n1 mlx5_0 active
     has_metric n1 'port_state{node="n1",device="mlx5_0",port="1"} 1'

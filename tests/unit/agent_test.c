@@ -6,6 +6,7 @@
 #include "probe/probe.h"
 #include "scratch.h"
 #include "spank/agent/frame.h"
+#include "spank/agent/job_output.h"
 #include "spank/agent/outcome.h"
 #include "spank/plugin/pmix_abi.h"
 #include "spank/shared/job_directory.h"
@@ -163,9 +164,37 @@ TEST(the_plugins_copy_of_the_pmix_abi_matches_the_real_header)
     assert_int_equal(offsetof(struct abi_value, data.string), offsetof(pmix_value_t, data.string));
 }
 
+TEST(a_batch_jobs_error_file_is_named_as_slurm_names_it)
+{
+    static const struct {
+        const char *out, *err;
+        uint32_t task;
+        const char *path;
+    } cases[] = {
+        {NULL, NULL, NO_VAL, "/home/a/slurm-58.out"},
+        {NULL, NULL, 3, "/home/a/slurm-57_3.out"},
+        {"o", "/log/%u/%x.%4j.%N", NO_VAL, "/log/alice/train.0058.n1"},
+        {"%A-%3a.%s%%%q%", "", 13, "/home/a/57-013.batch%%q%"},
+        {"a\\%j", NULL, NO_VAL, "/home/a/a%j"},
+    };
+    struct arena arena = {0};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const slurm_job_info_t job = {.std_out = (char *)cases[i].out,
+                                      .std_err = (char *)cases[i].err,
+                                      .array_job_id = 57,
+                                      .array_task_id = cases[i].task,
+                                      .work_dir = (char *)"/home/a",
+                                      .name = (char *)"train",
+                                      .batch_host = (char *)"n1.example"};
+        assert_string_equal(job_output_path(&arena, &job, 58, "alice"), cases[i].path);
+    }
+    arena_free(&arena);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_batch_jobs_error_file_is_named_as_slurm_names_it),
         cmocka_unit_test(a_frame_is_partial_until_its_last_byte_and_then_as_it_was_sent),
         cmocka_unit_test(a_frame_for_another_job_or_attempt_is_bad),
         cmocka_unit_test(a_frame_from_a_user_or_too_large_is_bad_by_its_envelope_alone),

@@ -28,8 +28,17 @@ static const char *page(const char *word)
 TEST(checks_are_counted_and_only_the_last_ones_findings_stand)
 {
     struct metrics_check check = {.node = "n1", .verdict = VERDICT_FAIL, .duration_us = 12500};
-    check.findings[FINDING_PORT_DOWN] = SEVERITY_ERROR;
+    struct buffer findings = {0};
+    metrics_put_finding(&findings, FINDING_PORT_DOWN, SEVERITY_ERROR, NULL, 0);
+    metrics_put_finding(&findings, FINDING_PORT_SLOW, SEVERITY_WARNING,
+                        (const char *[]){"mlx5_0", "a\"b"}, 2);
+    metrics_put_finding(&findings, FINDING_PORT_SLOW, SEVERITY_NOTE, (const char *[]){"mlx5_0"}, 1);
+    check.findings = buffer_bytes(&findings);
     assert_int_equal(record(&check), 0);
+    buffer_free(&findings);
+    assert_contains(page("n1"), "id=\"port-slow\",severity=\"warning\",device=\"mlx5_0\"} 1\n");
+    assert_contains(page("n1"), "id=\"port-slow\",severity=\"warning\",device=\"a\\\"b\"} 1\n");
+    assert_null(strstr(page("n1"), "note"));
     assert_contains(page("n1"), "_finding{node=\"n1\",id=\"port-down\",severity=\"error\"} 1\n");
     assert_contains(page("n1"), "_last_verdict{node=\"n1\"} 2\n");
     assert_contains(page("n1"), "_last_duration_seconds{node=\"n1\"} 0.0125\n");

@@ -5,6 +5,7 @@
 
 #include "fingerprint/fingerprint.h"
 #include "spank/agent/job.h"
+#include "util/buffer.h"
 
 /* Forks it; it takes the first fingerprint at once. Returns the channel to it. */
 int collector_start(const struct job *job, struct error *error);
@@ -12,8 +13,8 @@ int collector_start(const struct job *job, struct error *error);
 /* The first fingerprint, and after that a new one; NULL if there is none in time. */
 const struct fingerprint *collector_look(int channel, struct arena *arena, int64_t deadline);
 
-/* FINDINGS are the severities, by id, of those that name this node. */
-void collector_record_metrics(int channel, enum verdict verdict, const uint8_t *findings,
+/* FINDINGS are as in a metrics_check. */
+void collector_record_metrics(int channel, enum verdict verdict, struct bytes findings,
                               int64_t deadline);
 
 #endif

@@ -4,6 +4,7 @@
 #define FABRIC_CHECK_SPANK_AGENT_OUTCOME_H
 
 #include "policy/sanction.h"
+#include "records/summary.h"
 #include "util/wire.h"
 
 struct outcome {
@@ -23,22 +24,18 @@ struct outcome {
     /* These differ from node to node. */
     const char *advice; /* lines of NAME=VALUE */
     const char *fingerprint;
-    uint8_t own_findings[FINDING_COUNT]; /* severities, by id */
-    struct grounds grounds;              /* on the lead; the others get only `stops` */
+    struct bytes own_findings; /* see metrics_put_finding() */
+    struct summary summary;    /* on the lead, if records are kept */
+    struct grounds grounds;    /* on the lead; the others get only `stops` */
 };
 
 /* Appends the ids of JUDGEMENT's warnings and errors, each once. */
 void outcome_list_findings(struct buffer *out, const struct judgement *judgement);
 
-/* Findings travel by name, so that the catalog can grow while the wire stays as it is. One that
- * this build does not know is passed over. */
-void outcome_write_finding(struct buffer *out, enum finding_id id, enum severity severity);
-void outcome_add_finding(struct outcome *outcome, const char *name, enum severity severity);
-
 void outcome_write(struct buffer *out, const struct outcome *outcome);
 
-/* Reads into ARENA, for a job of SIZE nodes. No string is NULL afterwards, and all but the two of
- * JSON are safe for a terminal. */
+/* Reads into ARENA, for a job of SIZE nodes. No string is NULL afterwards, and all but the JSON and
+ * the summary are safe for a terminal. */
 void outcome_read(struct wire *in, struct arena *arena, uint32_t size, struct outcome *outcome);
 
 #endif

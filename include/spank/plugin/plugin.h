@@ -30,7 +30,12 @@ void submit_describe(spank_t spank);
 
 /* prolog.c */
 void prolog_run(spank_t spank, struct site site);
-void epilog_run(spank_t spank);
+void epilog_run(spank_t spank, struct site site);
+
+/* job_end.c: in slurmstepd, for each task; and in the epilog. */
+void job_end_task_forked(void);
+void job_end_task_ended(spank_t spank, struct site site);
+void job_end_epilog(struct site site, uint32_t job_id, const char *directory);
 
 /* keeper.c: the process that outlives the prolog to watch the agent. keeper_start() runs WORK in
  * it, and returns once the steps of the job in DIRECTORY are held; if they cannot be, or with
@@ -52,7 +57,7 @@ void keeper_end(const char *directory, int64_t deadline);
 /* extern_step.c: whether this is a step that must do the prolog's and the epilog's work. */
 bool extern_step_stands_in(spank_t spank);
 void extern_step_check(spank_t spank, struct site site);
-void extern_step_clean(spank_t spank);
+void extern_step_clean(spank_t spank, struct site site);
 
 /* step.c: in slurmstepd as root, then with the user's rights; and in each task likewise. */
 void step_prepare(spank_t spank, struct site site, const struct flag *flag);

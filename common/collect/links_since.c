@@ -1,0 +1,75 @@
+#include "collect/links_since.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include "collect/claim.h"
+#include "collect/devices.h"
+#include "collect/sysfs.h"
+#include "util/deadline.h"
+
+#define STEP "counters"
+
+struct reading {
+    struct link_since link;
+    uint32_t index;
+    int done; /* gets the index */
+};
+
+/* A counter that fell was reset, and has counted from nothing since. */
+static int64_t rise(int64_t before, int64_t after)
+{
+    if (before == UNKNOWN || after == UNKNOWN)
+        return 0;
+    return after < before ? after : after - before;
+}
+
+static void *read_link(void *context)
+{
+    struct reading *reading = context;
+    struct link_since *link = &reading->link;
+    struct port now = *link->port;
+    now.state = PORT_UNKNOWN;
+    now.link_downs = now.link_errors = UNKNOWN;
+    const int folder = sysfs_open(AT_FDCWD, "/sys/class/infiniband/%s", link->hca->name);
+    /* A virtual function may only have been moved into a container. */
+    if (folder < 0 && errno == ENOENT && !link->hca->virtual_function)
+        link->state = LINK_GONE;
+    if (folder >= 0) {
+        ports_set_state(&now, sysfs_number(folder, "ports/%d/state", now.number), UNKNOWN);
+        ports_read_counters(folder, &now);
+    }
+    sysfs_close(folder);
+    if (now.state != PORT_UNKNOWN)
+        link->state = now.state == PORT_ACTIVE ? LINK_UP : LINK_DOWN;
+    link->downs = rise(link->port->link_downs, now.link_downs);
+    link->errors = rise(link->port->link_errors, now.link_errors);
+    return write(reading->done, &reading->index, sizeof reading->index) < 0 ? NULL : reading;
+}
+
+void links_since(struct arena *arena, struct link_since *links, uint32_t count,
+                 const char *lock_dir, int64_t deadline)
+{
+    int done[2];
+    if (pipe2(done, O_CLOEXEC) < 0)
+        return;
+    const int claims = claims_open(lock_dir);
+    struct reading *readings = ARENA_NEW(arena, struct reading, count);
+    pthread_t *threads = ARENA_NEW(arena, pthread_t, count);
+    uint32_t awaited = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        readings[i] = (struct reading){links[i], i, done[1]};
+        awaited += claim_take(claims, STEP, links[i].hca->name, deadline) &&
+                   pthread_create(&threads[i], NULL, read_link, &readings[i]) == 0;
+    }
+    for (uint32_t i = 0; awaited && deadline_read(done[0], &i, sizeof i, deadline) == 0;
+         awaited--) {
+        pthread_join(threads[i], NULL);
+        links[i] = readings[i].link;
+    }
+    /* The claims on the cards that are stuck stay, and with them the pipe. */
+    for (uint32_t i = 0; i < count; i++)
+        if (links[i].state != LINK_NOT_HEARD)
+            claim_release(claims, STEP, links[i].hca->name);
+}

@@ -1,0 +1,118 @@
+#!/usr/bin/env bats
+# A link that drops under a running job is named in the job's output, however the job ends.
+# shellcheck disable=SC2030,SC2031 # each test sets its own JOB and LOST
+
+load faults
+
+setup_file() {
+    lab_start healthy-infiniband "$AMPLE"
+    export RECORDS=records_dir=$LAB_WORK/records
+    # Runs until there is a file `open`, and then ends with status $1.
+    cat >work <<'END'
+#!/bin/sh
+echo "$SLURM_JOB_ID" >"waiting.$SLURMD_NODENAME"
+until [ -e open ]; do sleep 0.2; done
+exit "${1:-0}"
+END
+    chmod +x work
+}
+
+teardown_file() { lab_stop; }
+
+setup() {
+    start_test
+    lab settings "$AMPLE" state_dir=none "$RECORDS"
+    lab port n2 mlx5_0 active link_downed=5 symbol_error=100
+}
+
+# flap [CHANGE...]: once the job runs, n2's link drops twice and returns.
+flap() {
+    eventually test -s waiting.n1
+    JOB=$(<waiting.n1)
+    sleep 0.5
+    lab port n2 mlx5_0 "${@:-link_downed=7}"
+    LOST="warning link-lost: n2 mlx5_0 port 1 went down 2 times while job $JOB ran; it is up now"
+}
+
+is_told() {
+    eventually grep -qF "fabric-check: $LOST" "$1"
+    eventually job_says "$LOST"
+    assert_no_harm
+}
+
+job_says() {
+    assert_contains "$(lab user fabric-check job "$JOB")" "$1"
+}
+
+@test "a batch job that fails is told once, and so are job and status" {
+    lab user sbatch -N2 -w 'n[1-2]' --output=failed.out --wrap 'srun ./work 3'
+    flap
+    touch open
+    is_told failed.out
+    assert_equal "$(grep -c link-lost failed.out)" 1
+    assert_contains "$(lab user fabric-check status)" "warning link-lost: n2 mlx5_0 port 1"
+}
+
+@test "a batch job that is cancelled is told" {
+    lab user sbatch -N2 -w 'n[1-2]' --output=cancelled.out --wrap 'srun ./work'
+    flap
+    lab user scancel "$JOB"
+    is_told cancelled.out
+}
+
+@test "a batch job that times out is told, in its error file, by a node that ran no step" {
+    lab user sbatch -N2 -w 'n[1-2]' --time=1 --job-name=late --error='%x-%4j.err' --output=/dev/null work
+    flap
+    lab root scontrol update "job=$JOB" endtime=now+1
+    eventually job_is "$JOB" TIMEOUT
+    is_told "$(printf 'late-%04d.err' "$JOB")"
+}
+
+@test "srun is told when it is cancelled" {
+    lab user srun -N2 -w 'n[1-2]' ./work 2>srun.err 3>&- &
+    flap
+    lab user scancel "$JOB"
+    wait $! || true
+    is_told srun.err
+}
+
+@test "errors count, and so does a link that stays down on a card that counts nothing" {
+    lab user sbatch -N2 -w 'n[1-2]' --output=errors.out --wrap 'srun ./work'
+    flap down symbol_error=700
+    touch open
+    LOST="warning link-lost: n2 mlx5_0 port 1 went down 1 time and had 600 errors while job $JOB ran;"
+    LOST+=" it is still down"
+    is_told errors.out
+}
+
+@test "a job hears nothing of the odd error, of counters that were reset, or in audit" {
+    lab user sbatch -N2 -w 'n[1-2]' --output=quiet.out --wrap 'srun ./work'
+    flap link_downed=0 symbol_error=3
+    touch open
+    wait_for_job "$JOB"
+    assert_no_harm
+    assert_equal "$(<quiet.out)" ""
+    job_says "no node has reported a lost link"
+
+    start_test
+    lab settings "$AMPLE" state_dir=none "$RECORDS" mode=audit
+    lab user sbatch -N2 -w 'n[1-2]' --output=quiet.out --wrap 'srun ./work'
+    flap link_downed=2
+    touch open
+    eventually job_says "$LOST"
+    assert_no_harm
+    assert_equal "$(<quiet.out)" ""
+}
+
+@test "a card that hangs under a job holds neither its step nor its epilog, and is no lost link" {
+    lab user sbatch -N2 -w 'n[1-2]' --output=hung.out --wrap 'srun ./work 1'
+    eventually test -s waiting.n2
+    JOB=$(<waiting.n2)
+    lab hca n2 mlx5_0 hang
+    touch open
+    eventually queue_is_empty
+    eventually job_says "unknown: n2 mlx5_0 did not answer in time"
+    lab hca n2 mlx5_0 ok
+    refute_contains "$(<hung.out)" fabric-check
+    assert_no_harm
+}
