@@ -13,4 +13,7 @@ __attribute__((visibility("hidden"))) bool read_text(const char *path, char *tex
 /* What FD is open on, cut to fit. Keeps errno. */
 __attribute__((visibility("hidden"))) bool path_of(int fd, char *path, size_t size);
 
+/* What opening the management device at PATH gives. */
+__attribute__((visibility("hidden"))) int umad_connect(const char *path);
+
 #endif

@@ -63,6 +63,8 @@ static int open_file(int folder, const char *path, int flags, mode_t mode)
     if (!next)
         next = (int (*)(int, const char *, int, ...))dlsym(RTLD_NEXT, "openat");
     const int fd = next(folder, path, flags, mode);
+    if (fd < 0 && errno == ENXIO && strstr(path, "/dev/infiniband/umad") == path)
+        return umad_connect(path);
     if (fd < 0 || flags & (O_PATH | O_DIRECTORY))
         return fd;
     const char *name = basename(path);

@@ -144,6 +144,15 @@ def do_firmware(name: str, device: str, what: str = "count") -> None:
         fabric.calls_file(name, index).write_text("")
 
 
+def do_subnet(what: str, *words: str) -> int | None:
+    from . import subnet
+    if what == "on":
+        linux.enter(1, *linux.MACHINE)
+        os.chdir(subnet.FOLDER)
+        return linux.execute(list(words[1:]), subnet.environment_at(words[0]))
+    return hardware.choose({"start": subnet.start, "move": subnet.move}, what, "request")(*words)
+
+
 def do_cable(name: str, interface: str, *words: str) -> None:
     node = machine.description(name)
     hardware.choose({i["name"]: i for i in node.get("interfaces", [])}, interface, "interface")
