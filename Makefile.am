@@ -6,7 +6,8 @@ AR_FLAGS = cr
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include \
 	-DAGENT_PATH='"$(libexecdir)/fabric-check-agent"' -DRUN_DIRECTORY='"/run/fabric-check"' \
 	-DPLUGIN_DIR='"$(plugindir)"' \
-	$(SLURM_CFLAGS) $(PMIX_CFLAGS) $(VERBS_CFLAGS) $(NL_CFLAGS) $(JSON_CFLAGS) $(CMOCKA_CFLAGS)
+	$(SLURM_CFLAGS) $(PMIX_CFLAGS) $(VERBS_CFLAGS) $(UMAD_CFLAGS) \
+	$(NL_CFLAGS) $(JSON_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = $(FC_CFLAGS)
 # Our names must not stand in for Slurm's own inside libslurmfull.
 AM_LDFLAGS = -Wl,--as-needed -Wl,--exclude-libs,ALL

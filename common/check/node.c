@@ -35,9 +35,15 @@ static bool has_fresh_change(const struct fingerprint *node)
 static struct node_record look(struct check *check, int64_t deadline, int64_t prober_deadline)
 {
     const struct check_plan *plan = check->plan;
+    struct prober *early = plan->expected && !check->self && check_probes(check)
+                               ? prober_prepare(plan->expected, plan->settings, plan->environment)
+                               : NULL;
     const struct fingerprint *seen = plan->look(plan->context, check->arena, deadline);
-    if (!seen)
+    if (!seen) {
+        if (early)
+            prober_stop(early);
         return (struct node_record){0};
+    }
     struct fingerprint *self = arena_copy(check->arena, seen, sizeof *self);
     /* What an earlier look of this check found new is still news to this job. */
     if (check->self && !has_fresh_change(self)) {
@@ -45,7 +51,10 @@ static struct node_record look(struct check *check, int64_t deadline, int64_t pr
         self->change_count = check->self->change_count;
     }
     struct node_record record = node_record_of(check->arena, check->mailbox->rank, self);
-    if (check->prober && bytes_equal(record.shape, check->record.shape)) {
+    if (early) {
+        prober_open(check->prober = early, self, plan->settings, plan->environment,
+                    prober_deadline);
+    } else if (check->prober && bytes_equal(record.shape, check->record.shape)) {
         prober_refresh(check->prober, self);
     } else if (check_probes(check)) {
         check_end(check);

@@ -44,14 +44,19 @@ static struct flock span(short type, const char *step, const char *subject, int6
                           .l_len = length};
 }
 
+bool claim_is_overdue(int claims, const char *step, const char *subject)
+{
+    struct flock overdue = span(F_WRLCK, step, subject, now_ms() + 1);
+    return fcntl(claims, F_OFD_GETLK, &overdue) == 0 && overdue.l_type != F_UNLCK;
+}
+
 bool claim_take(int claims, const char *step, const char *subject, int64_t deadline)
 {
     if (claims < 0)
         return true;
-    const int64_t now = now_ms();
-    struct flock overdue = span(F_WRLCK, step, subject, now + 1);
-    if (fcntl(claims, F_OFD_GETLK, &overdue) == 0 && overdue.l_type != F_UNLCK)
+    if (claim_is_overdue(claims, step, subject))
         return false;
+    const int64_t now = now_ms();
     struct flock own = span(F_RDLCK, step, subject, 1);
     own.l_start +=
         deadline_earlier(now + deadline_left(deadline) + GRACE_MS, (INT64_C(1) << TIME_BITS) - 1);

@@ -93,12 +93,14 @@ static bool listen_to_reader(struct gathering *gathering, int socket, pid_t read
 }
 
 /* Ending it closes the devices, which takes firmware commands. If that is slow, or it is stuck, it
- * is left for init to reap when the caller ends. */
-static void end_reader(pid_t reader, int64_t deadline)
+ * is left for init to reap when the caller ends. One that may still be LEARNING about the
+ * subnet, for the next look, ends by itself or with the caller. */
+static void end_reader(pid_t reader, bool learning, int64_t deadline)
 {
     if (waitpid(reader, NULL, WNOHANG) != 0)
         return;
-    kill(reader, SIGKILL);
+    if (!learning)
+        kill(reader, SIGKILL);
     const int64_t until = now_us() + END_WAIT_US;
     while (waitpid(reader, NULL, WNOHANG) == 0 && now_us() < until && deadline_left(deadline))
         usleep(END_POLL_US);
@@ -120,7 +122,8 @@ static void run_reader(struct gathering *gathering, const struct collect_request
             for (int32_t i = 0; i < gathering->inventory.rdma_count; i++)
                 if (gathering->silent_ms[i] >= (most > FAIR_WAIT_MS ? most : FAIR_WAIT_MS))
                     gathering->inventory.hcas[i].status = HCA_NO_ANSWER;
-        end_reader(reader, request->deadline);
+        end_reader(reader, !gathering->awaited && request->lock_dir && !request->thorough,
+                   request->deadline);
     }
     close(ends[0]);
 }

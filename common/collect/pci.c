@@ -11,7 +11,6 @@
 
 enum {
     MAX_LANES = 32,
-    CONNECTX_7 = 4129,
     MANAGEMENT_GBPS = 100,
     VPD_SIZE = 1024,
 };

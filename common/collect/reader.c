@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "collect/claim.h"
+#include "collect/kept.h"
 #include "collect/names.h"
 #include "collect/network.h"
 #include "collect/sysfs.h"
@@ -20,6 +21,7 @@ enum { SOCKET_FD = 3, STACK_SIZE = 512 * 1024, DEVICE_FDS = 6, OTHER_FDS = 16 };
 struct reader {
     const struct inventory *inventory;
     struct ibv_device **list;
+    const char *lock_dir;
     int64_t deadline;
     int claims;
     bool thorough;
@@ -99,9 +101,9 @@ static void *read_network(void *argument)
 }
 
 /* A card can do its work and still be slow to give these. */
-static void read_details(struct arena *arena, struct hca *hca, struct port *ports)
+static struct kept read_details(struct arena *arena, const char *lock_dir, struct hca *hca,
+                                struct port *ports)
 {
-    hca->management = pci_is_management(hca);
     const int folder = sysfs_open(AT_FDCWD, "/sys/class/infiniband/%s", hca->name);
     if (!hca->virtual_function)
         hca->pcie = pci_worst_hop(arena, hca->name);
@@ -111,6 +113,10 @@ static void read_details(struct arena *arena, struct hca *hca, struct port *port
             ports_read_counters(folder, &ports[i]);
     }
     sysfs_close(folder);
+    const struct kept kept = kept_apply(arena, lock_dir, hca, ports);
+    if (kept_is_due(&kept))
+        hca->management = pci_is_management(hca);
+    return kept;
 }
 
 static void *read_device(void *argument)
@@ -129,11 +135,21 @@ static void *read_device(void *argument)
     claim_release(reader->claims, "ports", hca.name);
     send_device(PART_PORTS, task->index, &hca);
 
-    if (claim_take(reader->claims, "details", hca.name, reader->deadline)) {
-        read_details(&task->arena, &hca, ports);
-        claim_release(reader->claims, "details", hca.name);
+    if (!claim_take(reader->claims, "details", hca.name, reader->deadline)) {
+        send_device(PART_DEVICE, task->index, &hca);
+        return NULL;
     }
-    send_device(PART_DEVICE, task->index, &hca);
+    const struct kept kept = read_details(&task->arena, reader->lock_dir, &hca, ports);
+    claim_release(reader->claims, "details", hca.name);
+    /* No job waits for the subnet: what it says is for the next one. */
+    send_device(reader->thorough ? PART_PORTS : PART_DEVICE, task->index, &hca);
+    if ((reader->thorough || reader->lock_dir) &&
+        claim_take(reader->claims, "subnet", hca.name, reader->deadline)) {
+        kept_renew(&task->arena, &kept, &hca, ports);
+        claim_release(reader->claims, "subnet", hca.name);
+    }
+    if (reader->thorough)
+        send_device(PART_DEVICE, task->index, &hca);
     return NULL;
 }
 
@@ -195,6 +211,7 @@ _Noreturn void reader_run(pid_t parent, int socket, const struct inventory *inve
     sysfs_close(fcntl(SOCKET_FD, F_DUPFD, OTHER_FDS + DEVICE_FDS * inventory->rdma_count));
 
     struct reader reader = {.inventory = inventory,
+                            .lock_dir = request->lock_dir,
                             .deadline = request->deadline,
                             .thorough = request->thorough,
                             .claims = claims_open(request->lock_dir)};

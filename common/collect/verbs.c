@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <errno.h>
 #include <infiniband/verbs.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,7 +12,7 @@
 #include "collect/sysfs.h"
 #include "collect/system.h"
 
-enum { LARGEST_GID_TABLE = 4096 };
+enum { LARGEST_GID_TABLE = 4096, SPEED_NDR = 128 };
 
 /* Without this, mlx5 reads all of /proc/cpuinfo at each open, to look for a processor of 2012. */
 void collect_prepare(void)
@@ -70,25 +71,29 @@ static enum hca_status why_unlisted(struct arena *arena, const char *name)
     return list.count < 0 ? HCA_UNKNOWN : HCA_CANNOT_OPEN;
 }
 
-static void take_rate(int folder, const struct ibv_port_attr *answer, struct port *port)
+static void take_rate(int folder, const struct hca *hca, const struct ibv_port_attr *answer,
+                      struct port *port)
 {
     static const int32_t lanes[] = {[1] = 1, [2] = 4, [4] = 8, [8] = 12, [16] = 2};
     static const double gbps[] = {
-        [1] = 2.5, [2] = 5, [4] = 10, [8] = 10, [16] = 14, [32] = 25, [64] = 50};
+        [1] = 2.5, [2] = 5, [4] = 10, [8] = 10, [16] = 14, [32] = 25, [64] = 50, [SPEED_NDR] = 100};
+    /* NDR's code stands for everything faster too. Only sysfs tells them apart, and that queries
+     * the port again, which is needless where the card can go no faster. */
     if (answer->active_width < COUNT_OF(lanes) && lanes[answer->active_width] &&
-        answer->active_speed < COUNT_OF(gbps) && gbps[answer->active_speed] > 0) {
+        answer->active_speed < COUNT_OF(gbps) && gbps[answer->active_speed] > 0 &&
+        (answer->active_speed < SPEED_NDR || hca->part_id == CONNECTX_7)) {
         port->lanes = lanes[answer->active_width];
         port->gbps = port->lanes * gbps[answer->active_speed];
     } else {
-        /* Here NDR's code stands for everything faster too. Only sysfs tells them apart. */
         ports_read_rate(folder, port);
     }
 }
 
-static void take_port(int folder, const struct ibv_port_attr *answer, struct port *port)
+static void take_port(int folder, const struct hca *hca, const struct ibv_port_attr *answer,
+                      struct port *port)
 {
     ports_set_state(port, answer->state, answer->phys_state);
-    take_rate(folder, answer, port);
+    take_rate(folder, hca, answer, port);
     if (answer->active_mtu >= IBV_MTU_256 && answer->active_mtu <= IBV_MTU_4096)
         port->mtu = 128 << answer->active_mtu;
     port->link_layer = answer->link_layer == IBV_LINK_LAYER_INFINIBAND ? LINK_INFINIBAND
@@ -97,6 +102,7 @@ static void take_port(int folder, const struct ibv_port_attr *answer, struct por
     if (port->link_layer != LINK_ETHERNET) {
         port->lid = answer->lid;
         port->sm_lid = answer->sm_lid;
+        port->grh_required = answer->flags & IBV_QPF_GRH_REQUIRED;
     }
 }
 
@@ -125,10 +131,17 @@ static void read_gids(struct arena *arena, struct ibv_context *context, size_t r
     free(table);
 }
 
-static struct port *read_ports(struct arena *arena, struct ibv_context *context, int folder,
-                               struct hca *hca, _Atomic uint32_t *awaited)
+static bool has_full_membership(const struct port *port)
 {
-    struct port *ports = ports_choose(arena, folder, hca->port_count, hca);
+    for (int32_t i = 0; i < port->pkey_count; i++)
+        if (port->pkeys[i] & PKEY_FULL_MEMBER)
+            return true;
+    return false;
+}
+
+static void read_ports(struct arena *arena, struct ibv_context *context, int folder,
+                       const struct hca *hca, struct port *ports, _Atomic uint32_t *awaited)
+{
     size_t gid_room = 0;
     bool roce = false;
     for (int32_t i = 0; i < hca->port_count; i++) {
@@ -137,45 +150,88 @@ static struct port *read_ports(struct arena *arena, struct ibv_context *context,
         if (ibv_query_port(context, (uint8_t)port->number, &answer) != 0)
             continue;
         *awaited = 0;
-        take_port(folder, &answer, port);
+        take_port(folder, hca, &answer, port);
         gid_room += answer.gid_tbl_len > 0 ? (size_t)answer.gid_tbl_len : 0;
         roce |= port->link_layer == LINK_ETHERNET && hca->transport == TRANSPORT_INFINIBAND;
         if (port->link_layer == LINK_INFINIBAND) {
             union ibv_gid first;
             if (ibv_query_gid(context, (uint8_t)port->number, 0, &first) == 0)
                 port->subnet_prefix = be64toh(first.global.subnet_prefix);
-            ports_read_pkeys(arena, folder, port);
+            if (port->state == PORT_ACTIVE && !has_full_membership(port))
+                ports_read_pkeys(arena, folder, port);
         }
         ports_read_netdev(arena, folder, hca->port_count, port);
     }
     if (roce && gid_room)
         read_gids(arena, context, gid_room < LARGEST_GID_TABLE ? gid_room : LARGEST_GID_TABLE,
                   ports, hca->port_count);
-    return ports;
 }
 
-/* The device stays open: the process is about to end, and nobody need wait for the closing. */
-static struct port *open_and_read(struct arena *arena, struct ibv_device *device, int folder,
-                                  struct hca *hca, _Atomic uint32_t *awaited)
+struct opening {
+    struct ibv_device *device;
+    struct ibv_context *context;
+    int cause;
+};
+
+static void *open_device(void *argument)
+{
+    struct opening *opening = argument;
+    errno = 0;
+    opening->context = ibv_open_device(opening->device);
+    opening->cause = errno;
+    return NULL;
+}
+
+/* Opening is a dozen commands in a row, and a card takes several at once. */
+static void open_beside_pkeys(struct arena *arena, struct opening *opening, int folder,
+                              const struct hca *hca, struct port *ports)
+{
+    pthread_t thread;
+    const bool started = pthread_create(&thread, NULL, open_device, opening) == 0;
+    for (int32_t i = 0; i < hca->port_count; i++)
+        if (strcmp(sysfs_line(folder, "ports/%d/link_layer", ports[i].number).text, "InfiniBand") ==
+            0)
+            ports_read_pkeys(arena, folder, &ports[i]);
+    if (started)
+        pthread_join(thread, NULL);
+    else
+        open_device(opening);
+}
+
+/* For the commonest cards, sysfs has given all this already. */
+static int identify(struct arena *arena, struct ibv_context *context, struct hca *hca)
 {
     struct ibv_device_attr answer;
-    errno = 0;
-    struct ibv_context *context = ibv_open_device(device);
-    ++*awaited;
-    if (!context || ibv_query_device(context, &answer) != 0) {
-        hca->status = is_our_own_trouble(errno) ? HCA_UNKNOWN : HCA_CANNOT_OPEN;
-        return NULL;
-    }
-    ++*awaited;
-    hca->status = HCA_OK;
+    if (hca->vendor_id != UNKNOWN && hca->part_id != UNKNOWN && hca->guid && hca->firmware)
+        return 0;
+    const int cause = ibv_query_device(context, &answer);
+    if (cause)
+        return cause;
     hca->vendor_id = (int32_t)(answer.vendor_id & INT32_MAX);
     hca->part_id = (int32_t)(answer.vendor_part_id & INT32_MAX);
     hca->guid = be64toh(answer.node_guid);
     if (!hca->firmware && answer.fw_ver[0])
         hca->firmware =
             arena_copy(arena, answer.fw_ver, strnlen(answer.fw_ver, sizeof answer.fw_ver));
-    hca->port_count = answer.phys_port_cnt;
-    return read_ports(arena, context, folder, hca, awaited);
+    return 0;
+}
+
+/* The device stays open: the process is about to end, and nobody need wait for the closing. */
+static struct port *open_and_read(struct arena *arena, struct ibv_device *device, int folder,
+                                  struct hca *hca, _Atomic uint32_t *awaited)
+{
+    struct opening opening = {.device = device};
+    struct port *ports = ports_choose(arena, folder, sysfs_list(arena, folder, "ports").count, hca);
+    open_beside_pkeys(arena, &opening, folder, hca, ports);
+    ++*awaited;
+    if (!opening.context || (opening.cause = identify(arena, opening.context, hca))) {
+        hca->status = is_our_own_trouble(opening.cause) ? HCA_UNKNOWN : HCA_CANNOT_OPEN;
+        return NULL;
+    }
+    ++*awaited;
+    hca->status = HCA_OK;
+    read_ports(arena, opening.context, folder, hca, ports, awaited);
+    return ports;
 }
 
 struct port *verbs_read(struct arena *arena, struct ibv_device **list, struct hca *hca,

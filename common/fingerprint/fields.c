@@ -80,6 +80,7 @@ static const struct field port_fields[] = {
     {KEYED("switch", switch_port, FIELD_OBJECT), .layout = &switch_layout, .part = PART_IDENTITY,
      SHOWN_IF_KNOWN("SWITCH")},
     {SHAPE(sm_guid, FIELD_GUID)},
+    {SHAPE(grh_required, FIELD_FLAG)},
     {SHAPE(traffic_class, FIELD_NUMBER), SHOWN_IF_KNOWN("TCLASS"), FOLLOWED(ALWAYS)},
     {IDENTITY(link_downs, FIELD_LONG), COUNTER(COUNTER_8_BITS, "LINK DOWNS")},
     {IDENTITY(link_errors, FIELD_LONG)},

@@ -15,7 +15,7 @@ const struct probe_kind *const probe_kinds[] = {
 struct prober {
     struct arena arena;
     const struct fingerprint *self;
-    bool may_measure;
+    bool may_listen, may_measure;
     struct offer offer;
     struct buffer published;
     void *states[PROBE_KIND_COUNT];
@@ -23,28 +23,53 @@ struct prober {
     int64_t ended[2];
 };
 
-struct prober *prober_start(const struct fingerprint *self, const struct settings *settings,
-                            const char *const *environment, int64_t deadline)
+struct prober *prober_prepare(const struct fingerprint *expected, const struct settings *settings,
+                              const char *const *environment)
 {
     struct prober *prober = must_have(calloc(1, sizeof *prober));
+    struct token *token = &prober->offer.token;
+    const struct job_on_node guess = {.environment = environment, .node = expected};
+    prober->may_measure = settings->probes == PROBES_ALL;
+    prober->may_listen = settings->probes != PROBES_OFF &&
+                         getrandom(token, sizeof *token, GRND_NONBLOCK) == (ssize_t)sizeof *token;
+    for (size_t kind = 0; kind < PROBE_KIND_COUNT && expected && prober->may_listen; kind++) {
+        if (probe_kinds[kind]->prepare)
+            prober->states[kind] = probe_kinds[kind]->prepare(&guess, settings, token);
+    }
+    return prober;
+}
+
+void prober_open(struct prober *prober, const struct fingerprint *self,
+                 const struct settings *settings, const char *const *environment, int64_t deadline)
+{
     struct offer *offer = &prober->offer;
     const struct job_on_node job = {.environment = environment, .node = self};
     prober->self = self;
-    prober->may_measure = settings->probes == PROBES_ALL;
     prober->ended[0] = prober->ended[1] = now_ms();
-    if (settings->probes == PROBES_OFF || getrandom(&offer->token, sizeof offer->token,
-                                                    GRND_NONBLOCK) != (ssize_t)sizeof offer->token)
-        return prober;
+    if (!prober->may_listen)
+        return;
     deadline =
         deadline_earlier(deadline, now_ms() + (int64_t)settings->timeout_ms * OPEN_PERCENT / 100);
-    for (size_t kind = 0; kind < PROBE_KIND_COUNT; kind++) {
+    for (size_t k = 0; k < PROBE_KIND_COUNT; k++) {
+        const struct probe_kind *kind = probe_kinds[k];
         struct buffer part = {0};
-        prober->states[kind] =
-            probe_kinds[kind]->start(&job, settings, &offer->token, deadline, &part);
-        offer->parts[kind] = bytes_copy(&prober->arena, buffer_bytes(&part));
+        if (prober->states[k] && !kind->adopt(prober->states[k], &job, settings, deadline, &part)) {
+            kind->stop(prober->states[k]);
+            prober->states[k] = NULL;
+        }
+        if (!prober->states[k])
+            prober->states[k] = kind->start(&job, settings, &offer->token, deadline, &part);
+        offer->parts[k] = bytes_copy(&prober->arena, buffer_bytes(&part));
         buffer_free(&part);
     }
     offer_write(&prober->published, offer);
+}
+
+struct prober *prober_start(const struct fingerprint *self, const struct settings *settings,
+                            const char *const *environment, int64_t deadline)
+{
+    struct prober *prober = prober_prepare(NULL, settings, environment);
+    prober_open(prober, self, settings, environment, deadline);
     return prober;
 }
 

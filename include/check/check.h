@@ -18,6 +18,7 @@ struct check_plan {
     bool deep;
     struct timetable timetable;
 
+    const struct fingerprint *expected; /* a guess at what the first look will find, or NULL */
     /* Takes this node's fingerprint; NULL if that fails. */
     const struct fingerprint *(*look)(void *context, struct arena *arena, int64_t deadline);
     /* Whether LOOK may be called again. Then a freshly booted node gets time to come up. And a

@@ -18,4 +18,7 @@ int claims_open(const char *lock_dir);
 bool claim_take(int claims, const char *step, const char *subject, int64_t deadline);
 void claim_release(int claims, const char *step, const char *subject);
 
+/* Whether claim_take() would refuse. */
+bool claim_is_overdue(int claims, const char *step, const char *subject);
+
 #endif

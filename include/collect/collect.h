@@ -7,17 +7,21 @@
 
 struct collect_request {
     const char *node;     /* the name to give it; NULL for SLURMD_NODENAME or the short host name */
-    const char *lock_dir; /* where to note stuck devices, so that waiting children do not pile up;
-                             NULL for nowhere */
+    const char *lock_dir; /* where to note stuck devices, so that waiting children do not pile up,
+                             and to keep what is costly to learn; NULL for nowhere */
     int64_t deadline; /* a device that has not answered by then is HCA_NO_ANSWER, or unknown if it
                          had under 250 ms */
-    bool thorough;    /* no job waits: read flow control too, which is slow */
+    bool thorough;    /* no job waits: read flow control too, and wait for the subnet */
 };
 
 /* Never fails, never prints and returns by the deadline: what cannot be read is unknown. It forks,
  * so call it while the process has one thread. A child that it abandons holds none of the caller's
  * descriptors, and is not reaped. */
 struct fingerprint *collect(struct arena *arena, const struct collect_request *request);
+
+/* The cards as the last look left them in LOCK_DIR, but for those that a look is stuck on; or NULL.
+ * It asks no card, and is a guess at what collect() will find, never a fact. */
+const struct fingerprint *collect_expected(struct arena *arena, const char *lock_dir);
 
 /* Makes opening a card cheaper, for this process and its children. It changes the environment: call
  * it before any thread starts. */

@@ -19,6 +19,8 @@ struct inventory inventory_take(struct arena *arena);
 
 /* pci.c. DEVICE is the RDMA device's name. */
 
+enum { CONNECTX_7 = 4129 };
+
 enum { DEEPEST_TREE = 16 };
 
 /* The functions from the root port down to the one that the link FOLDER/NAME leads to, or into. */
@@ -55,6 +57,10 @@ struct ibv_device **verbs_list(struct arena *arena, const struct inventory *inve
  * after each call that returns, and cleared once the firmware has told the state of a port. */
 struct port *verbs_read(struct arena *arena, struct ibv_device **list, struct hca *hca,
                         _Atomic uint32_t *awaited);
+
+/* subnet.c: fills in PORT's switch and manager, where we may ask. False if a request went
+ * unanswered. */
+bool subnet_ask(struct arena *arena, const struct hca *hca, struct port *port);
 
 /* ports.c: a port's files. FOLDER is the device's, and the port's number is set. */
 

@@ -75,6 +75,7 @@ struct port {
     int32_t number, lanes, mtu, lid, sm_lid;
     enum port_state state;
     enum link_layer link_layer;
+    bool grh_required; /* its packets need a GID as well as a LID, as a virtual function's do */
 };
 
 /* The worst hop between the card and the CPU. "Possible" is the lesser of the hop's two ends. */

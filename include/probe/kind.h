@@ -44,6 +44,12 @@ struct probe_kind {
      * fact at the same offset. Returns the state for the calls below, or NULL if it cannot. */
     void *(*start)(const struct job_on_node *job, const struct settings *settings,
                    const struct token *token, int64_t deadline, struct buffer *offer);
+    /* For a kind that is slow to start; else NULL. prepare() begins on a guess at the node, and
+     * does not wait. adopt() does the rest of start(), unless the guess was wrong. */
+    void *(*prepare)(const struct job_on_node *guess, const struct settings *settings,
+                     const struct token *token);
+    bool (*adopt)(void *state, const struct job_on_node *job, const struct settings *settings,
+                  int64_t deadline, struct buffer *offer);
     /* Begins a test. Its result, at first OUTCOME_NOT_TRIED, is set by the time that finish()
      * returns. */
     void (*begin)(void *state, const struct probe_trial *trial);

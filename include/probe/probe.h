@@ -16,6 +16,13 @@ struct prober;
 struct prober *prober_start(const struct fingerprint *self, const struct settings *settings,
                             const char *const *environment, int64_t deadline);
 
+/* prober_start() in two steps, so that cards open while the fingerprint is taken. EXPECTED is a
+ * guess at it, or NULL; a wrong one costs only time. */
+struct prober *prober_prepare(const struct fingerprint *expected, const struct settings *settings,
+                              const char *const *environment);
+void prober_open(struct prober *prober, const struct fingerprint *self,
+                 const struct settings *settings, const char *const *environment, int64_t deadline);
+
 /* SELF is a later fingerprint of the same shape. */
 void prober_refresh(struct prober *prober, const struct fingerprint *self);
 

@@ -70,7 +70,8 @@ struct rdma_port {
         refusal; /* the errno with which it would not register memory, if that was not our doing */
     uint8_t position, queue_count;
     struct offered_queue offered[MAX_QUEUES];
-    uint16_t pkey_indices[MAX_QUEUES];
+    uint16_t pkey_indices[MAX_QUEUES], pkeys[MAX_QUEUES]; /* a key is 0 if it is not known */
+    bool grh_required;
 
     struct ibv_context *context;
     struct ibv_pd *domain;

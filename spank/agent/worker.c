@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "collect/collect.h"
 #include "exchange/exchange.h"
 #include "exchange/pmix_client.h"
 #include "fingerprint/json.h"
@@ -146,6 +147,8 @@ void worker_run(const struct job *job, struct worker_links links)
 {
     struct worker worker = {job, links, 0};
     struct error error;
+    const struct fingerprint *expected =
+        job->size > 1 ? collect_expected(job->arena, RUN_DIRECTORY) : NULL;
     if ((links.home >= 0 && connect_to_server(&worker, &error) < 0) ||
         child_drop_privileges(&error) < 0)
         give_up(&worker, &error);
@@ -162,6 +165,7 @@ void worker_run(const struct job *job, struct worker_links links)
         .alone = job->alone,
         .deep = job->policy.deep,
         .timetable = job->timetable,
+        .expected = expected,
         .look = look,
         .look_again = true,
         .confirm = grave_matters ? job->settings.fail_on : SEVERITY_NONE,

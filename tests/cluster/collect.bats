@@ -53,6 +53,7 @@ on() {
 }
 
 @test "XDR, a narrow link, a slow slot and the counters are read" {
+    lab hca n1 mlx5_0 part_id=4131
     lab port n1 mlx5_0 gbps=800 link_downed=3 symbol_error=40 port_rcv_errors=2
     lab port n1 mlx5_3 gbps=50 lanes=1
     lab hca n1 mlx5_4 'pcie={"gts":8,"lanes":4,"possible_gts":32,"possible_lanes":16}'

@@ -79,6 +79,7 @@ configure_with() {
     done <<'END'
 pmix libpmix-dev pmix-devel
 libibverbs libibverbs-dev rdma-core-devel
+libibumad libibumad-dev rdma-core-devel
 libnl-route-3.0 libnl-route-3-dev libnl3-devel
 json-c libjson-c-dev json-c-devel
 END

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -65,18 +66,38 @@ static void *run_port(void *argument)
 }
 
 /* Which partition a peer shares is not known yet, so a port listens on its first few. */
-static void describe_port(struct rdma_port *out, const struct hca *hca, const struct port *port)
+static void describe_port(struct rdma_port *out, const struct job_on_node *job, uint8_t position)
 {
-    snprintf(out->device, sizeof out->device, "%s", hca->name);
+    const struct place_facts facts = rdma_describe(job->node, (struct place){position, 0});
+    const struct port *port = facts.port;
+    const char *variable = NULL;
+    /* A class that the port imposes prevails over the job's. */
+    const int32_t class =
+        port->traffic_class > 0 ? port->traffic_class : job_traffic_class(job, &variable);
+    snprintf(out->device, sizeof out->device, "%s", facts.hca->name);
     out->number = (uint8_t)port->number;
+    out->traffic_class = (uint8_t)(class > 0 ? class : 0);
+    out->mtu = port->mtu > 0 && port->mtu <= LARGEST_MTU ? (uint32_t)port->mtu : 0;
+    out->grh_required = port->grh_required;
     uint8_t count = 0;
-    if (port->link_layer == LINK_INFINIBAND) {
-        for (int32_t i = 0; i < port->pkey_count && count < MAX_QUEUES; i++) {
-            if (port->pkeys[i] & PKEY_PARTITION_MASK)
-                out->pkey_indices[count++] = (uint16_t)i;
+    if (port->link_layer == LINK_ETHERNET)
+        out->pkeys[count++] = PKEY_FULL_MEMBER | PKEY_PARTITION_MASK;
+    for (int32_t i = 0;
+         port->link_layer == LINK_INFINIBAND && i < port->pkey_count && count < MAX_QUEUES; i++) {
+        if (port->pkeys[i] & PKEY_PARTITION_MASK) {
+            out->pkeys[count] = port->pkeys[i];
+            out->pkey_indices[count++] = (uint16_t)i;
         }
     }
     out->queue_count = count ? count : 1;
+}
+
+static bool is_described_alike(const struct rdma_port *a, const struct rdma_port *b)
+{
+    return strcmp(a->device, b->device) == 0 && a->number == b->number && a->mtu == b->mtu &&
+           a->traffic_class == b->traffic_class && a->grh_required == b->grh_required &&
+           memcmp(a->pkeys, b->pkeys, sizeof a->pkeys) == 0 &&
+           memcmp(a->pkey_indices, b->pkey_indices, sizeof a->pkey_indices) == 0;
 }
 
 static struct rdma *create(const struct token *token, size_t port_count)
@@ -99,38 +120,49 @@ static struct rdma *create(const struct token *token, size_t port_count)
     return rdma;
 }
 
-/* Opens the ports side by side, and offers those that are ready by DEADLINE. */
-static void *start(const struct job_on_node *job, const struct settings *settings,
-                   const struct token *token, int64_t deadline, struct buffer *offer)
+/* Opens the ports side by side. */
+static void *prepare(const struct job_on_node *job, const struct settings *settings,
+                     const struct token *token)
 {
-    const struct fingerprint *self = job->node;
-    const char *variable = NULL;
-    const int32_t class = job_traffic_class(job, &variable);
     uint8_t positions[MAX_PORTS];
     const size_t count = ports_to_offer(job, settings, positions);
     struct rdma *rdma = count ? create(token, count) : NULL;
     if (!rdma)
         return NULL;
     struct arena scratch = {0};
-    collect_load_provider(&scratch, self->hcas, self->hca_count);
+    collect_load_provider(&scratch, job->node->hcas, job->node->hca_count);
     arena_free(&scratch);
     for (size_t p = 0; p < rdma->port_count; p++) {
         struct rdma_port *port = &rdma->ports[p];
-        const struct place_facts facts = rdma_describe(self, (struct place){positions[p], 0});
         port->rdma = rdma;
-        port->position = positions[p];
-        /* A class that the port imposes prevails over the job's. */
-        port->traffic_class = (uint8_t)(facts.port->traffic_class > 0 ? facts.port->traffic_class
-                                        : class > 0                   ? class
-                                                                      : 0);
         pthread_mutex_init(&port->send_lock, NULL);
-        describe_port(port, facts.hca, facts.port);
+        describe_port(port, job, positions[p]);
         if (!rdma_spawn(rdma, run_port, port))
             port->stage = STAGE_FAILED;
     }
+    return rdma;
+}
+
+/* Offers the ports that are ready by DEADLINE. */
+static bool adopt(void *state, const struct job_on_node *job, const struct settings *settings,
+                  int64_t deadline, struct buffer *offer)
+{
+    struct rdma *rdma = state;
+    uint8_t positions[MAX_PORTS];
+    if (ports_to_offer(job, settings, positions) != rdma->port_count)
+        return false;
+    for (size_t p = 0; p < rdma->port_count; p++) {
+        struct rdma_port wanted = {0};
+        describe_port(&wanted, job, positions[p]);
+        if (!is_described_alike(&wanted, &rdma->ports[p]))
+            return false;
+    }
     pthread_mutex_lock(&rdma->lock);
     for (size_t p = 0; p < rdma->port_count; p++) {
-        const struct rdma_port *port = &rdma->ports[p];
+        struct rdma_port *port = &rdma->ports[p];
+        port->position = positions[p];
+        for (size_t q = 0; q < port->queue_count; q++)
+            port->offered[q].port = port->position;
         while (port->stage == STAGE_OPENING && rdma_wait(rdma, deadline))
             continue;
         if (port->stage == STAGE_READY)
@@ -142,6 +174,15 @@ static void *start(const struct job_on_node *job, const struct settings *setting
                 sizeof *port->offered);
     }
     pthread_mutex_unlock(&rdma->lock);
+    return true;
+}
+
+static void *start(const struct job_on_node *job, const struct settings *settings,
+                   const struct token *token, int64_t deadline, struct buffer *offer)
+{
+    struct rdma *rdma = prepare(job, settings, token);
+    if (rdma)
+        adopt(rdma, job, settings, deadline, offer);
     return rdma;
 }
 
@@ -167,6 +208,8 @@ const struct probe_kind rdma_probe = {
     .measured_by = "RDMA write",
     .unreachable = FINDING_RDMA_UNREACHABLE,
     .start = start,
+    .prepare = prepare,
+    .adopt = adopt,
     .begin = rdma_begin,
     .finish = rdma_finish,
     .stop = stop,

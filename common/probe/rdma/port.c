@@ -36,19 +36,12 @@ static bool open_device(struct rdma_port *port)
 {
     struct ibv_device *device = find_device(port->rdma, port->device);
     port->context = device ? ibv_open_device(device) : NULL;
-    struct ibv_port_attr now = {0};
-    if (!port->context || ibv_query_port(port->context, port->number, &now) != 0 ||
-        now.state != IBV_PORT_ACTIVE || now.active_mtu < IBV_MTU_256)
-        return false;
-    port->mtu = now.active_mtu < IBV_MTU_4096 ? 128U << now.active_mtu : LARGEST_MTU;
     union ibv_gid gid = {0};
-    if (now.link_layer != IBV_LINK_LAYER_ETHERNET && now.flags & IBV_QPF_GRH_REQUIRED &&
-        ibv_query_gid(port->context, port->number, 0, &gid) != 0)
+    if (!port->context || !port->mtu ||
+        (port->grh_required && ibv_query_gid(port->context, port->number, 0, &gid) != 0))
         return false;
-    for (size_t q = 0; q < port->queue_count; q++) {
-        port->offered[q].port = port->position;
+    for (size_t q = 0; q < port->queue_count; q++)
         memcpy(port->offered[q].gid, gid.raw, sizeof gid.raw);
-    }
     port->domain = ibv_alloc_pd(port->context);
     return port->domain;
 }
@@ -98,8 +91,9 @@ static bool open_queue(struct rdma_port *port, size_t index)
                                .port_num = port->number,
                                .qkey = token_qkey(&port->rdma->token)};
     struct ibv_qp_attr receiving = {.qp_state = IBV_QPS_RTR}, sending = {.qp_state = IBV_QPS_RTS};
-    __be16 pkey = 0;
-    if (!queue || ibv_query_pkey(port->context, port->number, init.pkey_index, &pkey) != 0 ||
+    __be16 pkey = htobe16(port->pkeys[index]);
+    if (!queue ||
+        (!pkey && ibv_query_pkey(port->context, port->number, init.pkey_index, &pkey) != 0) ||
         ibv_modify_qp(queue, &init, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY) ||
         ibv_modify_qp(queue, &receiving, IBV_QP_STATE) ||
         ibv_modify_qp(queue, &sending, IBV_QP_STATE | IBV_QP_SQ_PSN))

@@ -1,0 +1,134 @@
+#include "collect/kept.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "collect/claim.h"
+#include "collect/collect.h"
+#include "collect/devices.h"
+#include "collect/sysfs.h"
+#include "fingerprint/json.h"
+#include "util/deadline.h"
+#include "util/file.h"
+
+enum {
+    /* A link can change unseen, as when its counter is full or was reset. */
+    KEEP_MS = 60 * 60 * 1000,
+    /* A request without the right M_Key is dropped, and raises a trap at the subnet manager. */
+    AFTER_SILENCE_MS = 24 * KEEP_MS,
+    AFTER_INTERRUPTION_MS = 5 * 60 * 1000,
+    LARGEST_FILE = 1 << 16,
+};
+
+/* A file is a line with the time when it is due, and a fingerprint that holds just the card. */
+static struct kept load(struct arena *arena, const char *lock_dir, const char *device)
+{
+    const char *folder = arena_printf(arena, "%s/cards", lock_dir ? lock_dir : RUN_DIRECTORY);
+    struct kept kept = {.folder = lock_dir ? folder : NULL};
+    struct fingerprint_list list = {.arena = arena};
+    char *text = file_read(arena_printf(arena, "%s/%s", folder, device), LARGEST_FILE, NULL, NULL);
+    char *rest = text;
+    kept.due = text ? strtoll(text, &rest, 10) : 0;
+    if (text &&
+        fingerprint_read_text(&list, device, (struct bytes){(const uint8_t *)rest, strlen(rest)},
+                              NULL) == 0 &&
+        list.count == 1 && list.nodes[0]->hca_count == 1)
+        kept.hca = list.nodes[0]->hcas;
+    free(text);
+    return kept;
+}
+
+/* Without the counters of errors, so that a healthy card's text stays the same. */
+static const char *text_of(struct arena *arena, const struct hca *hca)
+{
+    struct fingerprint node = unknown_fingerprint;
+    struct hca card = *hca;
+    struct port *ports = arena_copy(arena, hca->ports, (size_t)hca->port_count * sizeof *ports);
+    for (int32_t i = 0; i < hca->port_count; i++)
+        ports[i].link_errors = ports[i].symbol_errors = ports[i].receive_errors =
+            ports[i].link_recoveries = UNKNOWN;
+    card.ports = ports;
+    node.node = "kept";
+    node.hcas = &card;
+    node.hca_count = 1;
+    struct buffer text = {0};
+    fingerprint_write_json(&text, &node);
+    return buffer_finish(&text, arena);
+}
+
+static void store(struct arena *arena, const struct kept *kept, const struct hca *hca, int64_t due)
+{
+    const char *text = arena_printf(arena, "%" PRId64 "\n%s\n", due, text_of(arena, hca));
+    if (kept->folder && file_make_directory(kept->folder, 0755, NULL) == 0)
+        file_replace(arena_printf(arena, "%s/%s", kept->folder, hca->name), text, strlen(text),
+                     0644, false, NULL);
+}
+
+static bool is_same_link(const struct port *was, const struct port *port)
+{
+    return was->state == port->state && was->link_downs == port->link_downs &&
+           was->link_layer == port->link_layer && was->gbps == port->gbps &&
+           was->lid == port->lid && was->sm_lid == port->sm_lid &&
+           was->subnet_prefix == port->subnet_prefix;
+}
+
+struct kept kept_apply(struct arena *arena, const char *lock_dir, struct hca *hca,
+                       struct port *ports)
+{
+    struct kept kept = load(arena, lock_dir, hca->name);
+    if (!kept.hca || kept.hca->guid != hca->guid || kept.hca->port_count != hca->port_count)
+        return kept;
+    kept.holds = true;
+    for (int32_t i = 0; i < hca->port_count; i++) {
+        const struct port *was = &kept.hca->ports[i];
+        const bool same = was->number == ports[i].number && is_same_link(was, &ports[i]);
+        if (same || (was->number == ports[i].number && ports[i].state <= PORT_DOWN))
+            ports[i].switch_port = was->switch_port;
+        if (same)
+            ports[i].sm_guid = was->sm_guid;
+        kept.holds &= same;
+    }
+    hca->management = kept.holds && kept.hca->management;
+    return kept;
+}
+
+bool kept_is_due(const struct kept *kept)
+{
+    return !kept->holds || now_ms() >= kept->due;
+}
+
+void kept_renew(struct arena *arena, const struct kept *kept, const struct hca *hca,
+                struct port *ports)
+{
+    if (hca->port_count <= 0)
+        return;
+    if (!kept_is_due(kept)) {
+        if (strcmp(text_of(arena, kept->hca), text_of(arena, hca)) != 0)
+            store(arena, kept, hca, kept->due);
+        return;
+    }
+    /* The check may end first, and then the next job is not to ask again. */
+    store(arena, kept, hca, now_ms() + AFTER_INTERRUPTION_MS);
+    bool silence = false;
+    for (int32_t i = 0; i < hca->port_count; i++)
+        silence |= !subnet_ask(arena, hca, &ports[i]);
+    store(arena, kept, hca, now_ms() + (silence ? AFTER_SILENCE_MS : KEEP_MS));
+}
+
+const struct fingerprint *collect_expected(struct arena *arena, const char *lock_dir)
+{
+    struct fingerprint *node = arena_copy(arena, &unknown_fingerprint, sizeof *node);
+    const struct sysfs_names list = sysfs_list(arena, AT_FDCWD, "/sys/class/infiniband");
+    const int claims = claims_open(lock_dir);
+    struct hca *hcas = NULL;
+    node->hca_count = 0;
+    for (int32_t i = 0; i < list.count && i < FINGERPRINT_MAX_HCAS; i++) {
+        const struct hca *hca = load(arena, lock_dir, list.names[i]).hca;
+        if (hca && !claim_is_overdue(claims, "ports", list.names[i]))
+            *ARENA_APPEND(arena, hcas, node->hca_count) = *hca;
+    }
+    sysfs_close(claims);
+    node->hcas = hcas;
+    return node->hca_count ? node : NULL;
+}

@@ -1,0 +1,114 @@
+/* Asks the subnet who is at a cable's other end and who manages it, with three management packets.
+ */
+#include <ctype.h>
+#include <endian.h>
+#include <infiniband/umad.h>
+#include <infiniband/umad_sm.h>
+#include <infiniband/umad_types.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "collect/devices.h"
+
+enum {
+    ANSWER_MS = 100,
+    RETRIES = 1, /* switches may drop these packets when they are busy */
+    PERMISSIVE_LID = 0xffff,
+    FIRST_MULTICAST_LID = 0xc000,
+    /* In NodeInfo. */
+    AT_NODE_GUID = 12,
+    AT_PORT_GUID = 20,
+    AT_LOCAL_PORT = 36,
+};
+
+struct asker {
+    int device, directed, routed; /* the open port, and its two agents */
+    uint8_t port;
+    void *envelope;
+};
+
+/* LID is whom to ask, or PERMISSIVE_LID for the neighbour. NULL if no answer comes. */
+static const uint8_t *get(const struct asker *asker, uint16_t lid, uint16_t attribute)
+{
+    const bool directed = lid == PERMISSIVE_LID;
+    struct umad_smp *packet = umad_get_mad(asker->envelope);
+    *packet = (struct umad_smp){.base_version = UMAD_BASE_VERSION,
+                                .mgmt_class = directed ? UMAD_CLASS_SUBN_DIRECTED_ROUTE
+                                                       : UMAD_CLASS_SUBN_LID_ROUTED,
+                                .class_version = 1,
+                                .method = UMAD_METHOD_GET,
+                                .tid = htobe64((uint32_t)lid << 16 | attribute),
+                                .attr_id = htobe16(attribute)};
+    if (directed) {
+        packet->dr_slid = packet->dr_dlid = htobe16(PERMISSIVE_LID);
+        packet->hop_cnt = 1;
+        packet->initial_path[1] = asker->port;
+    }
+    int size = sizeof *packet;
+    umad_set_addr(asker->envelope, lid, 0, 0, 0);
+    /* The kernel retries, and in the end hands the request back with a status. */
+    if (umad_send(asker->device, directed ? asker->directed : asker->routed, asker->envelope, size,
+                  ANSWER_MS, RETRIES) < 0 ||
+        umad_recv(asker->device, asker->envelope, &size, ANSWER_MS * (RETRIES + 2)) < 0 ||
+        umad_status(asker->envelope) || be16toh(packet->status) & ~UMAD_SMP_DIRECTION ||
+        be16toh(packet->attr_id) != attribute)
+        return NULL;
+    return packet->data;
+}
+
+static uint64_t guid_at(const uint8_t *data)
+{
+    uint64_t guid = 0;
+    memcpy(&guid, data, sizeof guid);
+    return be64toh(guid);
+}
+
+/* A description is any 64 bytes. */
+static const char *name_of(struct arena *arena, const uint8_t *data)
+{
+    char *name = arena_copy(arena, data, strnlen((const char *)data, UMAD_LEN_SMP_DATA));
+    for (char *at = name; *at; at++)
+        if (!isascii(*at) || !isprint(*at))
+            *at = '?';
+    return name[0] ? name : NULL;
+}
+
+static bool ask_all(struct arena *arena, const struct asker *asker, struct port *port)
+{
+    const uint8_t *data = get(asker, PERMISSIVE_LID, UMAD_SM_ATTR_NODE_INFO);
+    if (!data)
+        return false;
+    port->switch_port =
+        (struct switch_port){.guid = guid_at(data + AT_NODE_GUID), .port = data[AT_LOCAL_PORT]};
+    if (!(data = get(asker, PERMISSIVE_LID, UMAD_SM_ATTR_NODE_DESC)))
+        return false;
+    port->switch_port.name = name_of(arena, data);
+    if (port->state != PORT_ACTIVE || port->sm_lid <= 0 || port->sm_lid >= FIRST_MULTICAST_LID)
+        return true;
+    /* SMInfo has the same GUID, but this is answered by the manager's card and not by the manager,
+     * which a large job's nodes would flood. */
+    if (!(data = get(asker, (uint16_t)port->sm_lid, UMAD_SM_ATTR_NODE_INFO)))
+        return false;
+    port->sm_guid = guid_at(data + AT_PORT_GUID);
+    return true;
+}
+
+bool subnet_ask(struct arena *arena, const struct hca *hca, struct port *port)
+{
+    /* Omni-Path's management packets are of another form. */
+    if (port->link_layer != LINK_INFINIBAND || port->state <= PORT_DOWN || hca->virtual_function ||
+        hca->management || (hca->driver && strcmp(hca->driver, "hfi1") == 0))
+        return true;
+    struct asker asker = {.device = umad_open_port(hca->name, port->number),
+                          .port = (uint8_t)port->number};
+    if (asker.device < 0)
+        return true;
+    port->sm_guid = 0;
+    asker.directed = umad_register(asker.device, UMAD_CLASS_SUBN_DIRECTED_ROUTE, 1, 0, NULL);
+    asker.routed = umad_register(asker.device, UMAD_CLASS_SUBN_LID_ROUTED, 1, 0, NULL);
+    asker.envelope = must_have(umad_alloc(1, umad_size() + sizeof(struct umad_smp)));
+    const bool answered = asker.directed < 0 || asker.routed < 0 || ask_all(arena, &asker, port);
+    umad_free(asker.envelope);
+    umad_close_port(asker.device);
+    return answered;
+}
