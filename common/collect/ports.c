@@ -1,4 +1,5 @@
 /* A port's files in sysfs. Reading most of them sends a firmware command. */
+#include <arpa/inet.h>
 #include <net/if_arp.h>
 #include <stdlib.h>
 #include <string.h>
@@ -170,8 +171,8 @@ static void read_gids(struct arena *arena, int folder, struct port *port)
     int32_t count = 0;
     for (int32_t i = 0, last = 0; i <= last + GID_GAP && count < MAX_GIDS; i++) {
         struct gid gid = {.index = i};
-        if (!sysfs_hex_groups(sysfs_line(folder, "ports/%d/gids/%d", port->number, i).text, gid.gid,
-                              sizeof gid.gid) ||
+        if (inet_pton(AF_INET6, sysfs_line(folder, "ports/%d/gids/%d", port->number, i).text,
+                      gid.gid) != 1 ||
             memcmp(gid.gid, empty, sizeof empty) == 0)
             continue;
         const struct sysfs_text type =

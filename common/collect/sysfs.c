@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <dirent.h>
-#include <endian.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -10,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "fingerprint/fingerprint.h"
 
 enum { MAX_NAMES = 8192 };
 
@@ -120,22 +121,10 @@ const char *sysfs_keep(struct arena *arena, struct sysfs_text line)
     return line.text[0] ? arena_strdup(arena, line.text) : NULL;
 }
 
-bool sysfs_hex_groups(const char *text, uint8_t *bytes, size_t count)
-{
-    for (size_t i = 0; i < count; i += 2) {
-        char *end = NULL;
-        const unsigned long group = strtoul(text, &end, 16);
-        if (end != text + 4 || (i + 2 < count && *end != ':'))
-            return false;
-        bytes[i] = (uint8_t)(group >> 8);
-        bytes[i + 1] = (uint8_t)group;
-        text = end + 1;
-    }
-    return true;
-}
-
 uint64_t sysfs_guid(struct sysfs_text line)
 {
     uint64_t guid = 0;
-    return sysfs_hex_groups(line.text, (uint8_t *)&guid, sizeof guid) ? be64toh(guid) : 0;
+    line.text[sizeof "0002:c903:0001:0000" - 1] = '\0';
+    guid_parse(line.text, &guid);
+    return guid;
 }

@@ -1,8 +1,8 @@
 #include "fingerprint/decode.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -63,38 +63,14 @@ static bool whole_number(struct json_object *json, int64_t most, int64_t *number
     return *number >= 0 && *number <= most;
 }
 
-/* Reads 1 to MOST hexadecimal digits, and moves *TEXT past them. */
-static bool take_hex(const char **text, int most, uint64_t *number)
-{
-    int digits = 0;
-    for (*number = 0; digits < most && isxdigit((unsigned char)**text); digits++, ++*text)
-        *number = *number << 4 | (uint64_t)((**text & 0xf) + (**text > '9' ? 9 : 0));
-    return digits > 0;
-}
-
 static bool hex_number(struct json_object *json, int64_t most, int64_t *number)
 {
     const char *text = string_of(json);
-    uint64_t value = 0;
+    char *end = NULL;
     if (strncasecmp(text, "0x", 2) != 0)
         return whole_number(json, most, number);
-    text += 2;
-    if (!take_hex(&text, 8, &value) || *text)
-        return false;
-    *number = (int64_t)value;
-    return *number <= most;
-}
-
-static bool parse_guid(const char *text, uint64_t *guid)
-{
-    *guid = 0;
-    for (int group = 0; group < 4; group++) {
-        uint64_t part = 0;
-        if (!take_hex(&text, 4, &part) || *text++ != (group < 3 ? ':' : '\0'))
-            return false;
-        *guid = *guid << 16 | part;
-    }
-    return true;
+    *number = strtoll(text, &end, 16);
+    return !*end && *number <= most;
 }
 
 static int decode_text(struct decoder *decoder, struct json_object *json, const char **text)
@@ -273,7 +249,7 @@ static int decode_value(struct decoder *decoder, const struct field *field,
     case FIELD_WORD:
         return decode_word(decoder, field->words, json, value);
     case FIELD_GUID:
-        if (!parse_guid(string_of(json), value))
+        if (!guid_parse(string_of(json), value))
             return wrong(decoder, json, "64 bits such as \"0002:c903:0001:0000\"");
         return 0;
     case FIELD_GID:
@@ -291,20 +267,6 @@ static int decode_value(struct decoder *decoder, const struct field *field,
     }
 }
 
-/* The index of KEY's field, or the count of fields. Keys mostly come in the table's order, so the
- * search starts at FROM. */
-static size_t find_field(const struct layout *layout, const char *key, size_t from)
-{
-    for (size_t left = layout->field_count; left; left--, from++) {
-        if (from >= layout->field_count)
-            from = 0;
-        const char *known = layout->fields[from].key;
-        if (*known == *key && strcmp(known, key) == 0)
-            return from;
-    }
-    return layout->field_count;
-}
-
 static int decode_record(struct decoder *decoder, const struct layout *layout,
                          struct json_object *json, void *item)
 {
@@ -314,25 +276,16 @@ static int decode_record(struct decoder *decoder, const struct layout *layout,
     if (!json_object_is_type(json, json_type_object))
         return wrong(decoder, json, "an object");
 
-    uint64_t given = 0;
-    size_t next = 0;
-    struct json_object_iter member;
-    json_object_object_foreachC (json, member) {
-        const size_t at = find_field(layout, member.key, next);
-        if (at == layout->field_count || !member.val)
-            continue;
-        const struct field *field = &layout->fields[at];
-        if (decode_value(decoder, field, member.val, item) < 0)
+    FOR_EACH_FIELD (field, layout) {
+        struct json_object *member = json_object_object_get(json, field->key);
+        if (!member && field->required)
+            return error_set(&decoder->flaw->cause, "has no \"%s\"", field->key);
+        if (member && decode_value(decoder, field, member, item) < 0)
             return within(decoder, json, field->key);
         if (field->kind == FIELD_DESTINATION &&
             decode_family(decoder, json, &MEMBER(struct address, item, field->offset)) < 0)
             return -1;
-        given |= UINT64_C(1) << at;
-        next = at + 1;
     }
-    for (size_t i = 0; i < layout->field_count; i++)
-        if (layout->fields[i].required && !(given >> i & 1))
-            return error_set(&decoder->flaw->cause, "has no \"%s\"", layout->fields[i].key);
     return 0;
 }
 /* NOLINTEND(misc-no-recursion) */
@@ -340,9 +293,9 @@ static int decode_record(struct decoder *decoder, const struct layout *layout,
 /* First of all, since a newer format may give any other field another type. */
 static int check_format(struct decoder *decoder, struct json_object *object)
 {
-    struct json_object *json = NULL;
+    struct json_object *json = json_object_object_get(object, "format");
     int64_t format = 0;
-    if (!json_object_object_get_ex(object, "format", &json) || !json)
+    if (!json)
         return 0;
     if (!whole_number(json, INT64_MAX, &format) || format == 0)
         wrong(decoder, json, "a whole number, 1 or more");

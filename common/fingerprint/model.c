@@ -1,3 +1,5 @@
+#include <arpa/inet.h>
+#include <endian.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -36,6 +38,18 @@ struct guid_text guid_text(uint64_t guid)
     snprintf(out.text, sizeof out.text, "%04x:%04x:%04x:%04x", (uint16_t)(guid >> 48),
              (uint16_t)(guid >> 32), (uint16_t)(guid >> 16), (uint16_t)guid);
     return out;
+}
+
+/* It is written as half of an IPv6 address is. */
+bool guid_parse(const char *text, uint64_t *guid)
+{
+    char whole[INET6_ADDRSTRLEN];
+    uint64_t halves[2] = {0};
+    snprintf(whole, sizeof whole, "0:0:0:0:%s", text);
+    const bool sound =
+        !strstr(whole, "::") && !strchr(whole, '.') && inet_pton(AF_INET6, whole, halves) == 1;
+    *guid = sound ? be64toh(halves[1]) : 0;
+    return sound;
 }
 
 const struct interface *fingerprint_interface(const struct fingerprint *node, const char *name)

@@ -344,6 +344,7 @@ static int read_input(struct fingerprint_list *list, const char *source, struct 
         status = fail_empty(&reader, streams.items, list->passed.count > passed);
     json_tokener_free(reader.tokener);
     streams_free(&streams);
+    buffer_free(input);
     return status;
 }
 

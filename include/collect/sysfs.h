@@ -45,10 +45,7 @@ struct sysfs_names sysfs_list(struct arena *arena, int folder, const char *path,
 /* A copy of the text, or NULL if it is empty. */
 const char *sysfs_keep(struct arena *arena, struct sysfs_text line);
 
-/* Reads COUNT bytes written as groups of four hex digits with colons, as GUIDs and GIDs are. */
-bool sysfs_hex_groups(const char *text, uint8_t *bytes, size_t count);
-
-/* The first four such groups as a number, or 0. */
+/* The GUID that LINE starts with, or a GID's prefix; else 0. */
 uint64_t sysfs_guid(struct sysfs_text line);
 
 #endif

@@ -202,6 +202,7 @@ struct guid_text {
     char text[20];
 };
 struct guid_text guid_text(uint64_t guid);
+bool guid_parse(const char *text, uint64_t *guid);
 
 /* NULL if the node has none of that name, or NAME is NULL. */
 const struct interface *fingerprint_interface(const struct fingerprint *node, const char *name);

@@ -203,3 +203,15 @@ END
     run -0 jq -c --slurp "map($shape) | .[0] - .[1]" "$SOURCE/tests/stored/report-1.json" - <<<"$output"
     assert_equal "$output" "[]"
 }
+
+@test "a GUID or a P_Key that is nearly one is refused" {
+    for guid in 1:2:3 1:2:3:4:5 1::4 :1:2:3 1:2:3:12345 1:2:10.0.0.1 1:2:3:4/64 " 1:2:3:4"; do
+        run -3 fabric-check compare - <<<"{\"node\": \"a\", \"hcas\": [{\"guid\": \"$guid\"}]}"
+        assert_contains "$output" "hcas[0].guid must be 64 bits"
+    done
+    for key in 0x 0x-1 0x10000 0xffffg 0xffffffffffffffffff; do
+        run -3 fabric-check compare - \
+            <<<"{\"node\": \"a\", \"hcas\": [{\"ports\": [{\"pkeys\": [\"$key\"]}]}]}"
+        assert_contains "$output" "pkeys[0] must be a P_Key"
+    done
+}
