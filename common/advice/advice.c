@@ -1,40 +1,70 @@
 /* Decides from the findings what to advise, which of them that gets round, and what it costs. */
 #include "advice/advice.h"
 #include "advice/advise.h"
-#include "site/job_environment.h"
+#include "judge/library_words.h"
 
 /* Faults that a job escapes by keeping its TCP traffic on one sound network. */
-static const enum finding_id ip_faults[] = {
-    FINDING_HOST_LOCAL_NETWORK, FINDING_NETWORK_MISSING,   FINDING_HOSTNAME_LOOPBACK,
-    FINDING_ROUTE_MISSING,      FINDING_DUPLICATE_ADDRESS, FINDING_PEER_UNREACHABLE,
-    FINDING_PATH_MTU,           FINDING_LIBRARY_CHOICE,    FINDING_HOSTNAME_UNRESOLVED,
+static const struct {
+    enum finding_id id;
+    bool of_network; /* not merely of what some library picks */
+} ip_faults[] = {
+    {FINDING_NETWORK_MISSING, true},    {FINDING_ROUTE_MISSING, true},
+    {FINDING_DUPLICATE_ADDRESS, true},  {FINDING_PEER_UNREACHABLE, true},
+    {FINDING_PATH_MTU, true},           {FINDING_HOST_LOCAL_NETWORK, false},
+    {FINDING_LIBRARY_CHOICE, false},    {FINDING_JOB_SETTING, false},
+    {FINDING_HOSTNAME_LOOPBACK, false}, {FINDING_HOSTNAME_UNRESOLVED, false},
 };
+
+/* A job's setting is cured in the job, at no cost; but it helps to know which network to name. */
+static bool is_ours_to_cure(const struct finding *finding)
+{
+    if (finding->id == FINDING_JOB_SETTING)
+        return finding->subject_count > 0;
+    return !finding->disproved &&
+           (finding->id != FINDING_MEMLOCK_LOW || finding->scope != SCOPE_JOB);
+}
+
+static void raise_to(enum severity *severity, enum severity other)
+{
+    *severity = other > *severity ? other : *severity;
+}
 
 static struct causes find_causes(const struct judging *j)
 {
     struct causes causes = {0};
-    for (uint32_t i = 0; i < j->finding_count; i++) {
-        const struct finding *finding = &j->findings[i];
-        const enum severity severity = finding->severity;
-        /* The submit host's limit is cured there, at no cost. */
-        if (finding->id == FINDING_MEMLOCK_LOW && finding->scope == SCOPE_JOB)
+    for (const struct finding *finding = j->findings; finding < j->findings + j->finding_count;
+         finding++) {
+        const enum finding_id id = finding->id;
+        if (!is_ours_to_cure(finding))
             continue;
-        if (severity > causes.severity[finding->id])
-            causes.severity[finding->id] = severity;
+        raise_to(&causes.severity[id], finding->severity);
+        if (finding->aside)
+            continue;
+        raise_to(&causes.on_fabric[id], finding->severity);
+        causes.firm[id] |=
+            finding->severity == SEVERITY_ERROR ||
+            (finding->severity == SEVERITY_WARNING && !finding->advisory &&
+             j->input->settings->severity[id]) ||
+            (finding->severity == SEVERITY_WARNING && finding->evidence == EVIDENCE_MEASURED);
+    }
+    for (size_t i = 0; i < COUNT_OF(ip_faults); i++) {
+        causes.ip_fault |= is_fault(&causes, ip_faults[i].id);
+        causes.network_fails |= is_fault(&causes, ip_faults[i].id) && ip_faults[i].of_network;
     }
     return causes;
 }
 
-static bool has_ip_fault(const struct causes *causes)
-{
-    for (size_t i = 0; i < COUNT_OF(ip_faults); i++)
-        if (is_fault(causes, ip_faults[i]))
-            return true;
-    return false;
-}
+/* The advice while it is made. */
+struct draft {
+    struct judging *j;
+    struct causes causes;
+    struct rails rails;
+    const char *ways[FINDING_COUNT]; /* how it gets round each */
+    bool by_network[FINDING_COUNT];  /* that is by the choice of a network */
+};
 
 /* Its interface's name, or its subnet where the names differ. */
-static const char *network_name(struct judging *j, const struct network *network)
+static const char *network_name(struct judging *j, const struct tcp_network *network)
 {
     FOR_EACH_NODE (node, j->survey) {
         if (network->interfaces[node->rank]->name != network->interfaces[0]->name) {
@@ -52,115 +82,195 @@ static void add_cost(struct judging *j, const char *cost)
         arena_printf(j->arena, "%s%s%s", before ? before : "", before ? "; " : "", cost);
 }
 
-static void offer(struct judging *j, enum finding_id id, const char *way)
+static void offer_for_ip_faults(struct draft *draft, const char *way)
 {
-    struct buffer safe = {0};
-    buffer_escape(&safe, way);
-    way = buffer_finish(&safe, j->arena);
-    for (uint32_t i = 0; i < j->finding_count; i++)
-        if (j->findings[i].id == id)
-            j->findings[i].workaround = way;
+    for (size_t i = 0; i < COUNT_OF(ip_faults); i++) {
+        const enum finding_id id = ip_faults[i].id;
+        if (is_fault(&draft->causes, id) && !draft->rails.cures[id]) {
+            draft->ways[id] = way;
+            draft->by_network[id] = true;
+        }
+    }
 }
 
-static void offer_for_ip_faults(struct judging *j, const struct causes *causes,
-                                const struct rails *rails, const char *way)
-{
-    for (size_t i = 0; i < COUNT_OF(ip_faults); i++)
-        if (is_fault(causes, ip_faults[i]) && !rails->cures[ip_faults[i]])
-            offer(j, ip_faults[i], way);
-}
-
-static void offer_for_fabric_faults(struct judging *j, const struct rails *rails, const char *way)
+static void offer_for_fabric_faults(struct draft *draft, const char *way)
 {
     for (enum finding_id id = 0; id < FINDING_COUNT; id++)
-        if (rails->cures[id])
-            offer(j, id, way);
+        if (draft->rails.cures[id])
+            draft->ways[id] = way;
 }
 
-/* The workaround gives way to the user's own list of interfaces, even one that takes in a bridge.
- */
-static const char *first_unset(struct judging *j)
+/* The libraries that spread their traffic over several networks, all of which work. */
+static uint32_t better_left_alone(struct draft *draft)
 {
-    static const char *const lists[] = {"OMPI_MCA_btl_tcp_if_include",
-                                        "OMPI_MCA_btl_tcp_if_exclude", "NCCL_SOCKET_IFNAME"};
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        if (job_environment_chosen(j->input->environment, lists[i]))
-            return TEXT(j, "unset %s and ", lists[i]);
-    return "";
-}
-
-static void keep_to_network(struct judging *j, const struct causes *causes,
-                            const struct rails *rails, const struct network *network)
-{
-    const char *name = network_name(j, network);
-    advise_interfaces(j, network);
-    offer_for_ip_faults(j, causes, rails, arena_printf(j->arena, "keep TCP on %s", name));
-    if (is_fault(causes, FINDING_HOST_LOCAL_NETWORK))
-        offer(j, FINDING_HOST_LOCAL_NETWORK,
-              arena_printf(j->arena, "%skeep TCP on %s", first_unset(j), name));
-    add_cost(j, TEXT(j, "TCP traffic uses %s alone", name));
-}
-
-static void run_over_tcp(struct judging *j, const struct causes *causes, const struct rails *rails,
-                         const struct network *network)
-{
-    advise_tcp_transport(j, network);
-    if (!rails->narrowed) {
-        keep_to_network(j, causes, rails, network);
-        return;
+    struct judging *j = draft->j;
+    const struct job_on_node job = job_here(j, j->survey->nodes);
+    uint32_t spared = 0;
+    const uint32_t in_use = job_libraries(j->survey, j->input->environment);
+    FOR_EACH_LIBRARY (id, in_use) {
+        struct picks picks;
+        library_picks(id, &job, &picks);
+        if (picks.used > 1 && libraries[id].pairing != PAIR_ANY &&
+            advice_finds_sound(j, &draft->causes, id))
+            spared |= 1U << id;
     }
-    const char *name = network_name(j, network);
-    const char *way = arena_printf(j->arena, "run over %s (slower)", name);
-    advise_interfaces(j, network);
-    offer_for_ip_faults(j, causes, rails, way);
-    offer_for_fabric_faults(j, rails, way);
-    add_cost(j, TEXT(j, "TCP over %s, not RDMA: much slower between nodes", name));
+    /* The two releases read one variable. */
+    const uint32_t ompi = 1U << LIBRARY_OMPI4 | 1U << LIBRARY_OMPI5;
+    return (spared & ompi) == ompi ? spared : spared & ~ompi;
 }
 
-static void run_on_fewer_rails(struct judging *j, const struct rails *rails)
+/* Whether the nodes may have a fast network that is no fabric of ours: RoCE on a slow port, NICs
+ * that a plugin of NCCL's drives, or Slingshot's hsn0. */
+static bool may_do_better_than_tcp(const struct survey *survey)
 {
+    FOR_EACH_NODE (node, survey)
+        if (node->fingerprint->gpu_count > 0 || survey_interface(node, "hsn0"))
+            return true;
+    return survey->may_have_roce;
+}
+
+static void keep_to_network(struct draft *draft, const struct tcp_network *network, bool no_rdma)
+{
+    struct judging *j = draft->j;
+    const char *name = network_name(j, network);
+    const uint32_t spared = better_left_alone(draft);
+    if (no_rdma)
+        advise_tcp_transport(j);
+    advise_interfaces(j, network, no_rdma, spared);
+    offer_for_ip_faults(draft, TEXT(j, "keep TCP on %s", name));
+    add_cost(j, TEXT(j, "TCP traffic uses %s alone%s%s", name, spared ? ", except in " : "",
+                     library_names(j, spared)));
+}
+
+static void run_over_tcp(struct draft *draft, const struct tcp_network *network)
+{
+    struct judging *j = draft->j;
+    const char *name = network_name(j, network);
+    const char *way = TEXT(j, "run over %s (slower)", name);
+    advise_tcp_transport(j);
+    advise_interfaces(j, network, true, 0);
+    offer_for_ip_faults(draft, way);
+    offer_for_fabric_faults(draft, way);
+    add_cost(j, TEXT(j, "TCP over %s, not RDMA: much slower between nodes", name));
+    if (j->judgement->fabric)
+        add_cost(j, TEXT(j, "no node uses the fabric (%s)", j->judgement->fabric));
+}
+
+static void run_on_fewer_rails(struct draft *draft)
+{
+    struct judging *j = draft->j;
     uint32_t had = 0, kept = 0;
     FOR_EACH_NODE (node, j->survey) {
         uint32_t keeps = 0;
         FOR_EACH_PORT (view, node)
-            keeps += advice_keeps(rails, view);
+            keeps += advice_keeps(&draft->rails, view);
         /* The node that gives up the largest share. */
         if (!had || keeps * had < kept * node->working_ports) {
             had = node->working_ports;
             kept = keeps;
         }
     }
-    if (kept < had) {
-        offer_for_fabric_faults(j, rails,
-                                arena_printf(j->arena, "run on %u of %u rails", kept, had));
+    offer_for_fabric_faults(draft, kept < had ? TEXT(j, "run on %u of %u rails", kept, had)
+                                              : "run on the ports that work");
+    if (kept < had)
         add_cost(j, TEXT(j, "%u of %u rails, so up to %u%% less bandwidth", kept, had,
                          100 * (had - kept) / had));
-    } else {
-        offer_for_fabric_faults(j, rails, "run on the ports that work");
+}
+
+/* The most active ports that a node has beside the fabric's. */
+static uint32_t count_side_ports(const struct survey *survey)
+{
+    uint32_t most = 0;
+    FOR_EACH_NODE (node, survey) {
+        uint32_t count = 0;
+        FOR_EACH_PORT (view, node)
+            count += view->working && view->role != ROLE_FABRIC;
+        most = count > most ? count : most;
+    }
+    return most;
+}
+
+/* Then either may be the one that the job is meant for. */
+static bool sides_rival_fabric(const struct node_view *node)
+{
+    double lead = 0;
+    FOR_EACH_PORT (view, node)
+        if (view->working && view->port->gbps > 0)
+            lead += view->role == ROLE_FABRIC ? view->port->gbps : -view->port->gbps;
+    return lead <= 0 && node->working_ports < node->port_count;
+}
+
+static void stay_on_fabric(struct draft *draft)
+{
+    struct judging *j = draft->j;
+    const struct rails *rails = &draft->rails;
+    const enum severity *found = draft->causes.on_fabric;
+    const uint32_t before = j->judgement->advice_count;
+    const bool by_probe = found[FINDING_GID_UNREACHABLE] >= SEVERITY_WARNING;
+    if ((found[FINDING_GID_INDEX_SKEW] || by_probe) && advise_gid_index(j, rails, by_probe)) {
+        draft->ways[FINDING_GID_INDEX_SKEW] = "give each node its own index";
+        draft->ways[FINDING_GID_UNREACHABLE] = "use the GID that works";
+    }
+    if (rails->partition && advise_partition(j, rails))
+        draft->ways[FINDING_PKEY_MISMATCH] = TEXT(j, "run in partition 0x%04x", rails->partition);
+
+    /* An index is right for the rails only, so it comes with their list. */
+    const uint32_t side_ports = count_side_ports(j->survey);
+    if (rails->narrowed || found[FINDING_DEVICE_NAME_SKEW] ||
+        (side_ports && j->judgement->advice_count > before)) {
+        advise_devices(j, rails);
+        draft->ways[FINDING_DEVICE_NAME_SKEW] = "name each node's own ports";
+        if (rails->narrowed)
+            run_on_fewer_rails(draft);
+        if (side_ports)
+            add_cost(j, TEXT(j, "%u active port%s beside the fabric go%s unused", side_ports,
+                             side_ports > 1 ? "s" : "", side_ports > 1 ? "" : "es"));
+    }
+    if (is_fault(&draft->causes, FINDING_RAILS_APART)) {
+        advise_own_rail(j);
+        draft->ways[FINDING_RAILS_APART] = "keep NCCL from crossing rails";
+        add_cost(j, "NCCL's traffic to another rail first crosses its own node");
     }
 }
 
-static void stay_on_fabric(struct judging *j, const struct causes *causes,
-                           const struct rails *rails)
+/* A guess is no reason to give up a fabric. */
+static bool rdma_cannot_work(const struct draft *draft)
 {
-    if (rails->narrowed || causes->severity[FINDING_DEVICE_NAME_SKEW]) {
-        advise_devices(j, rails);
-        offer(j, FINDING_DEVICE_NAME_SKEW, "name each node's own ports");
+    if (!draft->rails.lost || !draft->rails.narrowed)
+        return false;
+    for (enum finding_id id = 0; id < FINDING_COUNT; id++)
+        if (draft->rails.cures[id] && draft->causes.firm[id])
+            return true;
+    FOR_EACH_NODE (node, draft->j->survey)
+        if (node->hcas_known && !node->working_ports)
+            return true;
+    return false;
+}
+
+/* Tells each finding how it is got round, and the judgement for whom. */
+static void publish(const struct draft *draft, struct reach reach)
+{
+    struct judging *j = draft->j;
+    bool helps = false;
+    for (struct finding *finding = j->findings; finding < j->findings + j->finding_count;
+         finding++) {
+        const char *way = draft->ways[finding->id];
+        const bool by_network = draft->by_network[finding->id];
+        if (!way || !is_ours_to_cure(finding) || (finding->aside && !by_network))
+            continue;
+        const char *obstacles =
+            by_network || !reach.rail_obstacles ? reach.network_obstacles : reach.rail_obstacles;
+        struct buffer safe = {0};
+        buffer_escape(&safe, obstacles ? TEXT(j, "unset %s and %s", obstacles, way) : way);
+        finding->workaround = buffer_finish(&safe, j->arena);
+        helps |= finding->severity > SEVERITY_NOTE;
     }
-    if (rails->narrowed)
-        run_on_fewer_rails(j, rails);
-    if (causes->severity[FINDING_GID_INDEX_SKEW]) {
-        const uint32_t before = j->judgement->advice_count;
-        advise_gid_index(j, rails);
-        if (j->judgement->advice_count > before)
-            offer(j, FINDING_GID_INDEX_SKEW, "give each node its own index");
-    }
-    if (rails->partition) {
-        advise_partition(j, rails);
-        if (!rails->cures[FINDING_PKEY_MISMATCH])
-            offer(j, FINDING_PKEY_MISMATCH,
-                  arena_printf(j->arena, "run in partition 0x%04x", rails->partition));
-    }
+    /* A launcher that gets through is of no use by itself. */
+    const uint32_t launchers = 1U << LIBRARY_ORTE | 1U << LIBRARY_PRRTE;
+    if (helps && reach.counted & ~reach.unaided & ~launchers)
+        j->judgement->aid =
+            arena_printf(j->arena, "the workaround%s%s", reach.unaided ? ", but not for " : "",
+                         library_names(j, reach.unaided));
 }
 
 static void advise(struct judging *j)
@@ -169,20 +279,26 @@ static void advise(struct judging *j)
     /* Settings that reach only some of the nodes would split the job. */
     if (survey->node_count < 2 || survey->heard_count < survey->node_count || !j->finding_count)
         return;
-    const struct causes causes = find_causes(j);
-    const struct rails rails = advice_choose_rails(j, &causes);
-    const bool over_tcp = rails.lost && (rails.narrowed || causes.severity[FINDING_NO_RDMA]);
+    struct draft draft = {.j = j, .causes = find_causes(j)};
+    draft.rails = advice_choose_rails(j, &draft.causes);
+    const bool no_rdma = draft.causes.severity[FINDING_NO_RDMA] && !may_do_better_than_tcp(survey);
+    struct aim aim = {.rails = &draft.rails, .over_tcp = rdma_cannot_work(&draft)};
 
-    struct network network;
-    const bool has_network =
-        (over_tcp || has_ip_fault(&causes)) && advice_choose_network(j, rails.narrowed, &network);
-    if (over_tcp && has_network)
-        run_over_tcp(j, &causes, &rails, &network);
-    if (!rails.lost)
-        stay_on_fabric(j, &causes, &rails);
-    if (!over_tcp && has_network)
-        keep_to_network(j, &causes, &rails, &network);
-    if (j->judgement->advice_count && !j->judgement->advice_cost)
+    struct tcp_network network;
+    if ((aim.over_tcp || no_rdma || draft.causes.ip_fault) &&
+        advice_choose_network(j, draft.rails.narrowed, &network))
+        aim.network = &network;
+    if (aim.over_tcp && aim.network)
+        run_over_tcp(&draft, &network);
+    const bool only_notes = j->findings[0].severity == SEVERITY_NOTE;
+    if (!draft.rails.lost && !(only_notes && sides_rival_fabric(survey->nodes)))
+        stay_on_fabric(&draft);
+    if (!aim.over_tcp && aim.network)
+        keep_to_network(&draft, &network, no_rdma);
+    if (!j->judgement->advice_count)
+        return;
+    publish(&draft, advice_rehearse(j, &draft.causes, &aim));
+    if (!j->judgement->advice_cost)
         add_cost(j, "none");
 }
 
@@ -193,8 +309,6 @@ const struct judgement *judge_and_advise(struct arena *arena, const struct judge
     struct judging j = judging_resume(arena, &scratch, input, judgement);
     if (input->part != JUDGE_STEP)
         advise(&j);
-    for (uint32_t i = 0; !judgement->advice_count && i < j.finding_count; i++)
-        j.findings[i].workaround = NULL;
     arena_free(&scratch);
     return judgement;
 }

@@ -42,7 +42,7 @@ static const struct address *address_in(const struct interface *interface,
 }
 
 /* Each node's main interface. Their subnets may differ, with routers between them. */
-static bool gather_main(const struct survey *survey, struct network *network)
+static bool gather_main(const struct survey *survey, struct tcp_network *network)
 {
     FOR_EACH_NODE (node, survey) {
         if (!node->main || !is_eligible(node->main))
@@ -54,7 +54,7 @@ static bool gather_main(const struct survey *survey, struct network *network)
 }
 
 static bool gather_subnet(const struct survey *survey, const struct address *subnet,
-                          struct network *network)
+                          struct tcp_network *network)
 {
     FOR_EACH_NODE (node, survey) {
         const struct address *address = NULL;
@@ -73,7 +73,7 @@ static bool gather_subnet(const struct survey *survey, const struct address *sub
 }
 
 static bool lacks_route(const struct survey *survey, const struct node_view *node,
-                        const struct network *network)
+                        const struct tcp_network *network)
 {
     const uint32_t step = survey->node_count / ROUTES_TRIED + 1;
     for (uint32_t peer = 0; peer < survey->node_count; peer += step) {
@@ -86,7 +86,7 @@ static bool lacks_route(const struct survey *survey, const struct node_view *nod
 }
 
 /* Whether the findings leave NETWORK in the clear. Only the nodes that they name are looked at. */
-static bool escapes_findings(const struct judging *j, const struct network *network)
+static bool escapes_findings(const struct judging *j, const struct tcp_network *network)
 {
     struct intern addresses = {.arena = j->scratch};
     FOR_EACH_NODE (node, j->survey) {
@@ -104,7 +104,7 @@ static bool escapes_findings(const struct judging *j, const struct network *netw
 }
 
 /* False if something speaks against NETWORK. */
-static bool weigh(const struct judging *j, const struct network *network, bool fabric_suspect,
+static bool weigh(const struct judging *j, const struct tcp_network *network, bool fabric_suspect,
                   struct merit *merit)
 {
     *merit = (struct merit){.proven = true, .ipv4 = true, .main = true};
@@ -128,16 +128,16 @@ static bool weigh(const struct judging *j, const struct network *network, bool f
     return escapes_findings(j, network);
 }
 
-static struct network new_network(struct judging *j)
+static struct tcp_network new_network(struct judging *j)
 {
     const uint32_t count = j->survey->node_count;
-    return (struct network){ARENA_NEW(j->scratch, const struct interface_view *, count),
-                            ARENA_NEW(j->scratch, const struct address *, count)};
+    return (struct tcp_network){ARENA_NEW(j->scratch, const struct interface_view *, count),
+                                ARENA_NEW(j->scratch, const struct address *, count)};
 }
 
-bool advice_choose_network(struct judging *j, bool fabric_suspect, struct network *network)
+bool advice_choose_network(struct judging *j, bool fabric_suspect, struct tcp_network *network)
 {
-    struct network candidate = new_network(j);
+    struct tcp_network candidate = new_network(j);
     struct merit best, merit;
     *network = new_network(j);
     bool found = gather_main(j->survey, network) && weigh(j, network, fabric_suspect, &best);
@@ -151,7 +151,7 @@ bool advice_choose_network(struct judging *j, bool fabric_suspect, struct networ
         if (!gather_subnet(j->survey, &subnet, &candidate) ||
             !weigh(j, &candidate, fabric_suspect, &merit) || (found && !is_better(&merit, &best)))
             continue;
-        const struct network spare = *network;
+        const struct tcp_network spare = *network;
         *network = candidate;
         candidate = spare;
         best = merit;
@@ -161,7 +161,7 @@ bool advice_choose_network(struct judging *j, bool fabric_suspect, struct networ
 }
 
 /* Whether some node has another interface in SUBNET. */
-static bool catches_others(const struct survey *survey, const struct network *network,
+static bool catches_others(const struct survey *survey, const struct tcp_network *network,
                            const struct address *subnet)
 {
     FOR_EACH_NODE (node, survey)
@@ -173,7 +173,8 @@ static bool catches_others(const struct survey *survey, const struct network *ne
 }
 
 /* The narrowest prefix that holds every node's subnet. */
-static struct address enclosing_subnet(const struct survey *survey, const struct network *network)
+static struct address enclosing_subnet(const struct survey *survey,
+                                       const struct tcp_network *network)
 {
     struct address subnet = address_network(network->addresses[0]);
     FOR_EACH_NODE (node, survey) {
@@ -186,7 +187,7 @@ static struct address enclosing_subnet(const struct survey *survey, const struct
     return subnet;
 }
 
-static const char *list_subnets(struct judging *j, const struct network *network)
+static const char *list_subnets(struct judging *j, const struct tcp_network *network)
 {
     struct intern seen = {.arena = j->scratch};
     const char *list = NULL;
@@ -204,7 +205,7 @@ static const char *list_subnets(struct judging *j, const struct network *network
 }
 
 /* Open MPI prints a warning for each listed subnet that a node is not in, so a list comes last. */
-const char *advice_network_subnets(struct judging *j, const struct network *network)
+const char *advice_network_subnets(struct judging *j, const struct tcp_network *network)
 {
     const bool ipv4 = network->addresses[0]->family == 4;
     if (ipv4) {

@@ -114,6 +114,20 @@ static bool failed_rdma(struct choice *choice, const struct node_view *node,
     return probe_rdma_status(choice->j->input->probes, node->rank, view->port) == PROBE_FAILED;
 }
 
+static bool cannot_register(struct choice *choice, const struct node_view *node,
+                            const struct port_view *view)
+{
+    return port_is_rail(view) &&
+           probe_registration_error(choice->j->input->probes, node->rank, view);
+}
+
+static bool has_no_address(struct choice *choice, const struct node_view *node,
+                           const struct port_view *view)
+{
+    (void)choice, (void)node;
+    return port_is_roce(view) && view->port->gid_count != UNKNOWN && !port_best_gid(view->port, 0);
+}
+
 /* RoCE shares its wire with TCP, so without an RDMA probe of its own that is the best evidence. */
 static bool failed_tcp(struct choice *choice, const struct node_view *node,
                        const struct port_view *view)
@@ -125,7 +139,12 @@ static bool failed_tcp(struct choice *choice, const struct node_view *node,
 }
 
 /* Where a fault that is on no port in particular lies. */
-enum otherwise { EVERYWHERE, OFF_THE_FABRIC };
+enum otherwise {
+    EVERYWHERE,
+    OFF_THE_FABRIC,
+    ON_A_LOST_CARD,  /* off it, unless a node has no rail left: its only card is then in no slot */
+    BESIDE_THE_RAILS /* on ports that a list of the rails leaves out */
+};
 
 static const struct fabric_fault {
     enum finding_id id;
@@ -133,12 +152,12 @@ static const struct fabric_fault {
     port_test *test;
     enum otherwise otherwise;
 } fabric_faults[] = {
-    {FINDING_PORT_DOWN, SEVERITY_WARNING, is_idle, EVERYWHERE},
-    {FINDING_PORT_NO_SM, SEVERITY_WARNING, is_idle, EVERYWHERE},
-    {FINDING_HCA_MISSING, SEVERITY_WARNING, is_not_everywhere, EVERYWHERE},
-    {FINDING_HCA_UNUSABLE, SEVERITY_WARNING, is_not_everywhere, OFF_THE_FABRIC},
+    {FINDING_PORT_DOWN, SEVERITY_WARNING, is_idle, ON_A_LOST_CARD},
+    {FINDING_PORT_NO_SM, SEVERITY_WARNING, is_idle, ON_A_LOST_CARD},
+    {FINDING_HCA_MISSING, SEVERITY_WARNING, is_not_everywhere, ON_A_LOST_CARD},
+    {FINDING_HCA_UNUSABLE, SEVERITY_WARNING, is_not_everywhere, ON_A_LOST_CARD},
     {FINDING_RAIL_COUNT_SKEW, SEVERITY_WARNING, is_not_everywhere, OFF_THE_FABRIC},
-    {FINDING_LINK_LAYER_MISMATCH, SEVERITY_WARNING, is_not_everywhere, EVERYWHERE},
+    {FINDING_LINK_LAYER_MISMATCH, SEVERITY_WARNING, is_not_everywhere, ON_A_LOST_CARD},
     {FINDING_HCA_MISMATCH, SEVERITY_WARNING, NULL, EVERYWHERE},
     {FINDING_MEMLOCK_LOW, SEVERITY_WARNING, NULL, EVERYWHERE},
     {FINDING_MTU_MISMATCH, SEVERITY_ERROR, has_other_mtu, OFF_THE_FABRIC},
@@ -150,6 +169,9 @@ static const struct fabric_fault {
     {FINDING_RDMA_UNREACHABLE, SEVERITY_WARNING, failed_rdma, EVERYWHERE},
     {FINDING_PEER_UNREACHABLE, SEVERITY_ERROR, failed_tcp, OFF_THE_FABRIC},
     {FINDING_PATH_MTU, SEVERITY_ERROR, failed_tcp, OFF_THE_FABRIC},
+    {FINDING_PATH_MTU, SEVERITY_WARNING, failed_rdma, OFF_THE_FABRIC},
+    {FINDING_REGISTRATION_FAILS, SEVERITY_WARNING, cannot_register, OFF_THE_FABRIC},
+    {FINDING_RAIL_UNADDRESSED, SEVERITY_WARNING, has_no_address, BESIDE_THE_RAILS},
 };
 
 static void avoid(struct choice *choice, const struct fabric_fault *fault)
@@ -161,11 +183,10 @@ static void avoid(struct choice *choice, const struct fabric_fault *fault)
             if (view->role == ROLE_FABRIC && fault->test && fault->test(choice, node, view))
                 placed = rails->dropped[view->slot] = true;
     }
-    /* An unusable card that was a node's only one is in no slot at all. */
     const bool everywhere =
-        fault->otherwise == EVERYWHERE || (fault->id == FINDING_HCA_UNUSABLE && rails->lost);
+        fault->otherwise == EVERYWHERE || (fault->otherwise == ON_A_LOST_CARD && rails->lost);
     rails->lost |= !placed && everywhere;
-    rails->cures[fault->id] |= placed || everywhere;
+    rails->cures[fault->id] |= placed || everywhere || fault->otherwise == BESIDE_THE_RAILS;
 }
 
 /* The network that a rail is on: an InfiniBand subnet prefix, or a RoCE interface's subnet. */
@@ -308,12 +329,12 @@ struct rails advice_choose_rails(struct judging *j, const struct causes *causes)
     rails.lost = rails.lost || !every_node_keeps_a_rail(j->survey, &rails);
     struct choice choice = start_choice(j, &rails);
     for (size_t i = 0; i < COUNT_OF(fabric_faults); i++)
-        if (causes->severity[fabric_faults[i].id] >= fabric_faults[i].least)
+        if (causes->on_fabric[fabric_faults[i].id] >= fabric_faults[i].least)
             avoid(&choice, &fabric_faults[i]);
-    if (is_fault(causes, FINDING_RAIL_ORDER_SKEW))
+    if (causes->on_fabric[FINDING_RAIL_ORDER_SKEW] >= SEVERITY_WARNING)
         keep_one_network(&choice);
-    if (causes->severity[FINDING_PKEY_MISMATCH])
-        choose_partition(&choice, causes->severity[FINDING_PKEY_MISMATCH]);
+    if (causes->on_fabric[FINDING_PKEY_MISMATCH])
+        choose_partition(&choice, causes->on_fabric[FINDING_PKEY_MISMATCH]);
 
     for (enum finding_id id = 0; id < FINDING_COUNT; id++)
         rails.narrowed |= rails.cures[id];

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "advice/advice.h"
-#include "library/library.h"
+#include "judge/library_words.h"
 
 enum { LONGEST_NAME = 63 };
 
@@ -78,13 +78,13 @@ static void add_if_common(struct judging *j, const char *variable, const struct 
 
 static bool write_interface(struct buffer *out, const struct node_view *node, const void *choice)
 {
-    const struct network *network = choice;
+    const struct tcp_network *network = choice;
     buffer_puts(out, network->interfaces[node->rank]->interface->name);
     return true;
 }
 
 /* NCCL takes a name for a prefix, so eth1 would select eth10 and eth1.5 as well. */
-static bool begins_other_name(const struct survey *survey, const struct network *network)
+static bool begins_other_name(const struct survey *survey, const struct tcp_network *network)
 {
     FOR_EACH_NODE (node, survey) {
         /* They are sorted by name. */
@@ -97,7 +97,7 @@ static bool begins_other_name(const struct survey *survey, const struct network 
     return false;
 }
 
-void advise_tcp_transport(struct judging *j, const struct network *network)
+void advise_tcp_transport(struct judging *j)
 {
     /* ob1 uses btls alone, so no mtl needs to be turned off. Open MPI 5 calls vader sm, and takes
      * either name. hcoll opens RDMA devices by itself. */
@@ -108,22 +108,41 @@ void advise_tcp_transport(struct judging *j, const struct network *network)
     /* The first is for NCCL's own verbs code, and the second for network plugins. */
     add(j, "NCCL_IB_DISABLE", "1", NULL);
     add(j, "NCCL_NET", "Socket", NULL);
-    /* Unlike UCX_TLS this leaves the shared-memory and GPU transports alone. It also covers Open
-     * MPI's one-sided traffic through UCX. */
-    const struct groups names = values_of(j, write_interface, network);
-    add_each(j, "UCX_NET_DEVICES", "", &names);
 }
 
-void advise_interfaces(struct judging *j, const struct network *network)
+static bool ucx_needs_tcp(const struct judging *j)
 {
-    const char *subnets = advice_network_subnets(j, network);
-    for (enum library_id id = LIBRARY_OMPI4; subnets && id <= LIBRARY_PRRTE; id++)
-        if (id != LIBRARY_OMPI5)
-            add(j, libraries[id].selector, subnets, NULL);
+    FOR_EACH_NODE (node, j->survey) {
+        const struct job_on_node job = job_here(j, node);
+        struct picks picks;
+        library_picks(LIBRARY_UCX, &job, &picks);
+        if (picks.unneeded || picks.unknown)
+            return false;
+    }
+    return true;
+}
+
+void advise_interfaces(struct judging *j, const struct tcp_network *network, bool no_rdma,
+                       uint32_t spared)
+{
     const struct groups names = values_of(j, write_interface, network);
-    add_each(j, "NCCL_SOCKET_IFNAME", begins_other_name(j->survey, network) ? "=" : "", &names);
-    add_each(j, "GLOO_SOCKET_IFNAME", "", &names);
-    add_each(j, "FI_TCP_IFACE", "", &names);
+    const char *subnets = advice_network_subnets(j, network);
+    /* Unlike UCX_TLS, its list leaves the shared-memory and GPU transports alone. But the same list
+     * names its RDMA ports. */
+    if (!no_rdma && (j->survey->fabric || !ucx_needs_tcp(j)))
+        spared |= 1U << LIBRARY_UCX;
+    FOR_EACH_LIBRARY (id, ~spared & ~(1U << LIBRARY_OMPI5)) {
+        const bool exact = id == LIBRARY_NCCL && begins_other_name(j->survey, network);
+        if (!strstr(libraries[id].selector, "_MCA_"))
+            add_each(j, libraries[id].selector, exact ? "=" : "", &names);
+        else if (subnets)
+            add(j, libraries[id].selector, subnets, NULL);
+    }
+}
+
+void advise_own_rail(struct judging *j)
+{
+    add(j, "NCCL_CROSS_NIC", "0", NULL);
 }
 
 static bool write_ports(struct buffer *out, const struct node_view *node, const void *rails)
@@ -172,18 +191,36 @@ void advise_devices(struct judging *j, const struct rails *rails)
     }
 }
 
-/* An index into one of a port's tables: that of a GID of FAMILY, or without one that of the rails'
- * partition. */
+/* An index into one of a port's tables: that of the GID by which the PROBES got through, or of one
+ * of FAMILY; with neither, that of the rails' partition. */
 struct index_query {
     const struct rails *rails;
     uint8_t family;
+    const struct probe_log *probes;
+    const struct gid *model; /* a working one, for the ports that were not tried */
 };
 
-static int32_t index_on(const struct port *port, const struct index_query *query)
+static const struct gid *gid_like(const struct port *port, const struct gid *model)
 {
-    if (!query->family)
+    const struct address wanted = address_from_gid(model->gid);
+    for (int32_t i = 0; i < port->gid_count; i++) {
+        const struct address address = address_from_gid(port->gids[i].gid);
+        if (port->gids[i].type == model->type && address.family == wanted.family &&
+            address_is_link_local(&address) == address_is_link_local(&wanted))
+            return &port->gids[i];
+    }
+    return NULL;
+}
+
+static int32_t index_on(const struct node_view *node, const struct port *port,
+                        const struct index_query *query)
+{
+    if (!query->family && !query->model)
         return pkey_find(port->pkeys, port->pkey_count, query->rails->partition);
-    const struct gid *gid = port_best_gid(port, query->family);
+    const struct gid *gid = query->model ? probe_working_gid(query->probes, node->rank, port)
+                                         : port_best_gid(port, query->family);
+    if (!gid && query->model)
+        gid = gid_like(port, query->model);
     return gid ? gid->index : UNKNOWN;
 }
 
@@ -195,7 +232,7 @@ static bool write_index(struct buffer *out, const struct node_view *node, const 
     FOR_EACH_PORT (view, node) {
         if (!advice_keeps(query->rails, view))
             continue;
-        const int32_t index = index_on(view->port, query);
+        const int32_t index = index_on(node, view->port, query);
         if (index == UNKNOWN || (common != UNKNOWN && index != common))
             return false;
         common = index;
@@ -204,24 +241,41 @@ static bool write_index(struct buffer *out, const struct node_view *node, const 
     return true;
 }
 
-void advise_gid_index(struct judging *j, const struct rails *rails)
+static const struct gid *some_working_gid(const struct judging *j)
 {
-    struct groups indices = values_of(j, write_index, &(struct index_query){rails, 4});
+    const struct gid *gid = NULL;
+    FOR_EACH_NODE (node, j->survey)
+        FOR_EACH_PORT (view, node)
+            if (port_is_rail(view) &&
+                (gid = probe_working_gid(j->input->probes, node->rank, view->port)))
+                return gid;
+    return NULL;
+}
+
+bool advise_gid_index(struct judging *j, const struct rails *rails, bool by_probe)
+{
+    struct index_query query = {rails, 4, j->input->probes, by_probe ? some_working_gid(j) : NULL};
+    if (by_probe && !query.model)
+        return false;
+    struct groups indices = values_of(j, write_index, &query);
+    query.family = 6;
     if (!indices.count)
-        indices = values_of(j, write_index, &(struct index_query){rails, 6});
+        indices = values_of(j, write_index, &query);
     add_each(j, "NCCL_IB_GID_INDEX", "", &indices);
     add_each(j, "UCX_IB_GID_INDEX", "", &indices);
     add_each(j, "FI_VERBS_GID_IDX", "", &indices);
+    return indices.count > 0;
 }
 
-void advise_partition(struct judging *j, const struct rails *rails)
+bool advise_partition(struct judging *j, const struct rails *rails)
 {
-    const struct groups indices = values_of(j, write_index, &(struct index_query){rails, 0});
+    const struct groups indices = values_of(j, write_index, &(struct index_query){.rails = rails});
     if (indices.count == 1 && strcmp(indices.groups[0].key, "0") == 0)
-        return;
+        return false;
     /* UCX and Open MPI take the key, and NCCL its index. */
     const char *key = TEXT(j, "0x%04x", rails->partition);
     add(j, "UCX_IB_PKEY", key, NULL);
     add(j, "OMPI_MCA_btl_openib_pkey", key, NULL);
     add_each(j, "NCCL_IB_PKEY", "", &indices);
+    return true;
 }

@@ -100,3 +100,11 @@ const char *flow_fault_text(struct judging *j, const struct job_flow *flow)
     return TEXT(j, " (%s on %s), %s", address_text(flow->flow.to.address).text,
                 j->survey->nodes[flow->to].name, why);
 }
+
+enum probe_status flow_probed(const struct judging *j, const struct job_flow *flow)
+{
+    const struct address *source = flow->flow.from.address;
+    return source ? probe_pair_status(j->input->probes, flow->from, source, flow->to,
+                                      flow->flow.to.address)
+                  : PROBE_NOT_TRIED;
+}

@@ -45,7 +45,9 @@ static void list_add(struct setting *setting, const char *name)
 static void list_rails(struct setting *setting, const struct node_view *node)
 {
     FOR_EACH_PORT (view, node) {
-        if (port_is_rail(view) && view->hca->name) {
+        if ((setting->j->survey->selected ? view->working && !port_is_rail(view)
+                                          : port_is_rail(view)) &&
+            view->hca->name) {
             list_add(setting, view->hca->name);
             if (setting->listed <= MAX_LISTED)
                 buffer_printf(&setting->text, ":%d", view->port->number);
@@ -128,12 +130,24 @@ static bool nccl_heeds(const struct setting *setting, const struct node_view *no
            setting->j->survey->fabric != KIND_EFA && knows_rails(setting->j, node);
 }
 
+/* The ports that a job selects are its fabric, but nobody means to pass over a faster one. */
+static bool is_outclassed(const struct judging *j, const struct node_view *node,
+                          const struct port_view *view)
+{
+    FOR_EACH_PORT (other, node)
+        if (j->survey->selected && other->working && other->role == ROLE_SIDE &&
+            view->port->gbps > 0 && other->port->gbps > view->port->gbps)
+            return true;
+    return false;
+}
+
 static void nccl_devices(struct setting *setting)
 {
     FOR_EACH_NODE (node, setting->j->survey) {
         bool fine = !nccl_heeds(setting, node, "NCCL_IB_HCA");
         FOR_EACH_PORT (view, node)
-            fine = fine || (port_is_rail(view) && takes(setting, node, view));
+            fine = fine || (port_is_rail(view) && takes(setting, node, view) &&
+                            !is_outclassed(setting->j, node, view));
         if (!fine) {
             list_rails(setting, node);
             add_fault(setting, node, "NCCL_IB_HCA", "selects no working fabric port");

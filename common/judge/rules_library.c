@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "judge/library_words.h"
-#include "plan/results.h"
 #include "site/job_environment.h"
 #include "survey/route.h"
 
@@ -191,14 +190,6 @@ static void report(struct judging *j, const struct failure *failure)
     }
 }
 
-static enum probe_status probed(const struct judging *j, const struct job_flow *flow)
-{
-    const struct address *source = flow->flow.from.address;
-    return source ? probe_pair_status(j->input->probes, flow->from, source, flow->to,
-                                      flow->flow.to.address)
-                  : PROBE_NOT_TRIED;
-}
-
 static void failing_flows(struct judging *j, uint32_t in_use)
 {
     const struct job_flows all = job_flows(j->scratch, j->survey, j->input->environment, in_use);
@@ -207,7 +198,7 @@ static void failing_flows(struct judging *j, uint32_t in_use)
     uint32_t count = 0;
     for (const struct job_flow *flow = all.flows; flow && flow < all.flows + all.count; flow++) {
         const enum outlook outlook = flow->flow.outlook;
-        const enum probe_status status = probed(j, flow);
+        const enum probe_status status = flow_probed(j, flow);
         if (status == PROBE_PASSED || (status != PROBE_FAILED && !outlook_fails(outlook)) ||
             !is_due(j, flow) || is_explained(j, flow))
             continue;

@@ -4,10 +4,15 @@
 #define FABRIC_CHECK_ADVICE_ADVICE_H
 
 #include "judge/rule.h"
+#include "library/library.h"
 
 /* What the rules have found, as the site sees it. */
 struct causes {
-    enum severity severity[FINDING_COUNT]; /* the gravest; SEVERITY_NONE if there is none */
+    enum severity severity[FINDING_COUNT];  /* the gravest; SEVERITY_NONE if there is none */
+    enum severity on_fabric[FINDING_COUNT]; /* likewise, but for those on side networks */
+    bool firm[FINDING_COUNT];               /* one of those is more than a suspicion */
+    bool ip_fault;                          /* TCP had better keep to one network, */
+    bool network_fails;                     /* and not only for what some library picks */
 };
 
 static inline bool is_fault(const struct causes *causes, enum finding_id id)
@@ -16,17 +21,17 @@ static inline bool is_fault(const struct causes *causes, enum finding_id id)
 }
 
 /* An IP network that every node is on. */
-struct network {
+struct tcp_network {
     const struct interface_view **interfaces; /* by rank */
     const struct address **addresses;         /* by rank */
 };
 
 /* The best one that nothing speaks against; false if there is none. With FABRIC_SUSPECT, one on the
  * fabric's ports must have passed the probes. */
-bool advice_choose_network(struct judging *j, bool fabric_suspect, struct network *network);
+bool advice_choose_network(struct judging *j, bool fabric_suspect, struct tcp_network *network);
 
 /* A btl_tcp_if_include that selects NETWORK, and nothing else, on every node; or NULL. */
-const char *advice_network_subnets(struct judging *j, const struct network *network);
+const char *advice_network_subnets(struct judging *j, const struct tcp_network *network);
 
 /* The fabric ports that every node can use. */
 struct rails {
@@ -45,11 +50,32 @@ bool advice_keeps(const struct rails *rails, const struct port_view *view);
 /* Whether NAME, which a peer chose, means the same to a shell and to every library's list. */
 bool advice_is_harmless(const char *name);
 
-/* The variables. Each function adds to the judgement's advice. */
-void advise_tcp_transport(struct judging *j, const struct network *network);
-void advise_interfaces(struct judging *j, const struct network *network);
+/* The variables. Each function adds to the judgement's advice; false if it has none to give. */
+void advise_tcp_transport(struct judging *j);
+/* SPARED are libraries, as bits. With NO_RDMA, UCX is kept to the network too. */
+void advise_interfaces(struct judging *j, const struct tcp_network *network, bool no_rdma,
+                       uint32_t spared);
 void advise_devices(struct judging *j, const struct rails *rails);
-void advise_gid_index(struct judging *j, const struct rails *rails);
-void advise_partition(struct judging *j, const struct rails *rails);
+bool advise_gid_index(struct judging *j, const struct rails *rails, bool by_probe);
+bool advise_partition(struct judging *j, const struct rails *rails);
+void advise_own_rail(struct judging *j);
+
+/* What the advice is meant to bring about. */
+struct aim {
+    const struct tcp_network *network; /* or NULL */
+    const struct rails *rails;
+    bool over_tcp;
+};
+
+/* Whom it gets to. */
+struct reach {
+    uint32_t counted, unaided;                      /* the job's libraries, as bits */
+    const char *network_obstacles, *rail_obstacles; /* the user's settings in its way, or NULL */
+};
+
+struct reach advice_rehearse(struct judging *j, const struct causes *causes, const struct aim *aim);
+
+/* Whether the library's TCP traffic gets through as the job stands. */
+bool advice_finds_sound(struct judging *j, const struct causes *causes, enum library_id id);
 
 #endif

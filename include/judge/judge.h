@@ -101,7 +101,9 @@ struct judgement {
     const struct advice *advice;
     uint32_t advice_count;
     const char *advice_cost; /* what following it costs, or NULL */
-    const char *fabric;      /* such as "InfiniBand, 8 x 400 Gb/s"; NULL if the job has none */
+    const char
+        *aid; /* "the workaround, but not for NCCL"; NULL if it gets no library past a fault */
+    const char *fabric; /* such as "InfiniBand, 8 x 400 Gb/s"; NULL if the job has none */
     const char *const *tested, *const *not_tested; /* short phrases */
     uint32_t tested_count, not_tested_count;
     const struct probe_results *probed;   /* NULL if nothing was probed */

@@ -4,6 +4,7 @@
 
 #include "flow/job_flows.h"
 #include "judge/rule.h"
+#include "plan/results.h"
 
 /* The job on NODE, as far as this part of the judging knows it. */
 struct job_on_node job_here(const struct judging *j, const struct node_view *node);
@@ -17,6 +18,8 @@ const char *setting_text(struct judging *j, const struct node_view *node, const 
 /* Whether one of PICKS could carry traffic to the job's other nodes. */
 bool picks_are_usable(const struct judging *j, const struct node_view *node,
                       const struct picks *picks);
+
+enum probe_status flow_probed(const struct judging *j, const struct job_flow *flow);
 
 /* Why FLOW fails, to follow "would pick eth1": " (10.1.0.2 on n2), to which n1 has no route". */
 const char *flow_fault_text(struct judging *j, const struct job_flow *flow);

@@ -157,3 +157,49 @@ keeps_rails() {
         sets_nothing
     done
 }
+
+@test "a port beside the fabric costs no rail when it is down, and a suspicion does not turn RDMA off" {
+    advise field/healthy-eight-rails-and-two-storage-ports \
+        '(.[1].hcas[] | select(.name == "mlx5_1")).ports[0].state = "down"'
+    says "warning port-down"
+    sets_nothing
+    for case in field/infiniband-routers two-managers; do
+        advise "$case"
+        sets NCCL_IB_DISABLE ""
+        sets OMPI_MCA_pml ""
+    done
+}
+
+@test "an index comes with the ports that it is right for, or not at all" {
+    local side='.[].hcas |= . + [.[0] | .name = "mlx5_9" | .guid = null | .pci = "0000:f0:00.0"
+        | .ports[0] |= {number, state, link_layer: "ethernet", gbps: 25}]'
+    advise healthy-partition-at-index-1 "$side"
+    sets NCCL_IB_PKEY 1
+    sets NCCL_IB_HCA =mlx5_0:1
+    says "1 active port beside the fabric goes unused"
+    advise healthy-partition-at-index-1 "$side" --env NCCL_IB_HCA=mlx5
+    sets NCCL_IB_PKEY ""
+    sets UCX_IB_PKEY 0x0001
+}
+
+@test "the user's own list of ports is in the way only if it takes the dead rail" {
+    advise one-rail-down . --env NCCL_IB_HCA=mlx5
+    says "unset NCCL_IB_HCA and run on 7 of 8 rails"
+    advise one-rail-down . --env NCCL_IB_HCA==mlx5_0
+    says ", or run on 7 of 8 rails"
+}
+
+@test "a library whose several networks all work keeps them" {
+    advise field/healthy-gpu-nics-without-rdma '.[1].resolves_to = ["127.0.1.1"]'
+    sets GLOO_SOCKET_IFNAME enp0s12
+    sets NCCL_SOCKET_IFNAME ""
+    sets NCCL_NET ""
+    says "cost: TCP traffic uses enp0s12 alone, except in NCCL"
+}
+
+@test "mpirun is kept to the network too, and a list that the node's file forbids is not advised" {
+    advise docker-bridge '.[1].library_settings = [{name: "OMPI_MCA_btl_tcp_if_exclude", value: "lo"}]'
+    sets OMPI_MCA_btl_tcp_if_include ""
+    sets OMPI_MCA_oob_tcp_if_include 10.0.0.0/24
+    sets PRTE_MCA_prte_if_include 10.0.0.0/24
+}

@@ -32,6 +32,17 @@ static struct result lost_if(const struct attempt *attempt, bool lost)
     return result_unless(attempt, lost, OUTCOME_TIMED_OUT);
 }
 
+/* Asserts what is advised for all nodes, "" for nothing, and passes WORLD on. */
+static struct world *advising(struct world *world, const char *variable, const char *value)
+{
+    const char *advised = "";
+    for (uint32_t i = 0; i < world->judgement->advice_count; i++)
+        if (strcmp(world->judgement->advice[i].variable, variable) == 0)
+            advised = world->judgement->advice[i].value;
+    assert_string_equal(advised, value);
+    return world;
+}
+
 static struct result rails_are_apart(const struct attempt *attempt)
 {
     return lost_if(attempt, attempt->from_rail != attempt->to_rail);
@@ -41,7 +52,7 @@ TEST(rails_that_are_apart_are_a_warning_only_where_nccl_may_cross_them)
 {
     for (enum rail_kind kind = RAILS_INFINIBAND; kind <= RAILS_ROUTED_ROCE; kind++) {
         const struct node_spec spec = {.rails = 4, .kind = kind};
-        expect(run(spec, WITH("NCCL_DEBUG=INFO"), rails_are_apart),
+        expect(advising(run(spec, WITH("NCCL_DEBUG=INFO"), rails_are_apart), "NCCL_CROSS_NIC", "0"),
                "warning job rails-apart n[1-2]",
                "from n1 mlx5_0 port 1 to n2 mlx5_1 port 1 gets no answer");
         expect(run(spec, WITH("NCCL_DEBUG=INFO"), NULL), "", "RDMA from rail to rail");
@@ -89,6 +100,7 @@ TEST(a_default_gid_that_does_not_connect_is_named_with_one_that_does)
     spec.stray_gid = 1;
     struct world *world = run(spec, NULL, stray_gid_is_lost);
     assert_int_equal(working_index(world), 3);
+    advising(advising(world, "NCCL_IB_GID_INDEX", "3"), "NCCL_IB_DISABLE", "");
     expect(world, "warning job gid-unreachable n[1-4]",
            "GID index 1 (172.16.0.1, roce-v2), which libraries take by default; by GID index 3");
     expect(run(spec, WITH("UCX_IB_GID_INDEX=3"), stray_gid_is_lost), "", "RDMA at full MTU");
@@ -98,6 +110,7 @@ TEST(a_default_gid_that_does_not_connect_is_named_with_one_that_does)
            "warning job gid-unreachable n[1-4]", "which UCX_IB_GID_INDEX names");
     world = run(spec, NULL, own_gid_is_lost);
     assert_int_equal(working_index(world), 5);
+    advising(advising(world, "UCX_IB_GID_INDEX", "5"), "NCCL_IB_DISABLE", "");
     expect(world, "warning job gid-unreachable n[1-4]", "by default; by GID index 5");
     expect(run(spec, WITH("UCX_IB_GID_INDEX=5"), own_gid_is_lost),
            "note job gid-unreachable n[1-4]", "by GID index 5");
@@ -111,8 +124,8 @@ static struct result rdma_is_lost(const struct attempt *attempt)
 TEST(rails_with_no_address_are_a_warning_only_if_nccl_takes_them_and_they_do_not_connect)
 {
     const struct node_spec spec = {.rails = 2, .kind = RAILS_ROCE, .unaddressed = true};
-    expect(run(spec, WITH("NCCL_DEBUG=INFO"), rdma_is_lost), "warning job rail-unaddressed n[1-4]",
-           "have no IP address");
+    expect(advising(run(spec, WITH("NCCL_DEBUG=INFO"), rdma_is_lost), "NCCL_IB_DISABLE", "1"),
+           "warning job rail-unaddressed n[1-4]", "have no IP address");
     expect(run(spec, WITH("NCCL_DEBUG=INFO"), NULL), "",
            "RDMA between ports that have no routable");
     expect(run(spec, NULL, rdma_is_lost), "", "TCP at full MTU");
