@@ -10,7 +10,8 @@ struct trouble {
     const struct probe_fault *fault; /* the first */
     enum finding_id id;
     struct rank_set nodes;
-    struct intern devices;
+    struct intern devices, subjects;
+    bool ports_differ;
     bool on_fabric, off_fabric;
 };
 
@@ -55,10 +56,16 @@ static void gather(struct judging *j, struct troubles *troubles, const struct pr
     const struct bytes key = key_of(j, id_of(fault), fault->blame, nodes);
     const uint32_t number = intern_add(&troubles->keys, key.data, key.size);
     if (number == troubles->count)
-        *ARENA_APPEND(j->scratch, troubles->items, troubles->count) = (struct trouble){
-            .fault = fault, .id = id_of(fault), .nodes = nodes, .devices.arena = j->scratch};
+        *ARENA_APPEND(j->scratch, troubles->items, troubles->count) =
+            (struct trouble){.fault = fault,
+                             .id = id_of(fault),
+                             .nodes = nodes,
+                             .devices.arena = j->scratch,
+                             .subjects.arena = j->scratch};
     struct trouble *trouble = &troubles->items[number];
     intern_add(&trouble->devices, fault->device, strlen(fault->device));
+    intern_add(&trouble->subjects, fault->subject, strlen(fault->subject));
+    trouble->ports_differ |= fault->port != trouble->fault->port;
     *(fault->network->fabric ? &trouble->on_fabric : &trouble->off_fabric) = true;
 }
 
@@ -102,11 +109,11 @@ static enum severity severity_of(const struct judging *j, const struct trouble *
     return mild ? SEVERITY_WARNING : catalog[trouble->id].severity;
 }
 
-/* Whether a finding of ID, about one of its ends, is why FAULT's example fails. */
-static bool accounts_for(enum finding_id id, const struct probe_fault *fault)
+/* Whether FINDING, about one of its ends, is why FAULT's example fails. */
+static bool accounts_for(const struct finding *finding, const struct probe_fault *fault)
 {
     const bool unreachable = fault->outcome != OUTCOME_LARGE_LOST && outcome_failed(fault->outcome);
-    switch (id) {
+    switch (finding->id) {
     case FINDING_NETMASK_MISMATCH:
         return unreachable && fault->masks_differ;
     case FINDING_IB_SUBNET_MISMATCH:
@@ -115,7 +122,11 @@ static bool accounts_for(enum finding_id id, const struct probe_fault *fault)
     case FINDING_RAIL_ORDER_SKEW:
         return unreachable && fault->network->fabric;
     case FINDING_GID_UNREACHABLE:
-        return unreachable && fault->network->fabric;
+        for (uint32_t i = 0; unreachable && i < finding->subject_count; i++) {
+            if (strcmp(finding->subjects[i], fault->subject) == 0)
+                return true;
+        }
+        return false;
     case FINDING_MTU_MISMATCH:
         return fault->outcome == OUTCOME_LARGE_LOST && fault->mtus_differ;
     case FINDING_PORT_SLOW:
@@ -141,8 +152,8 @@ static struct finding *cause_of(struct judging *j, const struct trouble *trouble
     const struct probe_fault *fault = trouble->fault;
     for (struct finding *finding = j->findings; finding && finding < j->findings + count;
          finding++) {
-        if (!accounts_for(finding->id, fault) || (site_severity(j, finding) < SEVERITY_WARNING &&
-                                                  finding->id != FINDING_GID_UNREACHABLE))
+        if (!accounts_for(finding, fault) || (site_severity(j, finding) < SEVERITY_WARNING &&
+                                              finding->id != FINDING_GID_UNREACHABLE))
             continue;
         bool covers = names(finding, fault->from) || names(finding, fault->to);
         for (uint32_t i = 0; fault->blame == BLAME_NODES && covers && i < trouble->nodes.count; i++)
@@ -200,6 +211,13 @@ static void report(struct judging *j, const struct trouble *trouble, enum severi
                     fault_message(j, fault, devices_text(j, &trouble->devices)));
     finding->severity = severity;
     finding->scope = scope_of(trouble);
+    finding->tied = finding->scope == SCOPE_PLACEMENT && fault->blame != BLAME_NODES;
+    finding->port = trouble->ports_differ ? UNKNOWN : fault->port;
+    for (uint32_t i = 0; i < trouble->subjects.count; i++)
+        finding_about(j, (const char *)trouble->subjects.keys[i].data);
+    for (uint32_t i = 0;
+         fault->blame == BLAME_NODES && fault->group_count > 1 && i < fault->groups[1].count; i++)
+        rank_set_add(j, &finding->peers, fault->groups[1].ranks[i]);
     if (trouble->id == FINDING_PEER_UNREACHABLE && severity == SEVERITY_WARNING)
         finding->effect =
             "traffic on the fabric may work, but whatever uses TCP here hangs, such as "

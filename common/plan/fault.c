@@ -56,6 +56,8 @@ struct probe_fault *fault_add(struct inquiry *inquiry, enum probe_blame blame,
     const struct place_facts sender = endpoint_facts(log, from), receiver = endpoint_facts(log, to);
     const int32_t mtu = sender.mtu < receiver.mtu ? sender.mtu : receiver.mtu;
     const uint8_t *outcomes = pair_at(log, direction / 2)->outcomes;
+    const uint32_t named = blame == BLAME_NODES ? groups[0].endpoints[0] : to;
+    const struct place_facts subject = endpoint_facts(log, named);
     struct probe_fault *fault =
         ARENA_APPEND(inquiry->arena, inquiry->results->faults, inquiry->results->fault_count);
     *fault = (struct probe_fault){
@@ -66,8 +68,9 @@ struct probe_fault *fault_add(struct inquiry *inquiry, enum probe_blame blame,
         .group_count = group_count,
         .from = log->endpoints[from].rank,
         .to = log->endpoints[to].rank,
-        .device =
-            endpoint_name(inquiry->arena, log, blame == BLAME_NODES ? groups[0].endpoints[0] : to),
+        .subject = subject.hca ? subject.hca->name : subject.ip.interface->name,
+        .port = subject.port ? subject.port->number : UNKNOWN,
+        .device = endpoint_name(inquiry->arena, log, named),
         .to_address = receiver.ip.address,
         .mtu = mtu > 0 ? (uint32_t)mtu : 0,
         .one_way = outcomes[(direction ^ 1) % 2] == OUTCOME_PASSED,

@@ -111,6 +111,8 @@ struct probe_fault {
     uint32_t group_count;
     /* One of the failures, with a blamed node where there is one. */
     uint32_t from, to;
+    const char *subject; /* the card or interface in DEVICE, and its port or UNKNOWN */
+    int32_t port;
     const char *device;        /* the blamed node's interface or port, else TO's */
     struct address to_address; /* of no family on InfiniBand */
     uint32_t mtu, mbps;        /* MTU is 0 if unknown; MBPS is for a slow one */

@@ -292,6 +292,11 @@ TEST(the_status_of_an_interface_tells_which_network_failed)
     struct world *world = world_of(4, two_rails);
     world->network = n2_has_lost_rail_1;
     world_run(world);
+    const struct finding *finding = world->judgement->findings;
+    assert_int_equal(finding->evidence, EVIDENCE_MEASURED);
+    assert_string_equal(finding->subjects[0], "mlx5_1");
+    assert_int_equal(finding->port, 1);
+    assert_int_equal(finding->peers.count, 3);
     const struct fingerprint *node = world->nodes.nodes[1];
     const struct interface *bad = fingerprint_interface(node, "rail1");
     assert_int_equal(probe_tcp_status(world->log, 1, bad, &bad->addresses[0]), PROBE_FAILED);
