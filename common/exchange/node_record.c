@@ -8,6 +8,7 @@
 enum {
     PART_LIMIT = 1 << 20,
     TOTAL_LIMIT = 1 << 27, /* differences are small, so a message must not be able to swell */
+    LONG_RUN = 64,         /* so many records with one base are cheaper to pass on with it */
     SHORTEST_GAP = 3,      /* a shorter run of equal bytes costs more to skip than to send */
 };
 
@@ -57,44 +58,83 @@ static void write_difference(struct buffer *out, struct bytes now, struct bytes 
     }
 }
 
-static struct bytes read_difference(struct wire *in, struct arena *arena, struct bytes before)
+static void apply_difference(struct wire *in, struct bytes before, uint8_t *data, size_t size)
 {
-    const size_t size = wire_u32(in, PART_LIMIT);
-    uint8_t *data = arena_alloc(arena, size, 1);
-    if (before.size)
-        memcpy(data, before.data, before.size < size ? before.size : size);
+    const size_t common = before.size < size ? before.size : size;
+    if (common)
+        memcpy(data, before.data, common);
+    memset(data + common, 0, size - common);
     for (size_t done = 0; done < size && !in->failed;) {
         done += wire_number(in, size - done);
         const size_t length = wire_number(in, size - done);
         wire_raw(in, data + done, length);
         done += length;
     }
+}
+
+static struct bytes read_difference(struct wire *in, struct arena *arena, struct bytes before)
+{
+    const size_t size = wire_u32(in, PART_LIMIT);
+    uint8_t *data = arena_alloc(arena, size, 1);
+    apply_difference(in, before, data, size);
     return (struct bytes){data, size};
 }
 
+/* RECORD's whole identity, in SPACE if need be. It is empty if the difference is damaged. */
+static struct bytes whole_identity(const struct node_record *record, struct buffer *space)
+{
+    if (!record->base)
+        return record->identity;
+    struct wire in = {.rest = record->identity};
+    const size_t size = wire_u32(&in, PART_LIMIT);
+    buffer_clear(space);
+    apply_difference(&in, *record->base, buffer_extend(space, size), size);
+    return wire_finished(&in) ? buffer_bytes(space) : (struct bytes){0};
+}
+
+/* What the records of one shape are being written or read against. */
+struct context {
+    struct bytes shape, extra;
+    const struct bytes *base;
+};
+
+/* A record is its rank, its shape's number times two, plus one if a new base follows, the shape if
+ * it is new, that base, and the differences of its identity and of its `extra` from the previous
+ * one. */
 void node_records_write(struct buffer *out, const struct node_record *const *records,
                         uint32_t count)
 {
-    static const struct node_record blank;
     struct arena arena = {0};
     struct intern shapes = {.arena = &arena};
-    const struct node_record **latest = ARENA_NEW(&arena, const struct node_record *, count);
+    struct context *contexts = ARENA_NEW(&arena, struct context, count);
+    struct buffer space = {0}, difference = {0};
     uint32_t shape = 0;
     wire_put_number(out, count);
     for (uint32_t i = 0; i < count; i++) {
         const struct node_record *record = records[i];
         if (i == 0 || !bytes_equal(record->shape, records[i - 1]->shape))
             shape = intern_add(&shapes, record->shape.data, record->shape.size);
+        struct context *context = &contexts[shape];
+        const bool run =
+            record->base && i + LONG_RUN < count && records[i + LONG_RUN]->base == record->base;
+        const bool rebase = !context->base || (run && record->base != context->base);
         wire_put_number(out, record->rank);
-        wire_put_number(out, shape);
-        if (!latest[shape]) {
+        wire_put_number(out, shape * 2 + rebase);
+        if (!context->base)
             wire_put_bytes(out, record->shape);
-            latest[shape] = &blank;
+        if (rebase) {
+            context->base = record->base ? record->base : &record->identity;
+            write_difference(out, *context->base, (struct bytes){0});
         }
-        write_difference(out, record->identity, latest[shape]->identity);
-        write_difference(out, record->extra, latest[shape]->extra);
-        latest[shape] = record;
+        buffer_clear(&difference);
+        if (record->base != context->base)
+            write_difference(&difference, whole_identity(record, &space), *context->base);
+        wire_put_bytes(out, difference.size ? buffer_bytes(&difference) : record->identity);
+        write_difference(out, record->extra, context->extra);
+        context->extra = record->extra;
     }
+    buffer_free(&space);
+    buffer_free(&difference);
     arena_free(&arena);
 }
 
@@ -106,24 +146,25 @@ uint32_t node_records_read(struct wire *in, struct arena *arena, uint32_t size,
     if (in->failed)
         return 0;
     *records = ARENA_NEW(arena, struct node_record, count);
-    const struct node_record **latest = ARENA_NEW(arena, const struct node_record *, count);
+    struct context *contexts = NULL;
     uint32_t shape_count = 0;
     size_t total = 0;
     for (uint32_t i = 0; i < count && !in->failed; i++) {
-        struct node_record *record = &(*records)[i];
         const uint32_t rank = wire_u32(in, size - 1);
-        const uint32_t shape = wire_u32(in, shape_count);
-        if (shape < shape_count) {
-            *record = *latest[shape];
-        } else {
-            record->shape = bytes_copy(arena, wire_bytes(in));
-            shape_count++;
+        const uint32_t code = wire_u32(in, shape_count * 2 + 1);
+        if (code / 2 == shape_count)
+            ARENA_APPEND(arena, contexts, shape_count)->shape = bytes_copy(arena, wire_bytes(in));
+        struct context *context = &contexts[code / 2];
+        if (code % 2 || !context->base) {
+            const struct bytes base = read_difference(in, arena, (struct bytes){0});
+            context->base = arena_copy(arena, &base, sizeof base);
         }
-        record->rank = rank;
-        record->identity = read_difference(in, arena, record->identity);
-        record->extra = read_difference(in, arena, record->extra);
-        latest[shape] = record;
-        total += record->identity.size + record->extra.size;
+        const struct bytes identity = bytes_copy(arena, wire_bytes(in));
+        context->extra = read_difference(in, arena, context->extra);
+        (*records)[i] =
+            (struct node_record){rank, context->shape, identity, context->base, context->extra};
+        total += wire_u32(&(struct wire){.rest = identity}, PART_LIMIT) + context->extra.size +
+                 (code % 2 ? context->base->size : 0);
         in->failed |= total > TOTAL_LIMIT;
     }
     return in->failed ? 0 : count;
@@ -142,8 +183,10 @@ const struct fingerprint *node_record_open(struct node_record_opener *opener,
                                : intern_add(shapes, record->shape.data, record->shape.size);
     if (shape == known)
         *ARENA_APPEND(shapes->arena, opener->first, known) = NULL;
-    const struct fingerprint *node =
-        fingerprint_unpack(shapes->arena, record->shape, record->identity, opener->first[shape]);
+    struct buffer space = {0};
+    const struct fingerprint *node = fingerprint_unpack(
+        shapes->arena, record->shape, whole_identity(record, &space), opener->first[shape]);
+    buffer_free(&space);
     if (!opener->first[shape])
         opener->first[shape] = node;
     return node;

@@ -1,5 +1,6 @@
 /* What nodes say about themselves, and the encoding that merges like nodes: each shape travels
- * once, and the rest as its difference from the previous node of that shape. */
+ * once, with one node's identity, and other identities as their difference from that. They are kept
+ * so, which spares a large job's lead memory, and the work of passing them on. */
 #ifndef FABRIC_CHECK_EXCHANGE_NODE_RECORD_H
 #define FABRIC_CHECK_EXCHANGE_NODE_RECORD_H
 
@@ -10,6 +11,7 @@
 struct node_record {
     uint32_t rank;
     struct bytes shape, identity; /* a packed fingerprint, or empty */
+    const struct bytes *base;     /* if not NULL, `identity` is only the difference from it */
     struct bytes extra;           /* the prober's offer, or its answer */
 };
 

@@ -86,9 +86,47 @@ TEST(a_shape_travels_once_and_cards_come_back_whole)
     assert_int_equal(node_records_read(&in, &arena, 100, &back), 100);
     for (uint32_t rank = 0; rank < 100; rank++) {
         assert_true(bytes_equal(back[rank].shape, cards[rank]->shape));
-        assert_true(bytes_equal(back[rank].identity, cards[rank]->identity));
+        struct node_record_opener opener = {.shapes.arena = &arena};
+        const struct fingerprint *node = node_record_open(&opener, &back[rank]);
+        assert_true(
+            bytes_equal(node_record_of(&arena, rank, node).identity, cards[rank]->identity));
     }
     buffer_free(&out);
+}
+
+static struct node_record *pass_on(const struct node_record *const *records, uint32_t count)
+{
+    struct buffer out = {0};
+    node_records_write(&out, records, count);
+    struct wire in = {.rest = buffer_bytes(&out)};
+    struct node_record *back = NULL;
+    assert_int_equal(node_records_read(&in, &arena, job.size, &back), count);
+    buffer_free(&out);
+    return back;
+}
+
+TEST(records_from_several_messages_come_back_whole_when_passed_on_together)
+{
+    static const uint32_t sizes[] = {100, 3, 97};
+    make_job(200);
+    const struct node_record *own[200], *passed[200];
+    for (uint32_t rank = 0; rank < 200; rank++) {
+        const struct node_record record = node_record_of(&arena, rank, job.nodes[rank].fingerprint);
+        own[rank] = arena_copy(&arena, &record, sizeof record);
+    }
+    for (uint32_t part = 0, first = 0; part < COUNT_OF(sizes); first += sizes[part++]) {
+        const struct node_record *back = pass_on(own + first, sizes[part]);
+        for (uint32_t i = 0; i < sizes[part]; i++)
+            passed[first + i] = &back[i];
+    }
+    const struct node_record *back = pass_on(passed, 200);
+    struct node_record_opener opener = {.shapes.arena = &arena};
+    for (uint32_t rank = 0; rank < 200; rank++) {
+        const struct fingerprint *node = node_record_open(&opener, &back[rank]);
+        assert_true(bytes_equal(node_record_of(&arena, rank, node).identity, own[rank]->identity));
+    }
+    assert_ptr_equal(back[0].base, back[102].base);
+    assert_ptr_not_equal(back[0].base, back[103].base);
 }
 
 TEST(a_healthy_job_takes_two_rounds_and_waits_for_no_timer)
@@ -265,6 +303,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(the_tree_reaches_every_rank_and_no_parent_has_too_many_children),
         CASE(a_shape_travels_once_and_cards_come_back_whole),
+        CASE(records_from_several_messages_come_back_whole_when_passed_on_together),
         CASE(a_healthy_job_takes_two_rounds_and_waits_for_no_timer),
         CASE(a_silent_parent_is_gone_round_and_so_is_its_silent_child),
         CASE(a_parent_that_dies_between_rounds_costs_its_children_nothing),
