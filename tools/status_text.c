@@ -104,7 +104,8 @@ void status_print_text(const struct status *status)
                    status_hostlist(status, status->unheard, NODES_WIDTH));
         print_audit(status);
     } else {
-        say("No check has left a record in %s yet", status->settings->records_dir);
+        say("No check has left a record in %s yet. If one should have, its node's syslog says why",
+            status->settings->records_dir);
     }
     const char *passed_over = passed_over_text(status->arena, &status->passed_over);
     if (passed_over)

@@ -6,6 +6,7 @@
 
 #include "collect/claim.h"
 #include "collect/devices.h"
+#include "collect/kept.h"
 #include "collect/sysfs.h"
 #include "util/deadline.h"
 
@@ -48,6 +49,17 @@ static void *read_link(void *context)
     return write(reading->done, &reading->index, sizeof reading->index) < 0 ? NULL : reading;
 }
 
+/* The check may have learnt the switch only after it gave its fingerprint. */
+static const struct port *with_switch(struct arena *arena, const struct link_since *link)
+{
+    if (link->port->switch_port.guid || link->port->switch_port.name)
+        return link->port;
+    struct hca hca = *link->hca;
+    struct port *ports = arena_copy(arena, hca.ports, (size_t)hca.port_count * sizeof *ports);
+    kept_apply(arena, NULL, &hca, ports);
+    return ports + (link->port - hca.ports);
+}
+
 void links_since(struct arena *arena, struct link_since *links, uint32_t count,
                  const char *lock_dir, int64_t deadline)
 {
@@ -59,6 +71,7 @@ void links_since(struct arena *arena, struct link_since *links, uint32_t count,
     pthread_t *threads = ARENA_NEW(arena, pthread_t, count);
     uint32_t awaited = 0;
     for (uint32_t i = 0; i < count; i++) {
+        links[i].port = with_switch(arena, &links[i]);
         readings[i] = (struct reading){links[i], i, done[1]};
         awaited += claim_take(claims, STEP, links[i].hca->name, deadline) &&
                    pthread_create(&threads[i], NULL, read_link, &readings[i]) == 0;

@@ -67,8 +67,11 @@ static bool find_nodes(struct ledger *ledger, const char *hostlist)
 
 static const struct ledger_ports *find_ports(struct ledger *ledger, const char *text)
 {
+    /* Most lines have the ports of the line before, and comparing is quicker than hashing. */
     uint32_t known = ledger->port_lists.count;
-    const uint32_t number = intern_add(&ledger->port_lists, text, strlen(text));
+    if (!known || strcmp(text, (const char *)ledger->port_lists.keys[ledger->last_list].data) != 0)
+        ledger->last_list = intern_add(&ledger->port_lists, text, strlen(text));
+    const uint32_t number = ledger->last_list;
     if (number == known) {
         struct ledger_ports *list = ARENA_NEW(ledger->arena, struct ledger_ports, 1);
         list->count = record_parse_ports(ledger->arena, text, &list->ports);

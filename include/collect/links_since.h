@@ -9,7 +9,7 @@ enum link_state { LINK_NOT_HEARD, LINK_UP, LINK_DOWN, LINK_GONE };
 
 struct link_since {
     const struct hca *hca;
-    const struct port *port; /* as it was */
+    const struct port *port; /* as it was; one of the card's */
     enum link_state state;
     int64_t downs, errors; /* how far its counters have risen; 0 if that is unknown */
 };

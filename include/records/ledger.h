@@ -76,6 +76,7 @@ struct ledger {
     uint64_t records;
     struct intern texts, port_lists, job_runs;
     struct ledger_ports **port_list;
+    uint32_t last_list;
     uint16_t **job_marks;
     uint32_t *suspects; /* the current record's nodes that have a standing fault */
     uint32_t suspect_count, suspect_room;

@@ -19,7 +19,13 @@
 #include "util/system_log.h"
 
 /* A link takes seconds to train, so none drops and returns in less than the first. */
-enum { BRIEF_MS = 500, BETWEEN_LOOKS_MS = 10000, PRINT_MS = 200, MAX_TRIES = 2 };
+enum {
+    BRIEF_MS = 500,
+    BETWEEN_LOOKS_MS = 10000,
+    PRINT_MS = 200,
+    LONGEST_LOOK_MS = 5000,
+    MAX_TRIES = 2
+};
 
 #define JOB_LOOKED "looked"
 
@@ -103,12 +109,13 @@ void job_end_task_ended(spank_t spank, struct site site)
                           O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     if (mark >= 0)
         close(mark);
-    look("step", site, job_id, directory.text, UINT32_MAX);
+    look("step", site, job_id, directory.text, LONGEST_LOOK_MS);
 }
 
 void job_end_epilog(struct site site, uint32_t job_id, const char *directory)
 {
     const uint32_t limit_ms = prolog_limit_ms();
     if (age_ms(directory, JOB_FINGERPRINT) >= BRIEF_MS || age_ms(directory, JOB_LOOKED) >= 0)
-        look("epilog", site, job_id, directory, limit_ms ? limit_ms / 4 : UINT32_MAX);
+        look("epilog", site, job_id, directory,
+             limit_ms && limit_ms / 4 < LONGEST_LOOK_MS ? limit_ms / 4 : LONGEST_LOOK_MS);
 }

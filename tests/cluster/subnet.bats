@@ -114,3 +114,14 @@ learns() {
     assert_equal "$(seen_by_job n2) $(shown n2)" "unknown unknown"
     assert_equal "$(requests n2)" $((before + 1))
 }
+
+@test "a lost link is told with its switch port, and so is the fault in status" {
+    lab settings "$AMPLE" "records_dir=$LAB_WORK/records"
+    eventually learns n3
+    lab user sbatch -w n3 --output=lost.out --wrap 'touch running; until [ -e end ]; do sleep 0.2; done; false'
+    eventually test -e running
+    lab port n3 mlx5_0 link_downed=1
+    touch end
+    eventually grep -F "link-lost: n3 mlx5_0 port 1, on usual-leaf1 port 2, went down 1 time" lost.out
+    eventually lab user sh -c 'fabric-check status | grep "link-lost: n3 mlx5_0 port 1, on usual-leaf1 port 2$"'
+}
