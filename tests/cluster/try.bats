@@ -58,7 +58,8 @@ without_docker() {
     printf 'pml = ob1\nbtl = self\n' >home/.openmpi/mca-params.conf
     JOB_HOME=$LAB_WORK/home try 2 --limit 60
     assert_contains "$output" "The fault lies in the MPI library"
-    assert_contains "$output" "export OMPI_MCA_btl=self,"
+    assert_contains "$output" "n[1-2] TCP works"
+    assert_contains "$output" "export OMPI_MCA_pml="
     assert_contains "$output" "status 1"
 }
 
