@@ -2,10 +2,14 @@
 #include <time.h>
 
 #include "advice/advise.h"
+#include "check/baseline_file.h"
 #include "fingerprint/json.h"
 #include "report/report.h"
 #include "tools/commands.h"
 #include "tools/options.h"
+#include "util/deadline.h"
+
+enum { BASELINE_MS = 600000 };
 
 static const struct usage usage = {
     .synopsis = "compare [--json] [--set KEY=VALUE] [--env NAME=VALUE] FILE...",
@@ -28,12 +32,18 @@ static int compare(struct arena *arena, const struct options *options)
     struct member *members = ARENA_NEW(arena, struct member, list.count);
     for (uint32_t i = 0; i < list.count; i++)
         members[i] = (struct member){list.nodes[i]->node, list.nodes[i]};
+    /* No job waits here, and who asks for a baseline must not take its lack for a pass. */
+    const struct baseline *baseline =
+        baseline_read(options->settings.baseline, now_ms() + BASELINE_MS);
+    if (baseline && baseline->trouble)
+        return complain("the baseline: %s", baseline->trouble);
     const struct judge_input input = {.members = members,
                                       .count = list.count,
                                       .settings = &options->settings,
                                       .environment = options->environment,
                                       .part = JUDGE_ALL,
-                                      .now = time(NULL)};
+                                      .now = time(NULL),
+                                      .baseline = baseline};
     return report_print(judge_and_advise(arena, &input), options->json, false);
 }
 

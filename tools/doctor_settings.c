@@ -238,6 +238,7 @@ void doctor_check_settings(struct doctor *doctor)
     };
     struct intern partitions = {.arena = doctor->arena};
     check_words(doctor, &partitions);
+    doctor_check_baseline(doctor);
     const char *known = partitions.count ? ask_sinfo(doctor, "--format=%R") : NULL;
 
     bool reported[COUNT_OF(traps)] = {false};

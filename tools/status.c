@@ -108,6 +108,20 @@ static void list_nodes(struct status *status)
     }
 }
 
+static void list_exemptions(struct status *status)
+{
+    const char *list = status->settings->exempt;
+    for (struct exemption next; exemption_next(&list, &next, NULL) > 0;) {
+        const bool run_out = exemption_has_run_out(&next, status->now / 1000);
+        const char *term = run_out ? "ran out after " : *next.until ? "until " : "with no end";
+        const char *port = next.port < 0 ? "" : arena_printf(status->arena, " port %d", next.port);
+        *ARENA_APPEND(status->arena, status->exemptions, status->exemption_count) =
+            (struct listed_exemption){next, run_out,
+                                      arena_printf(status->arena, "%s %s%s: %s%s", next.nodes,
+                                                   next.device, port, term, next.until)};
+    }
+}
+
 static enum verdict verdict_of(const struct status *status)
 {
     if (status->by_health[HEALTH_ERROR].count)
@@ -141,6 +155,7 @@ static int show_status(struct arena *arena, struct options *options)
     status.passed_over = replay.passed_over;
     status.lately = since > 0 ? since : status.now - LATELY_MS;
     list_nodes(&status);
+    list_exemptions(&status);
     status_make_grids(&status);
     status_group_faults(&status);
 

@@ -299,6 +299,9 @@ void status_print_html(const struct status *status)
         printf("<p>Not heard since %s: %s</p>\n", moment_text(status->lately).text,
                safe(status, status_hostlist(status, status->unheard, LONG_WIDTH)));
     print_faults(status);
+    for (uint32_t i = 0; i < status->exemption_count; i++)
+        printf("%s<p>%s</p>\n", i ? "" : "<h2>Exemptions</h2>\n",
+               safe(status, status->exemptions[i].words));
     if (status->ledger->first)
         print_history(status);
     const char *passed_over = passed_over_text(status->arena, &status->passed_over);

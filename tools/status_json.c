@@ -113,6 +113,17 @@ void status_print_json(const struct status *status)
     if (status->ledger->since)
         add_faults(status, root, "mended", &status->mended);
     add_names(root, "not_heard", status->unheard);
+    json_object *exemptions = json_add(root, "exemptions", json_object_new_array());
+    for (uint32_t i = 0; i < status->exemption_count; i++) {
+        const struct exemption *exemption = &status->exemptions[i].exemption;
+        json_object *object = json_add(exemptions, NULL, json_object_new_object());
+        json_add_text(object, "hostlist", exemption->nodes);
+        json_add_text(object, "device", exemption->device);
+        if (exemption->port >= 0)
+            add_number(object, "port", (uint32_t)exemption->port);
+        json_add_text(object, "until", *exemption->until ? exemption->until : NULL);
+        json_add(object, "run_out", json_object_new_boolean(status->exemptions[i].run_out));
+    }
     add_audit(status, json_add(root, "audit", json_object_new_object()));
     json_object *passed_over = json_add(root, "passed_over", json_object_new_object());
     add_number(passed_over, "torn", status->passed_over.torn);

@@ -107,6 +107,8 @@ void status_print_text(const struct status *status)
         say("No check has left a record in %s yet. If one should have, its node's syslog says why",
             status->settings->records_dir);
     }
+    for (uint32_t i = 0; i < status->exemption_count; i++)
+        printf("%s  %s\n", i ? "" : "\nExemptions\n", status->exemptions[i].words);
     const char *passed_over = passed_over_text(status->arena, &status->passed_over);
     if (passed_over)
         printf("\nfabric-check: %s\n", passed_over);

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "advice/advise.h"
+#include "check/baseline_file.h"
 #include "check/sightings.h"
 #include "check/state.h"
 #include "plan/plan.h"
@@ -11,6 +12,7 @@
 enum {
     FRESH_BOOT_S = 600,
     LOOK_PAUSE_MS = 200, /* long enough for a port that only blinked */
+    BASELINE_SHARE = 8,  /* of the time that is left, the most to wait for its file */
     TRAVEL_MS = 100,     /* kept back from a round's work, for its messages */
     MAX_SPARE_MS = 2000,
     REPROBE_MS = 2700,   /* a failing light round, its follow-up, and the ends' own tests */
@@ -220,6 +222,8 @@ const struct judgement *check_lead(struct check *check)
     check->records = exchange_lead(check->exchange, &first, NULL);
     for (uint32_t rank = 0; rank < size; rank++)
         admit(&lead, rank, check->records[rank]);
+    lead.input.baseline =
+        baseline_read(plan->settings->baseline, now_ms() + work_left_ms(check) / BASELINE_SHARE);
 
     const struct judgement *judgement = NULL;
     for (enum next_step step = STEP_PROBE; step != STEP_NONE;) {

@@ -12,8 +12,10 @@ enum severity site_severity(const struct judging *j, const struct finding *findi
 {
     const struct settings *settings = j->input->settings;
     const enum finding_id id = finding->id;
-    if (settings->ignored[id])
+    if (settings->ignored[id] || finding->severity == SEVERITY_NONE)
         return SEVERITY_NONE;
+    if (finding->excuse)
+        return SEVERITY_NOTE;
     /* Where a rule gives a note in place of a fault, it saw no fault: error=port-down must not make
      * one of an uncabled port. A small difference in software is still that difference. */
     const bool remark = finding->severity == SEVERITY_NOTE &&
@@ -124,8 +126,22 @@ static enum verdict verdict_of(const struct judging *j)
     return gravest == SEVERITY_WARNING ? VERDICT_WARN : VERDICT_PASS;
 }
 
+/* Good nodes that run jobs with it show that our model is wrong about this site. */
+static void excuse_the_normal(struct judging *j)
+{
+    for (uint32_t i = 0; i < j->finding_count; i++) {
+        struct finding *finding = &j->findings[i];
+        if (finding->evidence != EVIDENCE_INFERRED || finding->severity != SEVERITY_WARNING ||
+            !baseline_has_too(j, finding))
+            continue;
+        finding->severity = SEVERITY_NOTE;
+        finding->excuse = BASELINE_NODES " have it too";
+    }
+}
+
 void findings_finish(struct judging *j)
 {
+    findings_exempt(j);
     uint32_t kept = 0;
     for (uint32_t i = 0; i < j->finding_count; i++) {
         j->findings[i].severity = site_severity(j, &j->findings[i]);
@@ -136,6 +152,7 @@ void findings_finish(struct judging *j)
     sort_findings(j);
     widen_scopes(j, j->findings, kept);
     const struct rank_set *named = findings_weigh(j);
+    excuse_the_normal(j);
     findings_word(j);
     for (uint32_t i = 0; i < kept; i++) {
         if (named[i].ranks == j->findings[i].ranks)

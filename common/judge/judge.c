@@ -31,6 +31,7 @@ static const struct family {
     {rules_host, BEFORE_JOB},
     {rules_memlock, BEFORE_JOB | AT_STEP},
     {rules_software, BEFORE_JOB},
+    {rules_baseline, BEFORE_JOB},
     {rules_history, BEFORE_JOB},
     {rules_rdma_use, BEFORE_JOB},
     {rules_probe, BEFORE_JOB},

@@ -38,8 +38,9 @@ static void fill_in(struct judging *j, struct peer_lists *known, const struct fi
             buffer_escape(out, hostlist(j, finding_nodes(finding)));
             number = finding->rank_count;
         } else if (starts(&at, "{peers}")) {
-            buffer_escape(out, list_peers(j, known, finding->peers));
-            number = finding->peers.count;
+            buffer_escape(out, finding->against_baseline ? BASELINE_NODES
+                                                         : list_peers(j, known, finding->peers));
+            number = finding->against_baseline ? UINT32_MAX : finding->peers.count;
         } else if (starts(&at, "{subjects}")) {
             nodelist_write(out, finding->subjects, finding->subject_count, SUBJECTS_WIDTH);
             if (finding->port != UNKNOWN)
@@ -88,6 +89,8 @@ void findings_word(struct judging *j)
             buffer_printf(&text, "; probes confirm it: %s", finding->confirmation);
         if (finding->disproved)
             buffer_puts(&text, "; but the probes passed there");
+        if (finding->excuse)
+            buffer_printf(&text, "; %s", finding->excuse);
         finding->message = buffer_finish(&text, j->arena);
     }
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "site/exemption.h"
 #include "util/arena.h"
 #include "util/number.h"
 #include "util/words.h"
@@ -176,8 +177,18 @@ static int set_devices(const struct key *key, struct settings *settings, const c
     return set_list(key, settings, value, error);
 }
 
-static int set_directory(const struct key *key, struct settings *settings, const char *value,
-                         struct error *error)
+static int set_exempt(const struct key *key, struct settings *settings, const char *value,
+                      struct error *error)
+{
+    struct exemption exemption;
+    int status = 1;
+    for (const char *rest = value; status > 0;)
+        status = exemption_next(&rest, &exemption, error);
+    return status < 0 ? -1 : set_list(key, settings, value, error);
+}
+
+static int set_path(const struct key *key, struct settings *settings, const char *value,
+                    struct error *error)
 {
     const bool none = !*value || strcmp(value, "none") == 0;
     if (!none && *value != '/')
@@ -207,9 +218,11 @@ static const struct key keys[] = {
     {"ignore_interfaces", set_list, FIELD(ignore_interfaces)},
     {"expect_ports", set_count, FIELD(expect_ports)},
     {"expect_gbps", .set = set_gbps},
-    {"state_dir", set_directory, FIELD(state_dir)},
-    {"metrics_dir", set_directory, FIELD(metrics_dir)},
-    {"records_dir", set_directory, FIELD(records_dir)},
+    {"baseline", set_path, FIELD(baseline)},
+    {"exempt", set_exempt, FIELD(exempt)},
+    {"state_dir", set_path, FIELD(state_dir)},
+    {"metrics_dir", set_path, FIELD(metrics_dir)},
+    {"records_dir", set_path, FIELD(records_dir)},
     {"records_days", set_count, FIELD(records_days)},
 };
 

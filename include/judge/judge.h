@@ -15,6 +15,15 @@ struct probe_results;
 /* The job's own settings are judged when a step starts, and the rest before the job does. */
 enum judge_part { JUDGE_ALL, JUDGE_CLUSTER, JUDGE_STEP };
 
+/* The site's good nodes. */
+struct baseline {
+    const struct fingerprint *const *nodes;
+    uint32_t count;
+    const char *trouble; /* why there are none, or NULL */
+};
+
+#define BASELINE_NODES "the baseline's nodes"
+
 struct judge_input {
     const struct member *members;
     uint32_t count;
@@ -28,6 +37,7 @@ struct judge_input {
     bool alone;  /* the one member belongs to a larger job, whose other nodes could not be asked */
     int64_t now; /* in seconds since 1970, to tell recent changes; with 0, only fresh ones are */
     const struct survey *survey; /* judge_survey() of this input, if it was made already; or NULL */
+    const struct baseline *baseline; /* NULL if the site has none */
 };
 
 /* What is left to a user whom other nodes would not help. */
@@ -56,6 +66,8 @@ struct finding {
     const char *usual;        /* what those have, or NULL */
     int64_t since;            /* when history first saw it, in seconds since 1970; or 0 */
     uint32_t since_rank;      /* whose history that is */
+    bool against_baseline;    /* its peers are the baseline's nodes, and none of the job's */
+    const char *excuse;       /* why the site takes it for a note, or NULL */
     const char *confirmation; /* what the probes saw of it, or NULL */
 
     unsigned traits;   /* the catalog's; a rule may change them */

@@ -11,13 +11,15 @@
 #include "util/intern.h"
 
 struct address_book;
+struct baseline_kinds;
 
 struct judging {
     struct arena *arena;   /* for what goes into the judgement */
     struct arena *scratch; /* freed after each family */
     const struct judge_input *input;
     const struct survey *survey;
-    const struct address_book *book; /* see address_book.h */
+    const struct address_book *book;    /* see address_book.h */
+    const struct baseline_kinds *kinds; /* see baseline.h; NULL without a baseline */
     bool several; /* the job has more than one node, even if only one is seen (`alone`) */
 
     struct finding *findings; /* so far, in the order they were added */
@@ -176,6 +178,15 @@ void note_not_tested(struct judging *j, const char *format, ...)
  * whom they name. */
 void findings_keep(struct judging *j, uint32_t first);
 
+/* How many rails the baseline's nodes like NODE have; 0 if there are none. */
+uint32_t baseline_rails(const struct judging *j, const struct node_view *node);
+
+/* For finish.c: whether the baseline's nodes like each of FINDING's have it among themselves. */
+bool baseline_has_too(struct judging *j, const struct finding *finding);
+
+/* For finish.c: splits off what the site has exempted, and gives it an `excuse`. */
+void findings_exempt(struct judging *j);
+
 /* For finish.c: limits each finding's severity and scope. Returns for each the nodes to name, which
  * after a tie are not those of its wording. */
 struct rank_set *findings_weigh(struct judging *j);
@@ -205,6 +216,7 @@ void rules_rail_routes(struct judging *j);
 void rules_host(struct judging *j);
 void rules_memlock(struct judging *j);
 void rules_software(struct judging *j);
+void rules_baseline(struct judging *j);
 void rules_history(struct judging *j);
 void rules_rdma_use(struct judging *j);
 void rules_probe(struct judging *j);

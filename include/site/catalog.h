@@ -25,11 +25,13 @@ enum evidence {
 };
 
 enum finding_trait {
-    IMPAIRS = 1 << 0,          /* a fabric port or card is out of order: see is_impaired() */
-    PASSES_WITH_BOOT = 1 << 1, /* a port shows it on its way up, so a fresh node gets time */
-    NOTE_IS_SLIGHT = 1 << 2,   /* its note is a slight case, which a site may make a fault of */
-    CARD_IS_GONE = 1 << 3,     /* of the changes in history, only a vanished card dates it */
-    ONLY_SLOWS = 1 << 4,       /* it is not known to make a job hang */
+    IMPAIRS = 1 << 0,           /* a fabric port or card is out of order: see is_impaired() */
+    PASSES_WITH_BOOT = 1 << 1,  /* a port shows it on its way up, so a fresh node gets time */
+    NOTE_IS_SLIGHT = 1 << 2,    /* its note is a slight case, which a site may make a fault of */
+    CARD_IS_GONE = 1 << 3,      /* of the changes in history, only a vanished card dates it */
+    ONLY_SLOWS = 1 << 4,        /* it is not known to make a job hang */
+    BASELINE_DECIDES = 1 << 14, /* it is about what a node is, not where, so good ones can tell */
+    COUNTS_RAILS = 1 << 15,     /* it may come of a port or card that it does not name */
     /* What judge/weigh.c goes by, beside the evidence: */
     SYMMETRIC = 1 << 16,    /* a difference, not a lack: between equal sides either may be wrong */
     BY_OUR_MODEL = 1 << 17, /* the node reports a value; that it will not do is our inference */

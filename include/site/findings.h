@@ -3,7 +3,7 @@
 /* clang-format off */
 
 FINDING(PORT_DOWN, "port-down", SEVERITY_ERROR, SCOPE_NODE, EVIDENCE_MEASURED,
-    .traits = IMPAIRS | PASSES_WITH_BOOT,
+    .traits = IMPAIRS | PASSES_WITH_BOOT | BASELINE_DECIDES,
     .history = "state",
     .summary = "a fabric port has no link",
     .when = "A node's fabric ports are all down while a peer's are active, or it has fewer active "
@@ -24,7 +24,7 @@ FINDING(PORT_NO_SM, "port-no-sm", SEVERITY_ERROR, SCOPE_NODE, EVIDENCE_MEASURED,
     .admin = "check that a subnet manager runs (sminfo), and look for this port in its log")
 
 FINDING(PORT_SLOW, "port-slow", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_PEERS,
-    .traits = ONLY_SLOWS,
+    .traits = ONLY_SLOWS | BASELINE_DECIDES,
     .history = "gbps",
     .summary = "a port is slower than on its peers",
     .when = "A fabric port runs at fewer Gb/s than the same port of the same model on another "
@@ -34,7 +34,7 @@ FINDING(PORT_SLOW, "port-slow", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_PEERS,
              "(iblinkinfo)")
 
 FINDING(PCIE_SLOW, "pcie-slow", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_MEASURED,
-    .traits = ONLY_SLOWS,
+    .traits = ONLY_SLOWS | BASELINE_DECIDES,
     .history = "pcie",
     .summary = "a card's PCIe link trained low",
     .when = "A PCIe hop between a fabric card and the CPU runs at a lower speed or width than "
@@ -54,7 +54,7 @@ FINDING(ACS_REDIRECT, "acs-redirect", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_MEA
     .admin = "turn ACS off in the BIOS, or on the switch's ports (ACSCtl in lspci -vvv)")
 
 FINDING(GPU_FAR, "gpu-far", SEVERITY_WARNING, SCOPE_PLACEMENT, EVIDENCE_PEERS,
-    .traits = ONLY_SLOWS,
+    .traits = ONLY_SLOWS | BASELINE_DECIDES,
     .summary = "a GPU has no working card near it",
     .when = "A GPU shares its PCIe switch with no working fabric card, while on a peer with as "
             "many GPUs each one does. If a port or card of that node has a finding, it is a note.",
@@ -70,7 +70,7 @@ FINDING(BOND_DEGRADED, "bond-degraded", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_M
     .admin = "check the member's cable and switch port (/proc/net/bonding)")
 
 FINDING(QOS_SKEW, "qos-skew", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_PEERS,
-    .traits = ONLY_SLOWS | SYMMETRIC,
+    .traits = ONLY_SLOWS | SYMMETRIC | BASELINE_DECIDES,
     .summary = "a RoCE port's flow control or traffic class differs from its peers'",
     .when = "The same RoCE port has other priorities with PFC, another trust setting or another "
             "default traffic class than on most nodes. A light check reads only the traffic class.",
@@ -79,7 +79,7 @@ FINDING(QOS_SKEW, "qos-skew", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_PEERS,
              "(mlnx_qos -i, dcb pfc show)")
 
 FINDING(HCA_MISSING, "hca-missing", SEVERITY_ERROR, SCOPE_PLACEMENT, EVIDENCE_PEERS,
-    .traits = IMPAIRS | CARD_IS_GONE,
+    .traits = IMPAIRS | CARD_IS_GONE | BASELINE_DECIDES,
     .history = "state",
     .summary = "a node lacks a card for the job's fabric",
     .when = "A node was built without a device for the job's fabric. Or one of its PCI functions "
@@ -99,7 +99,7 @@ FINDING(HCA_UNUSABLE, "hca-unusable", SEVERITY_ERROR, SCOPE_NODE, EVIDENCE_MEASU
     .admin = "try ibv_devinfo on the node, and read dmesg")
 
 FINDING(LINK_LAYER_MISMATCH, "link-layer-mismatch", SEVERITY_ERROR, SCOPE_PLACEMENT, EVIDENCE_PEERS,
-    .traits = IMPAIRS | STANDS_FOR_A_RAIL,
+    .traits = IMPAIRS | STANDS_FOR_A_RAIL | BASELINE_DECIDES,
     .history = "link_layer",
     .summary = "a node is on another kind of fabric",
     .when = "In place of ports for the job's fabric, a node has another kind of fabric, or has "
@@ -125,7 +125,7 @@ FINDING(HCA_MODEL_SKEW, "hca-model-skew", SEVERITY_WARNING, SCOPE_PLACEMENT, EVI
     .admin = "keep the kinds of node apart with Features= (fabric-check classes suggests them)")
 
 FINDING(RAIL_COUNT_SKEW, "rail-count-skew", SEVERITY_WARNING, SCOPE_PLACEMENT, EVIDENCE_PEERS,
-    .traits = CARD_IS_GONE | ONLY_SLOWS,
+    .traits = CARD_IS_GONE | ONLY_SLOWS | BASELINE_DECIDES | COUNTS_RAILS,
     .history = "state",
     .summary = "a node has fewer fabric ports than its like",
     .when = "A node has fewer fabric ports than is usual among the nodes with its model of card, "
@@ -134,7 +134,7 @@ FINDING(RAIL_COUNT_SKEW, "rail-count-skew", SEVERITY_WARNING, SCOPE_PLACEMENT, E
     .admin = "check for a missing card (lspci), or keep the kinds of node apart with Features=")
 
 FINDING(RAIL_ORDER_SKEW, "rail-order-skew", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_PEERS,
-    .traits = SYMMETRIC,
+    .traits = SYMMETRIC | BASELINE_DECIDES,
     .history = "subnet_prefix,addresses",
     .summary = "the rails are cabled in another order",
     .when = "A node has the same subnets on its fabric ports as its peers, but in another order.",
@@ -142,7 +142,7 @@ FINDING(RAIL_ORDER_SKEW, "rail-order-skew", SEVERITY_WARNING, SCOPE_NODE, EVIDEN
     .admin = "swap the cables, or the addresses, so that each port is on the same rail everywhere")
 
 FINDING(DEVICE_NAME_SKEW, "device-name-skew", SEVERITY_NOTE, SCOPE_PLACEMENT, EVIDENCE_PEERS,
-    .traits = SYMMETRIC | STANDS_FOR_A_RAIL | ONLY_SLOWS,
+    .traits = SYMMETRIC | STANDS_FOR_A_RAIL | ONLY_SLOWS | BASELINE_DECIDES,
     .summary = "device names differ",
     .when = "The fabric devices have different names on different nodes. It is a warning if one "
             "name is a fabric port on one node and a side port on another, or if two rails have "
@@ -152,7 +152,7 @@ FINDING(DEVICE_NAME_SKEW, "device-name-skew", SEVERITY_NOTE, SCOPE_PLACEMENT, EV
     .admin = "give the devices the same names on all nodes with a udev rule (rdma_rename)")
 
 FINDING(MTU_MISMATCH, "mtu-mismatch", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_PEERS,
-    .traits = SYMMETRIC,
+    .traits = SYMMETRIC | BASELINE_DECIDES,
     .history = "mtu",
     .summary = "MTUs differ",
     .when = "Fabric ports, or interfaces on one subnet, have different MTUs. For RoCE's active "
@@ -172,7 +172,7 @@ FINDING(IB_SUBNET_MISMATCH, "ib-subnet-mismatch", SEVERITY_ERROR, SCOPE_PLACEMEN
              "own prefix")
 
 FINDING(PKEY_MISMATCH, "pkey-mismatch", SEVERITY_ERROR, SCOPE_PLACEMENT, EVIDENCE_PEERS,
-    .traits = SYMMETRIC,
+    .traits = SYMMETRIC | BASELINE_DECIDES,
     .history = "pkeys",
     .summary = "no partition joins the nodes",
     .when = "On some fabric port, no partition joins every pair of nodes; two limited members "
@@ -183,7 +183,7 @@ FINDING(PKEY_MISMATCH, "pkey-mismatch", SEVERITY_ERROR, SCOPE_PLACEMENT, EVIDENC
     .admin = "check the ports' membership in the subnet manager's partitions.conf")
 
 FINDING(GID_UNUSABLE, "gid-unusable", SEVERITY_ERROR, SCOPE_NODE, EVIDENCE_PEERS,
-    .traits = PASSES_WITH_BOOT,
+    .traits = PASSES_WITH_BOOT | BASELINE_DECIDES,
     .history = "addresses",
     .summary = "a RoCE port has no usable GID",
     .when = "An active RoCE port has no routable GID of its peers' address family and highest "
@@ -209,7 +209,7 @@ FINDING(DUPLICATE_ADDRESS, "duplicate-address", SEVERITY_ERROR, SCOPE_PLACEMENT,
     .admin = "give each node its own address; a cloned image is the usual cause")
 
 FINDING(NETWORK_MISSING, "network-missing", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_PEERS,
-    .traits = PASSES_WITH_BOOT,
+    .traits = PASSES_WITH_BOOT | BASELINE_DECIDES,
     .history = "present,up,carrier,addresses",
     .summary = "a node lacks a network that its peers use",
     .when = "An interface that at least half the nodes use is down, has no address or, for IPoIB, "
@@ -219,7 +219,7 @@ FINDING(NETWORK_MISSING, "network-missing", SEVERITY_WARNING, SCOPE_NODE, EVIDEN
     .admin = "bring the interface up with its address (ip addr, nmcli device)")
 
 FINDING(NETMASK_MISMATCH, "netmask-mismatch", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_PEERS,
-    .traits = SYMMETRIC,
+    .traits = SYMMETRIC | BASELINE_DECIDES,
     .history = "addresses",
     .summary = "one network with different prefix lengths",
     .when = "Nodes have overlapping subnets with different prefix lengths. /32 and /128 addresses "
@@ -274,6 +274,7 @@ FINDING(LIBRARY_CHOICE, "library-choice", SEVERITY_WARNING, SCOPE_JOB, EVIDENCE_
              "the address off that interface")
 
 FINDING(HOSTNAME_LOOPBACK, "hostname-loopback", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_PEERS,
+    .traits = BASELINE_DECIDES,
     .history = "resolves_to",
     .summary = "a node's name resolves to loopback",
     .when = "A node resolves its own name to loopback addresses only or, where Gloo counts, to "
@@ -301,7 +302,7 @@ FINDING(FIRST_NODE_NAME, "first-node-name", SEVERITY_WARNING, SCOPE_PLACEMENT, E
              "from NodeAddr alone (getent ahosts NAME)")
 
 FINDING(MEMLOCK_LOW, "memlock-low", SEVERITY_ERROR, SCOPE_NODE, EVIDENCE_MEASURED,
-    .traits = BY_OUR_MODEL | LEAVES_NO_NETWORK,
+    .traits = BY_OUR_MODEL | LEAVES_NO_NETWORK | BASELINE_DECIDES,
     .history = "memlock",
     .summary = "too little memory can be locked",
     .when = "The job has a fabric, and a node lets it lock less than 64 MiB. In a one-node job it "
@@ -310,7 +311,7 @@ FINDING(MEMLOCK_LOW, "memlock-low", SEVERITY_ERROR, SCOPE_NODE, EVIDENCE_MEASURE
     .admin = "set LimitMEMLOCK=infinity in slurmd's unit, and restart slurmd")
 
 FINDING(SOFTWARE_SKEW, "software-skew", SEVERITY_WARNING, SCOPE_PLACEMENT, EVIDENCE_PEERS,
-    .traits = NOTE_IS_SLIGHT | ONLY_SLOWS | SYMMETRIC,
+    .traits = NOTE_IS_SLIGHT | ONLY_SLOWS | SYMMETRIC | BASELINE_DECIDES,
     .history = "os,os_version,kernel,verbs,ofed",
     .summary = "the nodes run different software",
     .when = "The operating system, its major version or the kernel's first two numbers differ; "
@@ -321,7 +322,7 @@ FINDING(SOFTWARE_SKEW, "software-skew", SEVERITY_WARNING, SCOPE_PLACEMENT, EVIDE
     .admin = "finish the update, or keep the two kinds of node apart with Features=")
 
 FINDING(FIRMWARE_SKEW, "firmware-skew", SEVERITY_NOTE, SCOPE_PLACEMENT, EVIDENCE_PEERS,
-    .traits = ONLY_SLOWS | SYMMETRIC,
+    .traits = ONLY_SLOWS | SYMMETRIC | BASELINE_DECIDES,
     .history = "firmware",
     .summary = "firmware differs",
     .when = "Fabric cards of one model run different firmware.",
@@ -329,7 +330,7 @@ FINDING(FIRMWARE_SKEW, "firmware-skew", SEVERITY_NOTE, SCOPE_PLACEMENT, EVIDENCE
     .admin = "bring the cards to one firmware release")
 
 FINDING(PEER_MEMORY_SKEW, "peer-memory-skew", SEVERITY_WARNING, SCOPE_NODE, EVIDENCE_PEERS,
-    .traits = ONLY_SLOWS,
+    .traits = ONLY_SLOWS | BASELINE_DECIDES,
     .history = "peer_memory",
     .summary = "GPUDirect is loaded on some nodes only",
     .when = "Among nodes with one model of card, the GPUDirect peer memory module is loaded on "
@@ -346,13 +347,21 @@ FINDING(NO_RDMA, "no-rdma", SEVERITY_NOTE, SCOPE_PLACEMENT, EVIDENCE_MEASURED,
     .admin = "if a RoCE network below 50 Gb/s is the fabric, name its cards with devices=")
 
 FINDING(EXPECTATION_UNMET, "expectation-unmet", SEVERITY_ERROR, SCOPE_NODE, EVIDENCE_SITE,
-    .traits = ONLY_SLOWS,
+    .traits = ONLY_SLOWS | COUNTS_RAILS,
     .history = "state,gbps",
     .summary = "a node is below what the site expects",
     .when = "A node has fewer active fabric ports than expect_ports, or one that is slower than "
             "expect_gbps.",
     .effect = "the job gets less bandwidth than the site promises",
     .admin = "check the cables and switch ports (ibstat), or correct expect_ports and expect_gbps")
+
+FINDING(BASELINE_UNLIKE, "baseline-unlike", SEVERITY_NOTE, SCOPE_PLACEMENT, EVIDENCE_SITE,
+    .traits = ONLY_SLOWS,
+    .summary = "a node is like none of the baseline",
+    .when = "No node in the file that baseline= names has the node's name, or its number of GPUs and "
+            "half of its cards. To accept new nodes, make it a fault with error=baseline-unlike.",
+    .effect = "none on the job, but a fault that all such nodes share goes unseen",
+    .admin = "look for missing cards (fabric-check show), or add a good node of this kind to the baseline")
 
 FINDING(DEVICES_UNMATCHED, "devices-unmatched", SEVERITY_WARNING, SCOPE_FABRIC, EVIDENCE_SITE,
     .traits = ONLY_SLOWS | NEVER_STOPS,

@@ -29,6 +29,8 @@ struct settings {
     const char *state_dir, *metrics_dir;  /* NULL for none */
     const char *records_dir;              /* likewise */
     uint32_t records_days;
+    const char *baseline;                  /* a file, or NULL */
+    const char *exempt;                    /* see exemption.h; or NULL */
     enum severity severity[FINDING_COUNT]; /* SEVERITY_NONE leaves it to the rule */
     bool ignored[FINDING_COUNT];
 };

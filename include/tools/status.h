@@ -5,6 +5,7 @@
 
 #include "records/ledger.h"
 #include "records/replay.h"
+#include "site/exemption.h"
 #include "site/settings.h"
 
 /* From the least to the most worth a look. */
@@ -49,6 +50,12 @@ struct fault_groups {
     uint32_t count;
 };
 
+struct listed_exemption {
+    struct exemption exemption;
+    bool run_out;
+    const char *words;
+};
+
 struct status {
     struct arena *arena;
     const struct settings *settings;
@@ -62,6 +69,8 @@ struct status {
     struct grid *grids;
     uint32_t grid_count;
     struct fault_groups standing, mended;
+    struct listed_exemption *exemptions;
+    uint32_t exemption_count;
 };
 
 /* status_grid.c and status_faults.c fill in the rest from the ledger. */

@@ -1,0 +1,158 @@
+/* exempt=: parts each finding into what the site knows of, which is a note, and the rest. */
+#include <string.h>
+
+#include "judge/rule.h"
+#include "site/exemption.h"
+#include "util/nodelist.h"
+
+/* One node's exemptions that have not run out. */
+struct exempted {
+    const struct exemption **all;
+    uint32_t count;
+};
+
+static struct exempted *exemptions_by_rank(struct judging *j)
+{
+    struct exempted *by_rank = ARENA_NEW(j->scratch, struct exempted, j->survey->node_count);
+    const char *list = j->input->settings->exempt;
+    for (struct exemption next; exemption_next(&list, &next, NULL) > 0;) {
+        if (exemption_has_run_out(&next, j->input->now))
+            continue;
+        const struct exemption *kept = arena_copy(j->scratch, &next, sizeof next);
+        const char **names = NULL;
+        struct intern listed = {.arena = j->scratch};
+        for (int32_t i = nodelist_expand(j->scratch, next.nodes, &names); i-- > 0;)
+            intern_add(&listed, names[i], strlen(names[i]));
+        FOR_EACH_NODE (node, j->survey)
+            if (intern_find(&listed, node->name, strlen(node->name)) != INTERN_NONE)
+                *ARENA_APPEND(j->scratch, by_rank[node->rank].all, by_rank[node->rank].count) =
+                    kept;
+    }
+    return by_rank;
+}
+
+static bool is_called(const char *name, const char *wanted)
+{
+    return name && strcmp(name, wanted) == 0;
+}
+
+/* A port goes by its card's name and PCI address, and by its interface's name. */
+static bool names_port(const struct port_view *view, const char *name, int32_t number)
+{
+    if (is_called(view->hca->name, name) || is_called(view->hca->pci, name))
+        return number == UNKNOWN || number == view->port->number;
+    return is_called(view->port->netdev, name) ||
+           (view->interface && is_called(view->interface->interface->name, name));
+}
+
+static bool covers(const struct exemption *exemption, const struct node_view *node,
+                   const char *subject, int32_t port)
+{
+    bool found = false;
+    FOR_EACH_PORT (view, node) {
+        if (!names_port(view, subject, port))
+            continue;
+        if (!names_port(view, exemption->device, exemption->port))
+            return false;
+        found = true;
+    }
+    return found || is_called(exemption->device, subject);
+}
+
+/* A finding about the number of a node's rails names no device. It is covered if those that are
+ * exempt, and do not work, make up the difference. */
+static const struct exemption *covers_shortfall(const struct judging *j, const struct exempted *own,
+                                                const struct finding *finding,
+                                                const struct node_view *node)
+{
+    if (!(finding->traits & COUNTS_RAILS))
+        return NULL;
+    uint32_t wanted = j->input->settings->expect_ports, out = 0;
+    if (finding->evidence != EVIDENCE_SITE || finding->against_baseline)
+        wanted = baseline_rails(j, node);
+    for (uint32_t i = 0; i < finding->peers.count; i++)
+        if (j->survey->nodes[finding->peers.ranks[i]].working_ports > wanted)
+            wanted = j->survey->nodes[finding->peers.ranks[i]].working_ports;
+    const struct exemption *last = NULL;
+    for (uint32_t i = 0; i < own->count; i++) {
+        bool present = false, rail = false;
+        FOR_EACH_PORT (view, node) {
+            const bool named = names_port(view, own->all[i]->device, own->all[i]->port);
+            present |= named;
+            rail |= named && view->role == ROLE_FABRIC && !view->working;
+        }
+        if (rail || (!present && !survey_interface(node, own->all[i]->device))) {
+            last = own->all[i];
+            out++;
+        }
+    }
+    return node->working_ports < wanted && node->working_ports + out >= wanted ? last : NULL;
+}
+
+/* For each subject, or for the whole if there is none, what covers it on that node or NULL. */
+static void find_cover(const struct judging *j, const struct exempted *own,
+                       const struct finding *finding, uint32_t rank, const struct exemption **cover)
+{
+    const struct node_view *node = &j->survey->nodes[rank];
+    cover[0] =
+        finding->subject_count || !own->count ? NULL : covers_shortfall(j, own, finding, node);
+    for (uint32_t k = 0; k < finding->subject_count; k++) {
+        cover[k] = NULL;
+        for (uint32_t i = 0; i < own->count; i++)
+            if (covers(own->all[i], node, finding->subjects[k], finding->port))
+                cover[k] = own->all[i];
+    }
+}
+
+/* Appends a finding for each exemption in COVER, and one for what has none. */
+static void add_parts(struct judging *j, const struct finding *whole, struct rank_set nodes,
+                      const struct exemption *const *cover, uint32_t size)
+{
+    const struct rank_set kept = rank_set_sorted(j->arena, nodes);
+    for (uint32_t first = 0; first < size; first++) {
+        struct finding part = *whole;
+        part.ranks = kept.ranks;
+        part.rank_count = kept.count;
+        part.subjects = NULL;
+        part.subject_count = 0;
+        bool done = false;
+        for (uint32_t k = 0; k < whole->subject_count; k++) {
+            done |= k < first && cover[k] == cover[first];
+            if (cover[k] == cover[first])
+                *ARENA_APPEND(j->arena, part.subjects, part.subject_count) = whole->subjects[k];
+        }
+        if (done)
+            continue;
+        if (cover[first])
+            part.excuse = arena_printf(j->arena, "exempt%s%s",
+                                       *cover[first]->until ? " until " : "", cover[first]->until);
+        *ARENA_APPEND(j->arena, j->findings, j->finding_count) = part;
+    }
+}
+
+void findings_exempt(struct judging *j)
+{
+    if (!j->input->settings->exempt)
+        return;
+    const struct exempted *by_rank = exemptions_by_rank(j);
+    const struct finding *wholes = j->findings;
+    const uint32_t count = j->finding_count;
+    j->findings = NULL;
+    j->finding_count = 0;
+    for (const struct finding *whole = wholes; count && whole != wholes + count; whole++) {
+        if (site_severity(j, whole) <= SEVERITY_NOTE || !whole->rank_count) {
+            *ARENA_APPEND(j->arena, j->findings, j->finding_count) = *whole;
+            continue;
+        }
+        const uint32_t size = whole->subject_count ? whole->subject_count : 1;
+        const struct exemption **cover = ARENA_NEW(j->scratch, const struct exemption *, size);
+        struct groups alike = {0};
+        for (uint32_t i = 0; i < whole->rank_count; i++) {
+            find_cover(j, &by_rank[whole->ranks[i]], whole, whole->ranks[i], cover);
+            groups_add_key(j, &alike, whole->ranks[i], cover, size * sizeof *cover);
+        }
+        FOR_EACH_GROUP (group, &alike)
+            add_parts(j, whole, group->nodes, memcpy(cover, group->key, size * sizeof *cover),
+                      size);
+    }
+}
