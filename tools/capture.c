@@ -73,7 +73,7 @@ static void copy(const struct capture *capture, const char *folder, const char *
     if (chdir(folder) == 0 && glob(pattern, GLOB_BRACE, NULL, &found) == 0)
         for (size_t i = 0; i < found.gl_pathc; i++) {
             char *path = arena_printf(capture->arena, "%s/%s", folder, found.gl_pathv[i]);
-            for (char *slash = path + strlen("/sys"); slash; slash = strchr(slash + 1, '/')) {
+            for (char *slash = path + strlen("/sys"); *slash; slash = strchrnul(slash + 1, '/')) {
                 const size_t step = strcspn(slash + 1, "/");
                 if (strncmp(path, last, (size_t)(slash - path) + step + 2) != 0)
                     copy_step(capture, arena_copy(capture->arena, path, (size_t)(slash - path)),

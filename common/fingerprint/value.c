@@ -139,7 +139,7 @@ static void make_unknown(const struct layout *layout)
 {
     FOR_EACH_FIELD (field, layout) {
         char *value = (char *)layout->unknown + field->offset;
-        if (field->layout)
+        if (field->kind == FIELD_OBJECT || field->kind == FIELD_LIST)
             make_unknown(field->layout);
         if (field->kind == FIELD_OBJECT)
             memcpy(value, field->layout->unknown, field->size);

@@ -72,9 +72,9 @@ struct layout {
 extern const struct layout fingerprint_layout, software_layout, hca_layout, port_layout,
     interface_layout, route_layout, rule_layout;
 
-#define FOR_EACH_FIELD(each, layout)                  \
-    for (const struct field *each = (layout)->fields; \
-         each < (layout)->fields + (layout)->field_count; each++)
+#define FOR_EACH_FIELD(each, layout)                    \
+    for (const struct field *(each) = (layout)->fields; \
+         (each) < (layout)->fields + (layout)->field_count; (each)++)
 
 /* In these, ITEM is the struct that FIELD is a member of. */
 bool field_is_known(const struct field *field, const void *item);

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Small sysfs trees in ./sys, and the command run on them. Their cards are read without verbs.
 
-load command
+load ../cli/command
 
 put() {
     mkdir -p "${1%/*}"
