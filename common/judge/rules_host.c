@@ -33,6 +33,7 @@ static bool are_entangled(const struct node_view *node, const struct interface_v
                           const struct interface_view *b)
 {
     return a->address->length == b->address->length && address_within(a->address, b->address) &&
+           a->interface->vrf_table == b->interface->vrf_table &&
            (lacks_arp_tuning(a->interface) || lacks_arp_tuning(b->interface)) &&
            lacks_source_rule(node->fingerprint, a->address) &&
            lacks_source_rule(node->fingerprint, b->address);

@@ -253,6 +253,17 @@ TEST(a_route_counts_only_in_the_table_of_its_own_vrf)
     expect("error route-missing node n2");
 }
 
+TEST(rails_in_one_subnet_are_kept_apart_by_their_vrfs)
+{
+    start(ROCE, 2, 2);
+    FOR_NODES (n, 1, 2)
+        set_address(n, "rail1", FORMAT("172.16.9.%d/16", n));
+    assert_non_null(finding_of(FINDING_SAME_SUBNET_INTERFACES));
+    FOR_NODES (n, 1, 2)
+        put_in_vrfs(n, true);
+    expect("");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -272,6 +283,7 @@ int main(void)
             a_virtual_function_that_is_down_on_a_live_link_is_a_warning_even_on_all_nodes),
         cmocka_unit_test(rails_in_vrfs_have_their_routes_even_where_membership_was_not_recorded),
         cmocka_unit_test(a_route_counts_only_in_the_table_of_its_own_vrf),
+        cmocka_unit_test(rails_in_one_subnet_are_kept_apart_by_their_vrfs),
     };
     return cmocka_run_group_tests(tests, NULL, finish);
 }
