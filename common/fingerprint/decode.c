@@ -276,8 +276,22 @@ static int decode_record(struct decoder *decoder, const struct layout *layout,
     if (!json_object_is_type(json, json_type_object))
         return wrong(decoder, json, "an object");
 
+    /* Keys mostly come in the table's order, and comparing is cheaper than hashing each field's. */
+    struct json_object *members[MAX_FIELDS_OF_A_STRUCT] = {0};
+    struct json_object_iter each;
+    size_t at = 0;
+    json_object_object_foreachC (json, each)
+        for (size_t left = layout->field_count; left; left--) {
+            const size_t tried = at;
+            at = at + 1 < layout->field_count ? at + 1 : 0;
+            if (*each.key == *layout->fields[tried].key &&
+                strcmp(each.key, layout->fields[tried].key) == 0) {
+                members[tried] = each.val;
+                break;
+            }
+        }
     FOR_EACH_FIELD (field, layout) {
-        struct json_object *member = json_object_object_get(json, field->key);
+        struct json_object *member = members[field - layout->fields];
         if (!member && field->required)
             return error_set(&decoder->flaw->cause, "has no \"%s\"", field->key);
         if (member && decode_value(decoder, field, member, item) < 0)

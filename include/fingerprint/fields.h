@@ -8,7 +8,7 @@
 #include "fingerprint/fingerprint.h"
 #include "util/buffer.h"
 
-enum { LONGEST_TEXT = 4096, HIGHEST_RATE = 1000000 };
+enum { MAX_FIELDS_OF_A_STRUCT = 48, LONGEST_TEXT = 4096, HIGHEST_RATE = 1000000 };
 
 enum field_kind {
     FIELD_TEXT,        /* const char * */

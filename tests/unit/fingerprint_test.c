@@ -96,8 +96,8 @@ static void random_plain(const struct field *field, void *value)
 /* NOLINTBEGIN(misc-no-recursion): only as deep as the table of fields. */
 static void random_record(const struct layout *layout, char *item)
 {
-    if (layout->unknown)
-        memcpy(item, layout->unknown, layout->size);
+    assert_in_range(layout->field_count, 1, MAX_FIELDS_OF_A_STRUCT);
+    memcpy(item, layout->unknown, layout->size);
     for (const struct field *field = layout->fields; field < layout->fields + layout->field_count;
          field++) {
         if (!field->required && !below(4))
