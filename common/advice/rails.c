@@ -199,6 +199,40 @@ static struct address network_of(const struct port_view *view)
     return network;
 }
 
+/* Whether it is on the network that the first node has in another place. */
+static bool is_crossed(const struct choice *choice, const struct port_view *view)
+{
+    const struct address own = network_of(view);
+    bool elsewhere = false;
+    FOR_EACH_PORT (other, choice->j->survey->nodes) {
+        const struct address network = network_of(other);
+        if (port_is_rail(other) && address_equal(&own, &network)) {
+            if (other->slot == view->slot)
+                return false;
+            elsewhere = true;
+        }
+    }
+    return elsewhere;
+}
+
+/* False, with nothing dropped, if no rail would be left, or none is crossed. */
+static bool drop_crossed_rails(struct choice *choice)
+{
+    const struct survey *survey = choice->j->survey;
+    bool *crossed = ARENA_NEW(choice->j->scratch, bool, survey->slot_count);
+    bool any = false, left = false;
+    FOR_EACH_NODE (node, survey)
+        FOR_EACH_PORT (view, node)
+            if (port_is_rail(view) && is_crossed(choice, view))
+                any = crossed[view->slot] = true;
+    FOR_EACH_PORT (view, survey->nodes)
+        left |= advice_keeps(choice->rails, view) && !crossed[view->slot];
+    for (uint32_t slot = 0; any && left && slot < survey->slot_count; slot++)
+        choice->rails->dropped[slot] |= crossed[slot];
+    choice->rails->cures[FINDING_RAIL_ORDER_SKEW] = any && left;
+    return any && left;
+}
+
 /* No variable changes the order of the devices, but one device has no order. */
 static void keep_one_network(struct choice *choice)
 {
@@ -331,7 +365,7 @@ struct rails advice_choose_rails(struct judging *j, const struct causes *causes)
     for (size_t i = 0; i < COUNT_OF(fabric_faults); i++)
         if (causes->on_fabric[fabric_faults[i].id] >= fabric_faults[i].least)
             avoid(&choice, &fabric_faults[i]);
-    if (causes->on_fabric[FINDING_RAIL_ORDER_SKEW] >= SEVERITY_WARNING)
+    if (causes->on_fabric[FINDING_RAIL_ORDER_SKEW] >= SEVERITY_WARNING && !drop_crossed_rails(&choice))
         keep_one_network(&choice);
     if (causes->on_fabric[FINDING_PKEY_MISMATCH])
         choose_partition(&choice, causes->on_fabric[FINDING_PKEY_MISMATCH]);
