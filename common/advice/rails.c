@@ -301,13 +301,16 @@ static void choose_partition(struct choice *choice, enum severity severity)
             }
         }
     }
-    if (severity < SEVERITY_ERROR && !best_apart)
-        return;
     bool narrowed = false;
-    for (uint32_t slot = 0; best_apart && slot < slots; slot++) {
-        rails->dropped[slot] |= best_apart[slot];
+    for (uint32_t slot = 0; best_apart && slot < slots; slot++)
         narrowed |= best_apart[slot];
+    /* Each rail works in some partition, and none is given up for the sake of one index. */
+    if (severity < SEVERITY_ERROR && (narrowed || !best_apart)) {
+        rails->partition = 0;
+        return;
     }
+    for (uint32_t slot = 0; best_apart && slot < slots; slot++)
+        rails->dropped[slot] |= best_apart[slot];
     rails->lost |= !best_apart;
     rails->cures[FINDING_PKEY_MISMATCH] = narrowed || !best_apart;
 }
