@@ -11,6 +11,7 @@
 #include "records/store.h"
 #include "records/summary.h"
 #include "report/report.h"
+#include "site/job_environment.h"
 #include "tools/commands.h"
 #include "tools/options.h"
 #include "tools/site.h"
@@ -48,13 +49,19 @@ static void show_progress(void *context, uint32_t done, uint32_t planned)
             planned);
 }
 
-/* Each --env, and then this process's own. */
+/* Each --env, and then what the user's settings files and this process's environment have. */
 static const char *const *whole_environment(struct arena *arena, const char *const *given)
 {
     const char **all = NULL;
     size_t count = 0;
     for (; *given; given++)
         *ARENA_APPEND(arena, all, count) = *given;
+    const char *name = NULL;
+    for (size_t i = 0; (name = job_environment_variable(i)); i++) {
+        const char *value = job_environment_chosen((const char *const *)environ, name);
+        if (value && !getenv(name))
+            *ARENA_APPEND(arena, all, count) = arena_printf(arena, "%s=%s", name, value);
+    }
     for (char **own = environ; *own; own++)
         *ARENA_APPEND(arena, all, count) = *own;
     *ARENA_APPEND(arena, all, count) = NULL;

@@ -368,7 +368,8 @@ struct rails advice_choose_rails(struct judging *j, const struct causes *causes)
     for (size_t i = 0; i < COUNT_OF(fabric_faults); i++)
         if (causes->on_fabric[fabric_faults[i].id] >= fabric_faults[i].least)
             avoid(&choice, &fabric_faults[i]);
-    if (causes->on_fabric[FINDING_RAIL_ORDER_SKEW] >= SEVERITY_WARNING && !drop_crossed_rails(&choice))
+    if (causes->on_fabric[FINDING_RAIL_ORDER_SKEW] >= SEVERITY_WARNING &&
+        !drop_crossed_rails(&choice))
         keep_one_network(&choice);
     if (causes->on_fabric[FINDING_PKEY_MISMATCH])
         choose_partition(&choice, causes->on_fabric[FINDING_PKEY_MISMATCH]);

@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+static const char CONTINUES_WITH[] = "continues with ";
+
 static const char *fate(const struct headline *headline)
 {
     if (headline->unchecked)
@@ -14,8 +16,8 @@ static const char *fate(const struct headline *headline)
         return "is refused";
     if (headline->verdict == VERDICT_PASS)
         return "passed";
-    if (headline->workaround)
-        return "continues with the workaround";
+    if (headline->aid && *headline->aid)
+        return CONTINUES_WITH;
     if (headline->may_hang)
         return "continues and may hang";
     return headline->verdict == VERDICT_UNKNOWN ? "continues, not fully checked" : "continues";
@@ -24,14 +26,16 @@ static const char *fate(const struct headline *headline)
 struct headline_text headline_text(struct headline headline, const char *detail, ...)
 {
     struct headline_text line;
-    char rest[sizeof line.text - 96];
+    char rest[sizeof line.text - 192];
     va_list arguments;
     va_start(arguments, detail);
     vsnprintf(rest, sizeof rest, detail, arguments);
     va_end(arguments);
+    const char *what = fate(&headline);
     if (headline.job_id)
-        snprintf(line.text, sizeof line.text, "fabric-check: %sjob %" PRIu32 " %s: %s\n",
-                 headline.step ? "a step of " : "", headline.job_id, fate(&headline), rest);
+        snprintf(line.text, sizeof line.text, "fabric-check: %sjob %" PRIu32 " %s%.96s: %s\n",
+                 headline.step ? "a step of " : "", headline.job_id, what,
+                 what == CONTINUES_WITH ? headline.aid : "", rest);
     else
         snprintf(line.text, sizeof line.text, "fabric-check: %s: %s\n",
                  verdict_name(headline.verdict), rest);

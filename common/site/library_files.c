@@ -103,23 +103,23 @@ static void read_along_path(const struct reading *reading, const char *path)
     }
 }
 
-void library_files_of_user(const char *const *environment, setting_taker *take, void *context)
+void library_files_of_user(setting_taker *take, void *context)
 {
     const struct reading reading = {take, context, S_IRUSR | S_IRGRP | S_IROTH};
-    const char *home = job_environment_get(environment, "HOME");
-    const char *nccl_file = job_environment_get(environment, "NCCL_CONF_FILE");
+    const char *home = getenv("HOME");
+    const char *nccl_file = getenv("NCCL_CONF_FILE");
     if (nccl_file && *nccl_file)
         read_file(&reading, &nccl, nccl_file, "");
     else
         read_file(&reading, &nccl, home, "/.nccl.conf");
 
     read_file(&reading, &ucx, home, "/ucx.conf");
-    read_file(&reading, &ucx, job_environment_get(environment, "UCX_CONFIG_DIR"), "/ucx.conf");
+    read_file(&reading, &ucx, getenv("UCX_CONFIG_DIR"), "/ucx.conf");
     read_file(&reading, &ucx, ".", "/ucx.conf");
 
-    read_along_path(&reading, job_environment_get(environment, "PATH"));
-    read_file(&reading, &ompi, job_environment_get(environment, "MPI_SYSCONFIG"), "/" OMPI_FILE);
-    read_file(&reading, &ompi, job_environment_get(environment, "OPAL_PREFIX"), "/etc/" OMPI_FILE);
+    read_along_path(&reading, getenv("PATH"));
+    read_file(&reading, &ompi, getenv("MPI_SYSCONFIG"), "/" OMPI_FILE);
+    read_file(&reading, &ompi, getenv("OPAL_PREFIX"), "/etc/" OMPI_FILE);
     read_file(&reading, &ompi, home, "/.openmpi/mca-params.conf");
     read_file(&reading, &prrte, home, "/.prte/mca-params.conf");
 }

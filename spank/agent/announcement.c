@@ -61,6 +61,7 @@ static struct outcome shared_outcome(struct arena *arena, const struct check *ch
 {
     struct outcome outcome = {.verdict = judgement->verdict,
                               .may_hang = judgement->may_hang,
+                              .aid = judgement->aid,
                               .fabric = judgement->fabric && judgement->member_count > 1,
                               .named = named_nodes(arena, judgement)};
     struct buffer text = {0};

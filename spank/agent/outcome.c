@@ -39,6 +39,7 @@ void outcome_write(struct buffer *out, const struct outcome *outcome)
     wire_put_number(out, outcome->fabric);
     wire_put_text(out, outcome->findings);
     wire_put_text(out, outcome->named);
+    wire_put_text(out, outcome->aid);
     wire_put_text(out, outcome->tally);
     wire_put_text(out, outcome->body);
     wire_put_text(out, outcome->full);
@@ -107,6 +108,7 @@ void outcome_read(struct wire *in, struct arena *arena, uint32_t size, struct ou
     outcome->fabric = wire_u32(in, 1);
     outcome->findings = read_line(in, arena);
     outcome->named = read_line(in, arena);
+    outcome->aid = read_line(in, arena);
     outcome->tally = read_line(in, arena);
     outcome->body = read_lines(in, arena, "fabric-check:");
     outcome->full = read_lines(in, arena, "fabric-check:");

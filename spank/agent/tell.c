@@ -15,7 +15,7 @@ const char *tell_outcome(const struct job *job, const struct outcome *outcome, b
 {
     struct buffer out = {0};
     const struct headline headline = {job->env.job_id, outcome->verdict, .refused = outcome->refuse,
-                                      .workaround = job->policy.workaround && *outcome->advice,
+                                      .aid = job->policy.workaround ? outcome->aid : NULL,
                                       .may_hang = outcome->may_hang};
     if (full || outcome->verdict != VERDICT_PASS || outcome->refuse)
         buffer_printf(&out, "%s%s", headline_text(headline, "%s", outcome->tally).text,

@@ -34,7 +34,7 @@ static struct {
     uint32_t job_id, step_id;
     struct path directory;
     struct verdict_file job, own; /* root's word, and the judgement of this step's settings */
-    const char *lines[3];         /* for the node's first task to print */
+    const char *lines[4];         /* for the node's first task to print */
     bool refuse;
     bool reports; /* one task of this step prints what was found */
 } step;
@@ -120,11 +120,17 @@ static void obey(spank_t spank, struct site site, const struct flag *flag, bool 
     const bool declines = flag->has_mode && flag->mode == MODE_OFF && !step.job.enforces;
     step.job.enforces |= demands;
     step.refuse = step.job.refuse || (demands && step.job.stops);
+    if (step.job.checked && batch)
+        step_note_script(spank);
     if (step.job.checked && !step.refuse && !declines && (!step.job.quiet || flag->given) &&
         step_judge(spank, site, &step.job, batch, &step.own) == 0)
         step.refuse = step.own.refuse;
-    if (step.job.workaround || flag->workaround)
-        step_export_advice(spank, step.job.advice, batch);
+    const char *skipped = step.job.workaround || flag->workaround
+                              ? step_export_advice(spank, step.job.advice, batch)
+                              : NULL;
+    const bool speaks = flag->given || (!step.job.quiet && step.job.verdict != VERDICT_PASS);
+    if (may_print && (batch || node_id == 0) && speaks && !step.refuse && is_news(skipped))
+        step.lines[3] = skipped;
     export_verdict(spank);
     step.reports = is_tellers_step() && *step.job.say && step.job.verdict != VERDICT_PASS;
     if (may_print)
@@ -204,5 +210,4 @@ void step_start_task(spank_t spank)
         _exit(EX_CONFIG);
     if (step.reports && (task_id != 0 || !step.lines[0]))
         deadline_sleep(now_ms() + HEAD_START_MS);
-    step_yield_to_mca_files(spank);
 }

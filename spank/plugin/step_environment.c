@@ -9,8 +9,6 @@
 #include "spank/shared/job_directory.h"
 #include "util/file.h"
 
-enum { SCRIPT_LIMIT = 4 << 20 };
-
 /* NULL unsets, so that no value is inherited from the job that submitted this one. */
 static void set_variable(spank_t spank, const char *name, const char *value)
 {
@@ -30,52 +28,74 @@ void step_export(spank_t spank, const struct verdict_file *file, const char *dir
                  file->checked && access(report.text, R_OK) == 0 ? report.text : NULL);
 }
 
-static void export_one(spank_t spank, const char *const *arguments, const char *name,
-                       const char *value)
+static const char *const *environment_of(spank_t spank)
 {
     const char *const *environment = NULL;
-    if (spank_get_item(spank, S_JOB_ENV, &environment) != ESPANK_SUCCESS)
-        return;
-    if (!job_environment_accepts(environment, arguments, name)) {
-        /* One of ours that came down from the batch script goes, now that the user contradicts it.
-         */
-        if (!job_environment_get(environment, name) || job_environment_chosen(environment, name))
-            return;
-        value = NULL;
-    }
-    char mark[128];
-    snprintf(mark, sizeof mark, JOB_ENVIRONMENT_MARK "%s", name);
-    set_variable(spank, name, value);
-    set_variable(spank, mark, value);
+    return spank_get_item(spank, S_JOB_ENV, &environment) == ESPANK_SUCCESS ? environment : NULL;
 }
 
-/* mpirun starts the first node's ranks past every hook, so a script that mentions a variable keeps
- * it for itself. PATH is slurmd's copy, in a folder that the user cannot write to. */
-static char *read_script(const char *path)
-{
-    const char *name = path ? strrchr(path, '/') : NULL;
-    return name && strcmp(name, "/slurm_script") == 0 ? file_read(path, SCRIPT_LIMIT, NULL, NULL)
-                                                      : NULL;
-}
-
-void step_export_advice(spank_t spank, const char *advice, bool batch)
+static const char *const *arguments_of(spank_t spank)
 {
     int count = 0;
     const char *const *arguments = NULL;
     spank_get_item(spank, S_JOB_ARGV, &count, &arguments);
-    char *script = batch && count > 0 ? read_script(arguments[0]) : NULL;
-    const char *const in_script[] = {script, NULL};
+    return count > 0 ? arguments : NULL;
+}
 
+/* The path is that of slurmd's copy, in a folder that the user cannot write to. */
+void step_note_script(spank_t spank)
+{
+    const char *const *arguments = arguments_of(spank);
+    const char *name = arguments ? strrchr(arguments[0], '/') : NULL;
+    char *script = name && strcmp(name, "/slurm_script") == 0
+                       ? file_read(arguments[0], SCRIPT_LIMIT, NULL, NULL)
+                       : NULL;
+    const struct named_list named = job_environment_list_named((const char *const[]){script, NULL});
+    set_variable(spank, JOB_ENVIRONMENT_NAMED, *named.text ? named.text : NULL);
+    free(script);
+}
+
+/* Gives the user's setting that is in its way, or NULL. */
+static const char *export_one(spank_t spank, const char *const *arguments, const char *name,
+                              const char *value)
+{
+    const char *const *environment = environment_of(spank);
+    const char *obstacle = job_environment_obstacle(environment, arguments, name);
+    /* One of ours that came down from the batch script goes, now that the user contradicts it. */
+    if (!obstacle || job_environment_is_ours(environment, name)) {
+        char mark[128];
+        snprintf(mark, sizeof mark, JOB_ENVIRONMENT_MARK "%s", name);
+        set_variable(spank, name, obstacle ? NULL : value);
+        set_variable(spank, mark, obstacle ? NULL : value);
+    }
+    return obstacle;
+}
+
+const char *step_export_advice(spank_t spank, const char *advice, bool batch)
+{
+    static char line[2048];
+    char skipped[sizeof line - 128] = "";
     char *lines = strdup(advice);
     char *rest = NULL;
-    for (char *line = lines ? strtok_r(lines, "\n", &rest) : NULL; line;
-         line = strtok_r(NULL, "\n", &rest)) {
-        char *value = strchr(line, '=');
+    for (char *name = lines ? strtok_r(lines, "\n", &rest) : NULL; name;
+         name = strtok_r(NULL, "\n", &rest)) {
+        char *value = strchr(name, '=');
         if (!value)
             continue;
         *value++ = '\0';
-        export_one(spank, batch ? in_script : arguments, line, value);
+        const char *obstacle = export_one(spank, batch ? NULL : arguments_of(spank), name, value);
+        /* What the script is in the way of was said when that started. */
+        if (!obstacle || (!batch && job_environment_names(environment_of(spank), obstacle)))
+            continue;
+        const size_t used = strlen(skipped);
+        const bool rival = strcmp(obstacle, name) != 0;
+        snprintf(skipped + used, sizeof skipped - used, "%s%s%s%s%s", used ? ", " : "", name,
+                 rival ? " (for " : "", rival ? obstacle : "", rival ? ")" : "");
     }
     free(lines);
-    free(script);
+    snprintf(line, sizeof line,
+             "fabric-check: on all nodes, the workaround gives way to the job's own settings and "
+             "skips %s\n",
+             skipped);
+    return *skipped ? line : NULL;
 }

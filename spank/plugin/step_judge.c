@@ -9,7 +9,7 @@
 #include "spank/plugin/plugin.h"
 #include "util/deadline.h"
 
-enum { MAX_VARIABLES = 32, FIXED_ARGUMENTS = 6, LONGEST_VALUE = 8192 };
+enum { MAX_VARIABLES = 64, FIXED_ARGUMENTS = 6, LONGEST_VALUE = 8192 };
 
 /* Fills PAIRS with NAME=VALUE for each variable that the user set and the judge reads. */
 static size_t gather(const char *const *environment, bool fabric, char **pairs)

@@ -188,3 +188,58 @@ END
     assert_finishes ucx
     assert_finishes libfabric
 }
+
+# batch LINE...: runs the lines as a batch script under the workaround, and sets $output.
+batch() {
+    local job
+    printf '%s\n' '#!/bin/bash' "$@" >script.sh
+    job=$(lab user sbatch --parsable --fabric-check=workaround --nodes=3 --output=%j.out script.sh)
+    wait_for_job "$job"
+    output=$(<"$job.out")
+}
+
+# shellcheck disable=SC2016
+@test "a variable that a script reads is set on all nodes, and one that it may set on none" {
+    add_docker
+    batch 'echo "script:$UCX_NET_DEVICES:$FI_TCP_IFACE"' 'false && mpirun -x FI_TCP_IFACE=eth1' \
+        "srun sh -c 'echo step:\$UCX_NET_DEVICES:\$FI_TCP_IFACE'"
+    assert_equal "$(grep -E '^(script|step):' <<<"$output" | xargs)" \
+        "script:eth0: step:eth0: step:eth0: step:eth0:"
+    assert_equal "$(grep -c "on all nodes, the workaround .* skips FI_TCP_IFACE$" <<<"$output")" 1
+    assert_contains "$output" "continues with the workaround:"
+}
+
+@test "the first line claims the workaround only for the libraries that get it" {
+    add_docker
+    local job=(srun --fabric-check=workaround --nodes=3 true)
+    run -0 lab user env OMPI_MCA_btl_tcp_if_exclude=lo "${job[@]}"
+    assert_contains "$output" "continues and may hang:"
+    assert_contains "$output" "skips OMPI_MCA_btl_tcp_if_include (for OMPI_MCA_btl_tcp_if_exclude)"
+    run -0 lab user env OMPI_MCA_btl_tcp_if_exclude=lo NCCL_DEBUG=1 NCCL_IB_TC=0 "${job[@]}"
+    assert_contains "$output" "continues with the workaround, but not for Open MPI:"
+}
+
+@test "a bridge that the script, the user's file or the nodes' files keep off is no fault" {
+    add_docker
+    batch 'export OMPI_MCA_btl_tcp_if_include=eth0' 'srun true'
+    refute_contains "$output" "warning"
+    mkdir -p careful/.openmpi
+    echo "btl_tcp_if_include = eth0" >careful/.openmpi/mca-params.conf
+    run -0 lab user env HOME="$LAB_WORK/careful" srun --nodes=3 true
+    assert_said "$output" ""
+    # Root could read it, and must not on the user's behalf.
+    chmod 600 careful/.openmpi/mca-params.conf
+    run -0 lab user env HOME="$LAB_WORK/careful" srun --nodes=3 true
+    assert_contains "$output" "Open MPI would pick it"
+    for node in n1 n2 n3; do
+        lab on "$node" sh -c 'mkdir -p /etc/ucx; echo UCX_NET_DEVICES=eth7 >/etc/ucx/ucx.conf'
+    done
+    run -0 lab user env UCX_TLS=tcp srun --nodes=3 true
+    for node in n1 n2 n3; do lab on "$node" rm /etc/ucx/ucx.conf; done
+    assert_contains "$output" "UCX_NET_DEVICES=eth7 (from a file in /etc) selects no working device"
+}
+
+@test "a step's own list is followed to where it leads" {
+    batch 'export NCCL_SOCKET_IFNAME=^docker' 'srun true'
+    assert_contains "$output" "n[1-3]: with NCCL_SOCKET_IFNAME=^docker, NCCL would pick lo"
+}

@@ -27,9 +27,12 @@ static void take(void *context, const char *name, const char *value)
 static const char *settings_with(const char *variable)
 {
     const char *found = "";
-    const char *const environment[] = {arena_printf(&scratch_arena, "HOME=%s", scratch_folder),
-                                       variable, NULL};
-    library_files_of_user(environment, take, (void *)&found);
+    clearenv();
+    setenv("HOME", scratch_folder, 1);
+    if (variable)
+        putenv(arena_strdup(&scratch_arena, variable));
+    library_files_of_user(take, (void *)&found);
+    clearenv();
     return found;
 }
 

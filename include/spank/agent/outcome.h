@@ -14,6 +14,7 @@ struct outcome {
     bool fabric;
     const char *findings;                /* ids of warnings and errors, with commas */
     const char *named;                   /* the nodes that those name, as a short hostlist */
+    const char *aid;                     /* see struct judgement */
     const char *tally;                   /* the end of the first line */
     const char *body, *full;             /* what follows it, usually and when asked */
     const char *excluded;                /* the nodes that those advise to exclude, or "" */

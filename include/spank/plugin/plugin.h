@@ -11,6 +11,8 @@
 #include "site/flag.h"
 #include "spank/shared/prolog_env.h"
 
+enum { SCRIPT_LIMIT = 4 << 20 }; /* bytes of a batch script that are read */
+
 extern const char fabric_check_agent_path[];
 extern struct spank_option flag_option;
 
@@ -68,14 +70,15 @@ void step_start_task(spank_t spank);
 /* step_environment.c: gives the tasks the verdict and, with WORKAROUND, the advice. */
 void step_export(spank_t spank, const struct verdict_file *file, const char *directory,
                  const char *findings);
-void step_export_advice(spank_t spank, const char *advice, bool batch);
+/* Returns a line about what it skipped, or NULL. */
+const char *step_export_advice(spank_t spank, const char *advice, bool batch);
+/* In the batch step: tells the job's later steps which variables its script may set. mpirun starts
+ * the first node's ranks past every hook, so the workaround must skip those on all nodes. */
+void step_note_script(spank_t spank);
 
 /* step_judge.c: has the agent judge the step's own settings, if there are any. */
 int step_judge(spank_t spank, struct site site, const struct verdict_file *job, bool batch,
                struct verdict_file *result);
-
-/* step_mca_files.c: in a task, takes back the advice that an Open MPI parameter file forbids. */
-void step_yield_to_mca_files(spank_t spank);
 
 /* step_pmix.c: whether the step runs under --mpi=pmix. Else storing does nothing. */
 bool step_has_pmix(void);
