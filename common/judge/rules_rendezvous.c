@@ -136,7 +136,9 @@ static void first_node_name(struct judging *j)
         master ? strcmp(master, first->name) == 0
                : job_libraries(j->survey, j->input->environment) >> LIBRARY_GLOO & 1 &&
                      (sound.count || first->fingerprint->first_node_resolves_to_count > 0);
-    const char *own = first->own ? TEXT(j, "%s", address_text(first->own).text) : NULL;
+    const struct interface_view *main = first->main;
+    const struct address *address = !main ? NULL : main->own ? first->own : main->address;
+    const char *own = address ? first_address(j, address, 1) : NULL;
     FOR_EACH_GROUP (group, &answers) {
         struct finding *finding =
             finding_state(j, FINDING_FIRST_NODE_NAME, group->nodes,

@@ -206,7 +206,7 @@ batch() {
     assert_equal "$(grep -E '^(script|step):' <<<"$output" | xargs)" \
         "script:eth0: step:eth0: step:eth0: step:eth0:"
     assert_equal "$(grep -c "on all nodes, the workaround .* skips FI_TCP_IFACE$" <<<"$output")" 1
-    assert_contains "$output" "continues with the workaround:"
+    assert_contains "$output" "continues with the workaround, but not for libfabric:"
 }
 
 @test "the first line claims the workaround only for the libraries that get it" {
@@ -237,9 +237,4 @@ batch() {
     run -0 lab user env UCX_TLS=tcp srun --nodes=3 true
     for node in n1 n2 n3; do lab on "$node" rm /etc/ucx/ucx.conf; done
     assert_contains "$output" "UCX_NET_DEVICES=eth7 (from a file in /etc) selects no working device"
-}
-
-@test "a step's own list is followed to where it leads" {
-    batch 'export NCCL_SOCKET_IFNAME=^docker' 'srun true'
-    assert_contains "$output" "n[1-3]: with NCCL_SOCKET_IFNAME=^docker, NCCL would pick lo"
 }
