@@ -51,6 +51,16 @@ make_capture() {
     assert_contains "$(messages)" "n3 mlx5_1 port 1"
 }
 
+@test "what fabric-check capture saves gives another node the same cards" {
+    local cards='.hcas | map(del(.ports[].netdev, .ports[].gids, .ports[].mtu))' saved
+    lab_start healthy-gpu-nodes --nodes=1 --no-plugin
+    saved=$(lab on n1 fabric-check show --json --set "$AMPLE" | jq -S "$cards")
+    lab on n1 fabric-check capture "$BATS_TEST_TMPDIR/n1.tar.gz"
+    lab_stop
+    lab_start healthy-one-node --capture="$BATS_TEST_TMPDIR/n1.tar.gz" --no-plugin
+    assert_equal "$(lab on n1 fabric-check show --json --set "$AMPLE" | jq -S "$cards")" "$saved"
+}
+
 @test "a folder that is no capture is refused" {
     run -125 "$SOURCE/tests/lab/run" healthy-one-node --capture="$BATS_TEST_TMPDIR" -- true
     assert_contains "$output" "is no capture"
