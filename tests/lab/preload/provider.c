@@ -157,7 +157,7 @@ static int modify_qp(struct ibv_qp *verbs, struct ibv_qp_attr *wanted, int mask)
         wanted->qp_state > set->qp_state + 1)
         return EINVAL;
     pthread_mutex_lock(&queues_lock);
-#define TAKE(bit, field) set->field = mask & (bit) ? wanted->field : set->field
+#define TAKE(bit, field) (set->field = mask & (bit) ? wanted->field : set->field)
     TAKE(IBV_QP_STATE, qp_state);
     TAKE(IBV_QP_PORT, port_num);
     TAKE(IBV_QP_PKEY_INDEX, pkey_index);

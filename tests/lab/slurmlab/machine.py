@@ -152,6 +152,10 @@ def make_etc(machine: Json, public: dict[str, str]) -> None:
         kept = [line for line in (etc / file).read_text().splitlines()
                 if line.split(":")[0] not in names]
         files[file] = "\n".join(kept + added)
+    # The host's choice of interfaces is not the lab's. Debian's Open MPI 6 comes confined to lo.
+    for path in etc.glob("openmpi/*-mca-params.conf"):
+        lines = path.read_text().splitlines()
+        files[str(path)] = "\n".join(line for line in lines if "_if_" not in line)
     linux.cover(etc, through=False)
     for file, text in files.items():
         put(etc / file, text)
