@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "survey/survey.h"
+#include "survey/likeness.h"
 #include "util/wire.h"
 
 struct sorter {
@@ -116,16 +116,11 @@ static const char *subnet_text(struct sorter *sorter, const struct node_view *no
                         (uint16_t)(prefix >> 32), (uint16_t)(prefix >> 16), (uint16_t)prefix);
 }
 
-/* The first NUMBERS numbers of VERSION; a word such as "none" stays whole. */
-static const char *leading(struct arena *arena, const char *version, int numbers)
+static const char *line_of(struct arena *arena, const struct software *software,
+                           enum release release)
 {
-    static const char digits[] = "0123456789";
-    size_t length = version ? strspn(version, digits) : 0;
-    if (!length)
-        return version;
-    while (--numbers && version[length] == '.')
-        length += 1 + strspn(version + length + 1, digits);
-    return arena_copy(arena, version, length);
+    return release_of(software, release) ? arena_strdup(arena, release_line(software, release).text)
+                                         : NULL;
 }
 
 static bool all_cards_answer(const struct fingerprint *node)
@@ -159,8 +154,8 @@ static void describe_fabric(struct sorter *sorter, const struct node_view *node,
         traits[TRAIT_CARDS] = known ? tally(arena, cards, count) : NULL;
         traits[TRAIT_SUBNET] =
             kind == KIND_ETHERNET || kind == KIND_EFA ? "" : subnet_text(sorter, node);
-        traits[TRAIT_VERBS] = leading(arena, software->verbs, 1);
-        traits[TRAIT_OFED] = leading(arena, software->ofed, 2);
+        traits[TRAIT_VERBS] = line_of(arena, software, RELEASE_VERBS);
+        traits[TRAIT_OFED] = line_of(arena, software, RELEASE_OFED);
     } else if (known) {
         traits[TRAIT_FABRIC] = "none";
         traits[TRAIT_CARDS] = traits[TRAIT_SUBNET] = traits[TRAIT_VERBS] = traits[TRAIT_OFED] = "";
@@ -170,11 +165,11 @@ static void describe_fabric(struct sorter *sorter, const struct node_view *node,
 static void describe(struct sorter *sorter, const struct node_view *node, const char **traits)
 {
     const struct software *software = &node->fingerprint->software;
-    const char *major = leading(sorter->arena, software->os_version, 1);
+    const char *major = line_of(sorter->arena, software, RELEASE_OS_VERSION);
     describe_fabric(sorter, node, traits);
     if (software->os && major)
         traits[TRAIT_OS] = arena_printf(sorter->arena, "%s %s", software->os, major);
-    traits[TRAIT_KERNEL] = leading(sorter->arena, software->kernel, 2);
+    traits[TRAIT_KERNEL] = line_of(sorter->arena, software, RELEASE_KERNEL);
 }
 
 static uint32_t unknown_traits(const struct kind *kind)

@@ -1,67 +1,30 @@
 /* software-skew. Each fact is compared among the nodes that know it, and then the nodes that differ
  * in the same ways make one finding: a reimaged node differs in all of them at once. */
-#include <ctype.h>
-#include <stddef.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "judge/rule.h"
+#include "survey/likeness.h"
 
-static const struct fact {
-    const char *label;
-    size_t offset;
-    int numbers;     /* how many leading numbers make a difference grave; 0 for the whole text */
-    bool for_fabric; /* it is grave only on nodes that use a fabric */
-} facts[] = {
-    {"OS", offsetof(struct software, os), 0, false},
-    {"OS release", offsetof(struct software, os_version), 1, false},
-    {"kernel", offsetof(struct software, kernel), 2, false},
-    {"rdma-core", offsetof(struct software, verbs), 1, true},
-    {"OFED", offsetof(struct software, ofed), 2, true},
-};
-
-enum { FACT_COUNT = COUNT_OF(facts), LONGEST_VALUE = 128 };
-
-static const char *value_of(const struct node_view *node, const struct fact *fact)
-{
-    const char *value = NULL;
-    if (node->fingerprint)
-        memcpy(&value, (const char *)&node->fingerprint->software + fact->offset, sizeof value);
-    return value && *value ? value : NULL;
-}
-
-/* "5.14" of "5.14.0-427", and "23.10" of "MLNX_OFED_LINUX-23.10-1.1.9"; a text without numbers
- * stays whole. Returns its length. */
-static size_t grave_part(const char *value, int numbers, char part[LONGEST_VALUE])
-{
-    const char *digits = numbers ? strpbrk(value, "0123456789") : NULL;
-    size_t length = 0;
-    for (const char *at = digits ? digits : value; *at && length < LONGEST_VALUE; at++) {
-        if (digits && !isdigit((unsigned char)*at) && (*at != '.' || --numbers == 0))
-            break;
-        part[length++] = (char)tolower((unsigned char)*at);
-    }
-    return length;
-}
+static const char *const labels[RELEASE_COUNT] = {"OS", "OS release", "kernel", "rdma-core",
+                                                  "OFED"};
 
 struct comparison {
-    uint8_t *differing;                    /* by rank: a bit for each fact */
-    const struct group *usual[FACT_COUNT]; /* NULL if all agree */
+    uint8_t *differing;                       /* by rank: a bit for each fact */
+    const struct group *usual[RELEASE_COUNT]; /* NULL if all agree */
 };
 
-static void compare_fact(struct judging *j, struct comparison *c, size_t number, bool grave)
+static void compare_fact(struct judging *j, struct comparison *c, enum release number, bool grave)
 {
-    const struct fact *fact = &facts[number];
+    const bool for_fabric = number == RELEASE_VERBS || number == RELEASE_OFED;
     struct groups *groups = ARENA_NEW(j->scratch, struct groups, 1);
     FOR_EACH_NODE (node, j->survey) {
-        const char *value = value_of(node, fact);
-        char part[LONGEST_VALUE];
+        const char *value =
+            node->fingerprint ? release_of(&node->fingerprint->software, number) : NULL;
         if (value && !grave)
             groups_add(j, groups, node->rank, value);
-        else if (value &&
-                 (!fact->for_fabric || (node->working_ports && !j->survey->fabric_in_doubt)))
-            groups_add_key(j, groups, node->rank, part, grave_part(value, fact->numbers, part));
+        else if (value && (!for_fabric || (node->working_ports && !j->survey->fabric_in_doubt)))
+            groups_add(j, groups, node->rank,
+                       release_line(&node->fingerprint->software, number).text);
     }
     const struct rank_set others = groups_others(j, groups);
     c->usual[number] = others.count ? groups_usual(groups) : NULL;
@@ -74,16 +37,16 @@ static void describe(struct buffer *out, const struct judging *j, const struct c
                      unsigned mask, const struct node_view *node)
 {
     buffer_clear(out);
-    for (size_t i = 0; i < FACT_COUNT; i++) {
+    for (enum release i = 0; i < RELEASE_COUNT; i++) {
         if (!(mask >> i & 1) || !c->usual[i])
             continue;
         const struct node_view *from = node ? node : &j->survey->nodes[c->usual[i]->nodes.ranks[0]];
         buffer_puts(out, out->size ? ", " : "");
-        const char *value = value_of(from, &facts[i]);
+        const char *value = release_of(&from->fingerprint->software, i);
         if (strcmp(value, "none") == 0)
-            buffer_printf(out, "no %s", facts[i].label);
+            buffer_printf(out, "no %s", labels[i]);
         else
-            buffer_printf(out, "%s %s", facts[i].label, value);
+            buffer_printf(out, "%s %s", labels[i], value);
     }
 }
 
@@ -112,7 +75,7 @@ void rules_software(struct judging *j)
 {
     struct comparison grave = {.differing = ARENA_NEW(j->scratch, uint8_t, j->survey->node_count)};
     struct comparison slight = {.differing = ARENA_NEW(j->scratch, uint8_t, j->survey->node_count)};
-    for (size_t i = 0; i < FACT_COUNT; i++) {
+    for (enum release i = 0; i < RELEASE_COUNT; i++) {
         compare_fact(j, &grave, i, true);
         if (!grave.usual[i])
             compare_fact(j, &slight, i, false);

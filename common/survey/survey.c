@@ -102,65 +102,6 @@ const struct gid *port_best_gid(const struct port *port, uint8_t family)
     return best;
 }
 
-static uint32_t classify(struct intern *classes, struct buffer *key, const struct node_view *node)
-{
-    buffer_clear(key);
-    buffer_append(key, &node->hcas_known, sizeof node->hcas_known);
-    FOR_EACH_PORT (view, node) {
-        if (view->role == ROLE_LEFT_OUT)
-            continue;
-        const uint32_t facts[] = {view->slot, (uint32_t)view->port->number, view->role,
-                                  view->port->state, view->working};
-        const char *name = view->hca->name ? view->hca->name : "";
-        buffer_append(key, facts, sizeof facts);
-        buffer_append(key, name, strlen(name) + 1);
-    }
-    FOR_EACH_INTERFACE (view, node) {
-        const uint32_t facts[] = {view->name, view->running, view->address != NULL, view->own};
-        if (view->examined)
-            buffer_append(key, facts, sizeof facts);
-    }
-    return intern_add(classes, key->data, key->size);
-}
-
-static bool is_fabric_port(const struct port_view *view)
-{
-    return view->role == ROLE_FABRIC;
-}
-
-static uint32_t number_ports(struct intern *sets, struct buffer *key, const struct node_view *node,
-                             bool (*test)(const struct port_view *view))
-{
-    buffer_clear(key);
-    uint32_t *slots = buffer_extend(key, (node->port_count + 1) * sizeof *slots);
-    size_t count = 0;
-    FOR_EACH_PORT (view, node) {
-        if (!test(view))
-            continue;
-        size_t at = count++;
-        for (; at && slots[at - 1] > view->slot; at--)
-            slots[at] = slots[at - 1];
-        slots[at] = view->slot;
-    }
-    return intern_add(sets, slots, count * sizeof *slots);
-}
-
-static void find_classes(struct arena *scratch, struct survey *survey)
-{
-    struct intern classes = {.arena = scratch};
-    struct intern hardware = {.arena = scratch};
-    struct intern rails = {.arena = scratch};
-    struct buffer key = {0};
-    for (uint32_t rank = 0; rank < survey->node_count; rank++) {
-        struct node_view *node = &survey->nodes[rank];
-        node->class = node->fingerprint ? classify(&classes, &key, node) : INTERN_NONE;
-        node->hardware = number_ports(&hardware, &key, node, is_fabric_port);
-        node->rails = number_ports(&rails, &key, node, port_is_rail);
-    }
-    survey->class_count = classes.count;
-    buffer_free(&key);
-}
-
 const struct survey *survey_make(struct arena *arena, const struct survey_input *input)
 {
     struct arena scratch = {0};
@@ -185,7 +126,7 @@ const struct survey *survey_make(struct arena *arena, const struct survey_input 
     survey_match_ports(arena, &scratch, survey);
     survey_choose_fabric(&scratch, survey, input);
     survey_choose_interfaces(&scratch, survey);
-    find_classes(&scratch, survey);
+    survey_find_likeness(&scratch, survey);
     arena_free(&scratch);
     return survey;
 }

@@ -44,4 +44,7 @@ static inline bool bundle_dwarfs(struct bundle a, struct bundle b)
 /* Marks the interfaces that IP rules look at. */
 void survey_choose_interfaces(struct arena *scratch, struct survey *survey);
 
+/* Numbers the nodes by how alike they are. */
+void survey_find_likeness(struct arena *scratch, struct survey *survey);
+
 #endif

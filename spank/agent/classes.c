@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "survey/likeness.h"
 #include "util/nodelist.h"
 
 enum { CLASSES_LIMIT = 24 << 10, MAX_NODES = 1 << 20 };
@@ -12,42 +13,23 @@ struct node_class {
     size_t count;
 };
 
-/* A /30 or smaller is the node's own link, and would make every node a class. */
-static void append_subnets(struct buffer *key, const struct fingerprint *node)
-{
-    for (int32_t i = 0; i < node->interface_count; i++) {
-        const struct interface *interface = &node->interfaces[i];
-        for (int32_t j = 0; j < interface->address_count; j++) {
-            const struct address network = address_network(&interface->addresses[j]);
-            if (network.length < (network.family == 4 ? 30 : 126))
-                buffer_append(key, &network, sizeof network);
-        }
-    }
-}
-
 static uint32_t sort_into_classes(struct arena *arena, const struct check *check,
                                   const struct judgement *judgement, struct node_class *classes)
 {
-    struct intern shapes = {.arena = arena};
-    struct intern keys = {.arena = arena};
-    struct buffer key = {0};
-    uint32_t shape = 0;
+    struct bytes *shapes = ARENA_NEW(arena, struct bytes, judgement->member_count);
+    for (uint32_t rank = 0; rank < judgement->member_count; rank++)
+        shapes[rank] = check_record(check, rank) ? check_record(check, rank)->shape : shapes[rank];
+    const uint32_t *numbers = like_stand_ins(arena, judgement->survey, shapes);
+    uint32_t count = 0;
     for (uint32_t rank = 0; rank < judgement->member_count; rank++) {
-        const struct node_record *record = check_record(check, rank);
-        if (!record)
+        if (numbers[rank] == INTERN_NONE)
             continue;
-        if (!shapes.count || !bytes_equal(shapes.keys[shape], record->shape))
-            shape = intern_add(&shapes, record->shape.data, record->shape.size);
-        buffer_clear(&key);
-        wire_put_number(&key, shape);
-        append_subnets(&key, judgement->members[rank].fingerprint);
-        struct node_class *class = &classes[intern_add(&keys, key.data, key.size)];
-        if (!class->record)
-            class->record = record;
+        struct node_class *class = &classes[numbers[rank]];
+        if (numbers[rank] == count)
+            classes[count++].record = check_record(check, rank);
         *ARENA_APPEND(arena, class->names, class->count) = judgement->members[rank].name;
     }
-    buffer_free(&key);
-    return keys.count;
+    return count;
 }
 
 static void write_some(struct buffer *out, struct arena *arena, const struct node_class *classes,
