@@ -37,22 +37,29 @@ struct job_flows job_flows(struct arena *arena, const struct survey *survey,
     struct arena scratch = {0};
     uint32_t *ring = ARENA_NEW(&scratch, uint32_t, survey->node_count);
     const uint32_t size = make_ring(&scratch, survey, ring);
-    FOR_EACH_LIBRARY (id, size > 1 ? in_use : 0) {
-        struct picks picks[2];
-        struct flow_end from = {0};
-        for (uint32_t i = 0; i <= size; i++) {
-            const struct job_on_node job = job_on(survey, environment, ring[i % size]);
-            const struct flow_end to = {job.node, &picks[i % 2]};
-            library_picks(id, &job, &picks[i % 2]);
+    struct picks picks[LIBRARY_COUNT][2];
+    struct job_flows found[LIBRARY_COUNT] = {0};
+    /* Node by node, so that each fingerprint is fetched from memory once. */
+    for (uint32_t i = 0; size > 1 && i <= size; i++) {
+        const struct job_on_node job = job_on(survey, environment, ring[i % size]);
+        FOR_EACH_LIBRARY (id, in_use) {
+            library_picks(id, &job, &picks[id][i % 2]);
+            if (!i)
+                continue;
+            const struct flow_end from = {survey->nodes[ring[i - 1]].fingerprint,
+                                          &picks[id][!(i % 2)]};
+            const struct flow_end to = {job.node, &picks[id][i % 2]};
             struct flow flows[MAX_PICKS];
-            const uint32_t count = i ? flows_between(id, from, to, flows) : 0;
+            const uint32_t count = flows_between(id, from, to, flows);
             for (uint32_t k = 0; k < count; k++)
                 if (flows[k].outlook != OUTLOOK_DIRECT)
-                    *ARENA_APPEND(arena, all.flows, all.count) = (struct job_flow){
+                    *ARENA_APPEND(&scratch, found[id].flows, found[id].count) = (struct job_flow){
                         flows[k], to.picks->variable, ring[i - 1], ring[i % size], id};
-            from = to;
         }
     }
+    FOR_EACH_LIBRARY (id, in_use)
+        for (uint32_t k = 0; k < found[id].count; k++)
+            *ARENA_APPEND(arena, all.flows, all.count) = found[id].flows[k];
     arena_free(&scratch);
     return all;
 }

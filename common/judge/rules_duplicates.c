@@ -93,6 +93,26 @@ static bool mark_lid(struct mark *mark)
            lid_is_valid(port->lid) && lid_is_valid(port->sm_lid);
 }
 
+/* Drops most of the marks whose key no other has. Sorting them all would take a large job's lead a
+ * twentieth of its time. Returns how many are left. */
+static size_t sift(struct mark *marks, size_t count)
+{
+    const size_t size = count * 8 + 1;
+    uint8_t *hits = must_have(calloc(size, 1));
+    size_t left = 0;
+    for (size_t i = 0; i < count * 2; i++) {
+        const struct mark mark = marks[i < count ? i : i - count];
+        uint8_t *hit =
+            &hits[((mark.key[0] ^ mark.key[1]) * UINT64_C(0x9e3779b97f4a7c15) >> 32) * size >> 32];
+        if (i < count)
+            *hit = *hit ? 2 : 1;
+        else if (*hit == 2)
+            marks[left++] = mark;
+    }
+    free(hits);
+    return left;
+}
+
 static size_t run_end(const struct mark *marks, size_t count, size_t first)
 {
     size_t end = first;
@@ -162,6 +182,7 @@ static void find_port_clashes(struct judging *j, struct clashes *all,
             count += port_is_rail(view) && read(&marks[count]);
         }
     }
+    count = sift(marks, count);
     qsort(marks, count, sizeof *marks, compare_marks);
     for (size_t first = 0, end = 0; first < count; first = end) {
         end = run_end(marks, count, first);

@@ -2,7 +2,7 @@
  * that the number of orders does not grow with the number of rails. */
 #include "plan/log.h"
 
-#include <string.h>
+#include <stdlib.h>
 
 struct request {
     uint32_t entry, from, to;
@@ -21,11 +21,8 @@ static struct test test_for(const struct probe_log *log, struct request request,
 /* Gives each node its part of the entries, and fills it with the positions of its requests. */
 static void sort_by_node(struct probe_log *log, const struct request *requests, size_t count)
 {
-    if (count > log->entry_room) {
-        log->entry_room = count;
-        log->entries = ARENA_NEW(log->arena, uint32_t, count);
-        log->tests = ARENA_NEW(log->arena, struct test, count);
-    }
+    arena_free(&log->round);
+    log->entries = ARENA_NEW(&log->round, uint32_t, count);
     for (uint32_t rank = 0; rank < log->node_count; rank++)
         log->nodes[rank].entry_count = 0;
     for (size_t i = 0; i < count; i++)
@@ -42,7 +39,7 @@ static void sort_by_node(struct probe_log *log, const struct request *requests, 
 }
 
 static void order_node(struct probe_log *log, uint32_t rank, const struct request *requests,
-                       uint8_t flags, struct buffer *orders)
+                       uint8_t flags, struct test *tests, struct buffer *orders)
 {
     struct probe_node *node = &log->nodes[rank];
     if (node->entry_count > MAX_TESTS)
@@ -65,12 +62,10 @@ static void order_node(struct probe_log *log, uint32_t rank, const struct reques
                 continue;
             }
             log->entries[next] = waiting[i].entry;
-            log->tests[next++] = test_for(log, waiting[i], flags);
+            tests[next++] = test_for(log, waiting[i], flags);
         }
         const struct probe_order order = {
-            rank,
-            peer,
-            {(const uint8_t *)&log->tests[first], (next - first) * sizeof(struct test)}};
+            rank, peer, {(const uint8_t *)&tests[first], (next - first) * sizeof(struct test)}};
         buffer_append(orders, &order, sizeof order);
     }
 }
@@ -80,20 +75,20 @@ void orders_make(struct probe_log *log, struct buffer *requests, uint8_t flags,
 {
     const struct request *list = (const void *)requests->data;
     sort_by_node(log, list, requests->size / sizeof *list);
+    struct test *tests = ARENA_NEW(&log->round, struct test, requests->size / sizeof *list);
     struct buffer orders = {0};
     for (uint32_t rank = 0; rank < log->node_count; rank++)
-        order_node(log, rank, list, flags, &orders);
+        order_node(log, rank, list, flags, tests, &orders);
     buffer_free(requests);
+    const size_t count = orders.size / sizeof *round->orders;
+    *round = (struct probe_round){.orders = (const void *)buffer_finish(&orders, &log->round),
+                                  .count = count};
+}
 
-    const size_t count = orders.size / sizeof *log->orders;
-    if (count > log->order_room) {
-        log->order_room = count;
-        log->orders = ARENA_NEW(log->arena, struct probe_order, count);
-    }
-    if (count)
-        memcpy(log->orders, orders.data, orders.size);
-    buffer_free(&orders);
-    *round = (struct probe_round){.orders = log->orders, .count = count};
+struct buffer orders_room(uint32_t count)
+{
+    const size_t size = count * sizeof(struct request) + 1;
+    return (struct buffer){.data = must_have(malloc(size)), .capacity = size};
 }
 
 void orders_request(struct buffer *requests, uint32_t entry, uint32_t from, uint32_t to)

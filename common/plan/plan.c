@@ -57,7 +57,7 @@ static bool plan_light(struct probe_log *log, uint32_t ms_left, struct probe_rou
     if (log->deep)
         deep_choose(log);
     extras_choose(log);
-    struct buffer requests = {0};
+    struct buffer requests = orders_room(log->pair_count * 2);
     for (uint32_t number = 0; ms_left && number < log->pair_count; number++)
         request_pair(log, &requests, number);
     return order_light(log, &requests, ms_left, round);
@@ -162,6 +162,7 @@ bool probe_plan(struct probe_log *log, uint32_t ms_left, struct probe_round *rou
             return true;
     }
     log->stage = STAGE_OVER;
+    arena_free(&log->round);
     return false;
 }
 

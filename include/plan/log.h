@@ -85,10 +85,8 @@ struct probe_log {
     struct deep *deep;   /* NULL unless asked for */
 
     /* The latest round. An entry is a direction, an endpoint that is to vouch, or a measurement. */
+    struct arena round;
     uint32_t *entries;
-    struct test *tests;
-    struct probe_order *orders;
-    size_t entry_room, order_room;
 };
 
 static inline struct pair *pair_at(const struct probe_log *log, uint32_t number)
@@ -158,6 +156,9 @@ enum probe_status extra_status(const struct probe_log *log, enum probe_question 
                                uint32_t endpoint);
 
 /* orders.c */
+
+/* No requests yet, and room for just COUNT. */
+struct buffer orders_room(uint32_t count);
 
 /* Asks for a test from one endpoint to another, whose result is for ENTRY. */
 void orders_request(struct buffer *requests, uint32_t entry, uint32_t from, uint32_t to);
