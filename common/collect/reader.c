@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <signal.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -13,10 +14,12 @@
 #include "collect/sysfs.h"
 #include "collect/system.h"
 #include "fingerprint/pack.h"
+#include "util/deadline.h"
 #include "util/process.h"
 #include "util/wire.h"
 
 enum { SOCKET_FD = 3, STACK_SIZE = 512 * 1024, DEVICE_FDS = 6, OTHER_FDS = 16 };
+enum { OVERTIME_MS = 700 }; /* less than a claim's grace */
 
 struct reader {
     const struct inventory *inventory;
@@ -200,11 +203,23 @@ static void detach(pid_t parent, int socket)
     }
 }
 
+/* The parent may be starved or stopped too. A reader that outlived its claims for that reason would
+ * make its cards look stuck to other jobs. */
+static void die_at(int64_t deadline)
+{
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
+    const struct itimerspec when = {.it_value = deadline_timespec(deadline)};
+    timer_t timer;
+    if (timer_create(CLOCK_MONOTONIC, &event, &timer) == 0)
+        timer_settime(timer, TIMER_ABSTIME, &when, NULL);
+}
+
 _Noreturn void reader_run(pid_t parent, int socket, const struct inventory *inventory,
                           const struct collect_request *request)
 {
     struct arena arena = {0};
     detach(parent, socket);
+    die_at(request->deadline + OVERTIME_MS);
     /* A heap for each thread would cost more than they lose by sharing one. */
     mallopt(M_ARENA_MAX, 1);
     /* Once there are threads, growing the table of descriptors waits for an RCU grace period. */

@@ -23,7 +23,7 @@ struct probe_log *probe_log_create(struct arena *arena, const struct survey *sur
 
 /* The next round that is worth its time within MS_LEFT: the light probes, then other peers for
  * what failed, then the ends' tests of themselves, then the deep ones. False when there is none. It
- * is valid until the next call. */
+ * is valid until the next call, which frees it. */
 bool probe_plan(struct probe_log *log, uint32_t ms_left, struct probe_round *round);
 
 /* Takes RANK's answer to the latest round, in which its tasks must have been in the order of the

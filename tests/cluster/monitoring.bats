@@ -139,7 +139,7 @@ documented() {
 
 @test "while one check is stuck on a card, the next says so without joining it" {
     lab hca n4 mlx5_0 hang
-    # A simulated hang can be killed. Stopping the check and its child leaves the child stuck.
+    # A simulated hang can be killed, so another process keeps the child's claims.
     lab on n4 bash -euc 'fabric-check run --site --set timeout=8 &
         until read -r child _ <<<"$(</proc/$!/task/$!/children)" &&
             readlink "/proc/$child/fd/"* | grep -q uverbs; do
@@ -147,12 +147,17 @@ documented() {
             sleep 0.02
         done
         kill -STOP $! "$child"
-        echo $! >stopped' >/dev/null 2>&1 3>&-
+        echo $! >stopped
+        "$0" "$child" >holder &
+        until [[ -s holder ]]; do kill -0 $!; sleep 0.02; done' "$SOURCE/tests/cluster/programs/hold-claims" \
+        >/dev/null 2>&1 3>&-
     lab hca n4 mlx5_0 ok
     stuck() { lab on n4 fabric-check run --site | grep -q "error hca-unusable"; }
     eventually stuck
-    lab on n4 kill -KILL "$(<stopped)"
+    # A check that is only stopped leaves no claim behind.
+    lab on n4 kill -KILL "$(<holder)"
     eventually lab on n4 fabric-check run --site
+    lab on n4 kill -KILL "$(<stopped)"
     assert_no_harm
 }
 

@@ -153,6 +153,8 @@ static const struct probe_log *probe(struct arena *arena, const struct judge_inp
     for (int left = MAX_ROUNDS; left && probe_plan(log, PROBE_DEEP_MS, &round); left--)
         for (uint32_t rank = 0; rank < input->count; rank++)
             answer_round(arena, log, &round, rank, damage[rank]);
+    while (probe_plan(log, 0, &round))
+        continue;
     return log;
 }
 
