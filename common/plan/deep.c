@@ -135,20 +135,18 @@ static void list_measurements(const struct probe_log *log)
     deep->measurements = (void *)buffer_finish(&list, log->arena);
 }
 
-static void request(const struct probe_log *log, struct buffer *requests, uint32_t number)
+static void request(struct deep *deep, struct buffer *requests, uint32_t number)
 {
-    const uint32_t direction = log->deep->measurements[number].direction;
-    log->deep->measurements[number].asked++;
-    orders_request(requests, number, from_endpoint(log, direction), to_endpoint(log, direction));
+    deep->measurements[number].asked++;
+    orders_request(requests, number, deep->measurements[number].direction);
 }
 
-static void request_sweep(const struct probe_log *log, struct buffer *requests)
+static void request_sweep(struct deep *deep, struct buffer *requests)
 {
-    struct deep *deep = log->deep;
     while (!requests->size && deep->rounds < deep->pairings * 2) {
         for (uint32_t i = 0; i < deep->measurement_count; i++) {
             if (deep->measurements[i].round == deep->rounds)
-                request(log, requests, i);
+                request(deep, requests, i);
         }
         deep->rounds++;
     }
@@ -189,7 +187,7 @@ static void request_rechecks(const struct probe_log *log, struct arena *scratch,
                 !named[from_endpoint(log, measurement->direction) - log->meshes[n].first] &&
                 !named[to_endpoint(log, measurement->direction) - log->meshes[n].first] &&
                 book(log, bookings, measurement->direction)) {
-                request(log, requests, i);
+                request(deep, requests, i);
                 gauge->control_due = true;
             }
         }
@@ -206,7 +204,7 @@ static void request_controls(const struct probe_log *log, struct bookings *booki
             continue;
         const uint32_t direction = log->deep->measurements[gauge->typical].direction;
         if (book(log, bookings, direction)) {
-            orders_request(requests, n, from_endpoint(log, direction), to_endpoint(log, direction));
+            orders_request(requests, n, direction);
             gauge->control_due = false;
         }
     }
@@ -241,7 +239,7 @@ bool deep_plan(struct probe_log *log, uint32_t ms_left, struct probe_round *roun
         deep->stage = DEEP_SWEEP;
     }
     if (deep->stage == DEEP_SWEEP)
-        request_sweep(log, &requests);
+        request_sweep(deep, &requests);
     for (uint32_t n = 0; deep->stage == DEEP_SWEEP && !requests.size && n < log->mesh_count; n++)
         gauge_settle(deep, &log->meshes[n], &deep->gauges[n]);
     if (!requests.size)

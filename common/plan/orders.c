@@ -5,12 +5,13 @@
 #include <stdlib.h>
 
 struct request {
-    uint32_t entry, from, to;
+    uint32_t entry, direction;
 };
 
 static struct test test_for(const struct probe_log *log, struct request request, uint8_t flags)
 {
-    const struct endpoint *from = &log->endpoints[request.from], *to = &log->endpoints[request.to];
+    const struct endpoint *from = sender_of(log, request.direction);
+    const struct endpoint *to = flags & TEST_VOUCH ? from : receiver_of(log, request.direction);
     const struct mesh *mesh = &log->meshes[log->segments[from->segment].mesh];
     flags |= (uint8_t)(mesh->kind | mesh->flags);
     if (mesh->infiniband && from->segment != to->segment)
@@ -26,14 +27,14 @@ static void sort_by_node(struct probe_log *log, const struct request *requests, 
     for (uint32_t rank = 0; rank < log->node_count; rank++)
         log->nodes[rank].entry_count = 0;
     for (size_t i = 0; i < count; i++)
-        log->nodes[log->endpoints[requests[i].from].rank].entry_count++;
+        log->nodes[sender_of(log, requests[i].direction)->rank].entry_count++;
     for (uint32_t rank = 0, first = 0; rank < log->node_count; rank++) {
         log->nodes[rank].first_entry = first;
         first += log->nodes[rank].entry_count;
         log->nodes[rank].entry_count = 0;
     }
     for (size_t i = 0; i < count; i++) {
-        struct probe_node *node = &log->nodes[log->endpoints[requests[i].from].rank];
+        struct probe_node *node = &log->nodes[sender_of(log, requests[i].direction)->rank];
         log->entries[node->first_entry + node->entry_count++] = (uint32_t)i;
     }
 }
@@ -49,7 +50,7 @@ static void order_node(struct probe_log *log, uint32_t rank, const struct reques
     uint32_t left = node->entry_count, next = node->first_entry;
     for (uint32_t i = 0; i < left; i++) {
         waiting[i] = requests[log->entries[next + i]];
-        peers[i] = log->endpoints[waiting[i].to].rank;
+        peers[i] = flags & TEST_VOUCH ? rank : receiver_of(log, waiting[i].direction)->rank;
     }
 
     while (left) {
@@ -91,7 +92,7 @@ struct buffer orders_room(uint32_t count)
     return (struct buffer){.data = must_have(malloc(size)), .capacity = size};
 }
 
-void orders_request(struct buffer *requests, uint32_t entry, uint32_t from, uint32_t to)
+void orders_request(struct buffer *requests, uint32_t entry, uint32_t direction)
 {
-    buffer_append(requests, &(struct request){entry, from, to}, sizeof(struct request));
+    buffer_append(requests, &(struct request){entry, direction}, sizeof(struct request));
 }

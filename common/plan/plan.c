@@ -36,8 +36,7 @@ static void request_pair(const struct probe_log *log, struct buffer *requests, u
 {
     for (uint32_t direction = number * 2; direction < number * 2 + 2; direction++) {
         if (pair_at(log, number)->wanted[direction % 2])
-            orders_request(requests, direction, from_endpoint(log, direction),
-                           to_endpoint(log, direction));
+            orders_request(requests, direction, direction);
     }
 }
 
@@ -121,7 +120,7 @@ static bool plan_vouch(struct probe_log *log, uint32_t ms_left, struct probe_rou
         if (!endpoint_has(log, at, PAIR_FAILED) && !endpoint_has(log, at, PAIR_DOUBTFUL))
             continue;
         log->endpoints[at].doubted = true;
-        orders_request(&requests, at, at, at);
+        orders_request(&requests, at, log->endpoints[at].first_direction);
     }
     orders_make(log, &requests, TEST_VOUCH, round);
     round->work_ms = ms_left < VOUCH_MS ? ms_left : VOUCH_MS;

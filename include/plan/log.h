@@ -160,8 +160,8 @@ enum probe_status extra_status(const struct probe_log *log, enum probe_question 
 /* No requests yet, and room for just COUNT. */
 struct buffer orders_room(uint32_t count);
 
-/* Asks for a test from one endpoint to another, whose result is for ENTRY. */
-void orders_request(struct buffer *requests, uint32_t entry, uint32_t from, uint32_t to);
+/* Asks for a test along DIRECTION, or with TEST_VOUCH of its sender. The result is for ENTRY. */
+void orders_request(struct buffer *requests, uint32_t entry, uint32_t direction);
 
 /* Makes REQUESTS the latest round, with FLAGS on each test, and frees them. */
 void orders_make(struct probe_log *log, struct buffer *requests, uint8_t flags,

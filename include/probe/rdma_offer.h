@@ -14,7 +14,7 @@ struct __attribute__((packed)) offered_queue {
     uint8_t port;
     uint16_t pkey; /* with no number, the errno with which the port would not register memory */
     uint32_t number;
-    uint8_t gid[16]; /* zero, but on InfiniBand that wants a global header within a subnet too */
+    uint64_t guid; /* zero, but on InfiniBand that wants a global header within a subnet too */
 };
 
 /* Whether the port is InfiniBand, Omni-Path or RoCE, which all have UD queue pairs. */

@@ -7,20 +7,16 @@
 
 enum { SMALLEST_MTU = 256 };
 
-static bool needs_grh(const struct offered_queue *queue)
-{
-    return memcmp(queue->gid, (uint8_t[sizeof queue->gid]){0}, sizeof queue->gid) != 0;
-}
-
 static enum outcome address_infiniband(const struct probe_trial *trial, const struct port *here,
                                        const struct port *there, const struct offered_queue *ours,
                                        const struct offered_queue *theirs, struct rdma_path *path)
 {
-    if (needs_grh(ours) != needs_grh(theirs) || !lid_is_valid(there->lid))
+    if (!ours->guid != !theirs->guid || (ours->guid && !there->subnet_prefix) ||
+        !lid_is_valid(there->lid))
         return OUTCOME_NOT_TRIED;
     path->lid = (uint16_t)there->lid;
-    path->global = needs_grh(ours);
-    memcpy(path->gid, theirs->gid, sizeof path->gid);
+    path->global = ours->guid;
+    memcpy(path->gid, (uint64_t[]){htobe64(there->subnet_prefix), theirs->guid}, sizeof path->gid);
     return here->subnet_prefix == there->subnet_prefix || trial->test.flags & TEST_ANY_ROUTE
                ? OUTCOME_UNKNOWN
                : OUTCOME_NO_ROUTE;

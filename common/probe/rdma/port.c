@@ -41,7 +41,7 @@ static bool open_device(struct rdma_port *port)
         (port->grh_required && ibv_query_gid(port->context, port->number, 0, &gid) != 0))
         return false;
     for (size_t q = 0; q < port->queue_count; q++)
-        memcpy(port->offered[q].gid, gid.raw, sizeof gid.raw);
+        port->offered[q].guid = gid.global.interface_id;
     port->domain = ibv_alloc_pd(port->context);
     return port->domain;
 }
