@@ -22,8 +22,9 @@ enum { VERIFY_FORMAT = 1, MAX_PEERS = 3, RECORD_WAIT_MS = 1000 };
 
 static const struct usage usage = {
     .synopsis = "verify [--resume] [--peer NODE] [--deep] [--json] [--set KEY=VALUE] NODE",
-    .about = "Checks NODE, drained or not, against a healthy peer, with the site's settings and\n"
-             "probes. It needs root. A warning is no pass, and nor is RDMA left untested.",
+    .about =
+        "Checks NODE, drained or not, against a healthy peer, with the site's settings and\n"
+        "probes. It needs root. A warning of its own is no pass, and nor is RDMA left untested.",
     .options = OPTION_RESUME | OPTION_PEER | OPTION_DEEP | OPTION_JSON | OPTION_SET,
     .least_operands = 1,
     .most_operands = 1,
@@ -184,7 +185,7 @@ static enum verdict weigh(struct verify *verify)
         verify->cause = "the fault is the peer's; name another with --peer";
         return VERDICT_UNKNOWN;
     }
-    if (result->verdict != VERDICT_PASS)
+    if (result->verdict != VERDICT_PASS && !result->as_peer)
         return result->verdict;
     /* A peer that is as slow, or lacks the same card, shows no difference. */
     FOR_EACH_STANDING (fault, verify) {

@@ -66,6 +66,19 @@ static bool names_node(const struct judgement *judgement)
     return false;
 }
 
+/* Such warnings are how the site is set up, and no repair would take them away. */
+static bool is_as_peer(const struct judgement *judgement)
+{
+    bool alike = judgement->verdict == VERDICT_WARN;
+    for (uint32_t i = 0; i < judgement->finding_count; i++) {
+        const struct finding *finding = &judgement->findings[i];
+        alike &= finding->severity == SEVERITY_NOTE ||
+                 (finding->evidence == EVIDENCE_INFERRED && finding->rank_count == RANK_COUNT &&
+                  !finding->tied);
+    }
+    return alike;
+}
+
 static void send_result(struct arena *arena, struct end *end, const struct judgement *judgement)
 {
     const bool probeable = end->options.settings.probes != PROBES_OFF &&
@@ -82,6 +95,7 @@ static void send_result(struct arena *arena, struct end *end, const struct judge
     struct buffer text = {0};
     wire_put_number(&out, judgement->verdict);
     wire_put_number(&out, names_node(judgement));
+    wire_put_number(&out, is_as_peer(judgement));
     wire_put_number(&out, probeable && summary_rdma_untested(judgement));
     report_body(&text, &plain, (struct report_style){.full = true});
     wire_put_text(&out, buffer_finish(&text, arena));
@@ -98,6 +112,7 @@ bool verify_result_read(struct arena *arena, struct bytes message, struct verify
     struct wire in = {.rest = message};
     result->verdict = wire_u32(&in, VERDICT_UNKNOWN);
     result->names_node = wire_u32(&in, 1);
+    result->as_peer = wire_u32(&in, 1);
     result->rdma_untested = wire_u32(&in, 1);
     result->text = wire_text(&in, arena);
     result->json = wire_text(&in, arena);

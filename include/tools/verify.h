@@ -31,6 +31,7 @@ void talk_free(struct talk *talk);
 struct verify_result {
     enum verdict verdict;
     bool names_node;    /* a warning or an error does */
+    bool as_peer;       /* all warnings are inferred, and the peer has them too */
     bool rdma_untested; /* although the site probes it, and the cards allow that */
     const char *text, *json;
     struct summary summary;
