@@ -151,6 +151,7 @@ static int show_status(struct arena *arena, struct options *options)
     for (uint32_t day = 0; day < replay.day_count; day++)
         replay_day(&replay, day, ledger_take, ledger);
     replay_close(&replay);
+    ledger_excuse(ledger, status.settings);
     status.ledger = ledger;
     status.passed_over = replay.passed_over;
     status.lately = since > 0 ? since : status.now - LATELY_MS;

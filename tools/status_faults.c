@@ -184,8 +184,7 @@ void status_group_faults(struct status *status)
         for (const struct ledger_fault *fault = ledger->nodes[i].faults; fault;
              fault = fault->next) {
             struct faults *list = fault->spells->mended ? &mended : &standing;
-            if (ledger_heeds(status->settings, fault) &&
-                (list == &standing || fault->spells->mended >= ledger->since))
+            if (!fault->excused && (list == &standing || fault->spells->mended >= ledger->since))
                 *ARENA_APPEND(status->arena, list->faults, list->count) = fault;
         }
     }

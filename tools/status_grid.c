@@ -5,9 +5,9 @@
 
 #include "tools/status.h"
 
-#define FOR_EACH_STANDING(fault, status, node)                                                  \
+#define FOR_EACH_STANDING(fault, node)                                                          \
     for (const struct ledger_fault *(fault) = (node)->faults; (fault); (fault) = (fault)->next) \
-        if (!(fault)->spells->mended && ledger_heeds((status)->settings, (fault)))
+        if (!(fault)->spells->mended && !(fault)->excused)
 
 static enum health graver(enum health a, enum health b)
 {
@@ -19,11 +19,10 @@ static enum health health_of(const struct ledger_fault *fault)
     return fault->severity == SEVERITY_ERROR ? HEALTH_ERROR : HEALTH_WARNING;
 }
 
-static enum health faults_at(const struct status *status, const struct ledger_node *node,
-                             const struct record_port *port)
+static enum health faults_at(const struct ledger_node *node, const struct record_port *port)
 {
     enum health health = HEALTH_NONE;
-    FOR_EACH_STANDING (fault, status, node)
+    FOR_EACH_STANDING (fault, node)
         if (ledger_fault_is_at(fault, port))
             health = graver(health, health_of(fault));
     return health;
@@ -56,7 +55,7 @@ static struct ledger_ports shown_ports(const struct status *status, const struct
     struct ledger_ports shown = {0};
     const struct ledger_ports all = ports_of(node);
     for (uint32_t i = 0; i < all.count; i++)
-        if (all.ports[i].rail || faults_at(status, node, &all.ports[i]))
+        if (all.ports[i].rail || faults_at(node, &all.ports[i]))
             *ARENA_APPEND(status->arena, shown.ports, shown.count) = all.ports[i];
     if (shown.count)
         qsort(shown.ports, shown.count, sizeof *shown.ports, by_device);
@@ -77,7 +76,7 @@ static struct cell port_cell(const struct status *status, const struct ledger_no
                              const struct record_port *column)
 {
     const struct record_port *port = find_port(ports_of(node), column);
-    const enum health health = faults_at(status, node, column);
+    const enum health health = faults_at(node, column);
     if (!port)
         return (struct cell){health ? "gone" : "-", health};
     if (port->state)
@@ -97,7 +96,7 @@ static struct cell last_cell(const struct status *status, const struct ledger_no
 {
     enum health health = HEALTH_NONE;
     struct names ids = {0};
-    FOR_EACH_STANDING (fault, status, node) {
+    FOR_EACH_STANDING (fault, node) {
         *ARENA_APPEND(status->arena, ids.names, ids.count) = fault->id;
         health = graver(health, health_of(fault));
     }

@@ -75,6 +75,7 @@ static void read_records(struct verify *verify)
     for (uint32_t day = 0; day < replay.day_count; day++)
         replay_day(&replay, day, ledger_take, verify->ledger);
     replay_close(&replay);
+    ledger_excuse(verify->ledger, &verify->options.settings);
 }
 
 /* The next one that the records hold against NAME: after FAULT, or the first if that is NULL. */
@@ -86,7 +87,7 @@ static const struct ledger_fault *next_standing(const struct verify *verify, con
     if (node >= ledger->node_count)
         return NULL;
     fault = fault ? fault->next : ledger->nodes[node].faults;
-    while (fault && (fault->spells->mended || !ledger_heeds(&verify->options.settings, fault)))
+    while (fault && (fault->spells->mended || fault->excused))
         fault = fault->next;
     return fault;
 }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "records/heed.h"
+
 enum { JOB_RUN = 128, FIRST_PERIOD_MS = 125 };
 
 struct ledger *ledger_create(struct arena *arena, int64_t since)
@@ -26,12 +28,12 @@ const char *ledger_name(const struct ledger *ledger, uint32_t node)
     return (const char *)ledger->roster.names.keys[node].data;
 }
 
-bool ledger_heeds(const struct settings *settings, const struct ledger_fault *fault)
+void ledger_excuse(struct ledger *ledger, const struct settings *settings)
 {
-    enum finding_id id = 0;
-    return !(catalog_find(fault->id, &id) && settings->ignored[id]) &&
-           !settings_match_port(settings->ignore_devices, fault->device, (int32_t)fault->port) &&
-           !settings_match(settings->ignore_interfaces, fault->device);
+    for (uint32_t i = 0; i < ledger->node_count; i++)
+        for (struct ledger_fault *fault = ledger->nodes[i].faults; fault; fault = fault->next)
+            fault->excused = !site_heeds(settings, fault->id, ledger_name(ledger, i), fault->device,
+                                         fault->port);
 }
 
 bool ledger_fault_is_at(const struct ledger_fault *fault, const struct record_port *port)

@@ -28,6 +28,7 @@ struct ledger_fault {
     uint32_t port, switch_port;
     enum severity severity;
     enum scope scope;
+    bool excused;
     struct buffer message;              /* the latest */
     struct spell spells[LEDGER_SPELLS]; /* the latest first */
     uint32_t spell_count;
@@ -90,8 +91,8 @@ bool ledger_take(void *ledger, const struct record *record);
 
 const char *ledger_name(const struct ledger *ledger, uint32_t node);
 
-/* False for a fault that the site has since chosen to ignore. */
-bool ledger_heeds(const struct settings *settings, const struct ledger_fault *fault);
+/* Marks the faults that the site has since come to ignore or exempt. */
+void ledger_excuse(struct ledger *ledger, const struct settings *settings);
 
 /* Whether FAULT is about PORT, or about its device as a whole. */
 bool ledger_fault_is_at(const struct ledger_fault *fault, const struct record_port *port);

@@ -9,6 +9,7 @@
 #include "collect/links_since.h"
 #include "fingerprint/json.h"
 #include "history/history.h"
+#include "records/heed.h"
 #include "records/store.h"
 #include "records/summary.h"
 #include "spank/agent/job_output.h"
@@ -51,7 +52,9 @@ static bool find_links(struct ending *ending)
         ending->arena,
         &(struct judge_input){.members = &self, .count = 1, .settings = &ending->settings});
     FOR_EACH_PORT (view, survey->nodes)
-        if (view->working && view->role != ROLE_LEFT_OUT && view->hca->name)
+        if (view->working && view->role != ROLE_LEFT_OUT && view->hca->name &&
+            site_heeds(&ending->settings, catalog[FINDING_LINK_LOST].id, self.name, view->hca->name,
+                       (uint32_t)view->port->number))
             *ARENA_APPEND(ending->arena, ending->links, ending->count) =
                 (struct link_since){.hca = view->hca, .port = view->port};
     return ending->count;
@@ -187,7 +190,10 @@ int agent_links(const char *const *arguments, size_t count)
         keep(&ending);
     if (!in_step && *text && !prolog_env_interactive(&ending.env))
         job_output_append(&arena, ending.env.job_id, text, now_ms() + OUTPUT_WAIT_MS);
-    text = arena_printf(&arena, "!%s", in_step ? text : "");
+    bool well = true;
+    for (uint32_t i = 0; i < ending.count; i++)
+        well &= ending.links[i].state == LINK_UP && !is_lost(&ending, i);
+    text = arena_printf(&arena, "%c%s", well ? LINKS_WELL : LINKS_NOT_WELL, in_step ? text : "");
     file_write_all(STDOUT_FILENO, text, strlen(text));
     /* A thread that a card holds would keep it open. */
     close(STDOUT_FILENO);

@@ -13,6 +13,7 @@
 
 #include "spank/plugin/plugin.h"
 #include "spank/shared/job_directory.h"
+#include "spank/shared/prolog_env.h"
 #include "spank/shared/prolog_limit.h"
 #include "util/deadline.h"
 #include "util/file.h"
@@ -27,7 +28,9 @@ enum {
     MAX_TRIES = 2
 };
 
+/* When a step's end last looked, and when one last found nothing to tell or to record. */
 #define JOB_LOOKED "looked"
+#define JOB_WELL "well"
 
 static struct {
     int64_t start;
@@ -45,6 +48,14 @@ static int64_t age_ms(const char *directory, const char *name)
     clock_gettime(CLOCK_REALTIME, &now);
     return llabs((now.tv_sec - status.st_mtim.tv_sec) * 1000 +
                  (now.tv_nsec - status.st_mtim.tv_nsec) / 1000000);
+}
+
+static void touch(const char *directory, const char *name)
+{
+    const int mark =
+        open(job_path(directory, name).text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (mark >= 0)
+        close(mark);
 }
 
 /* Prints what the agent has to tell, if the user is to hear it from here. */
@@ -68,7 +79,10 @@ static void look(const char *moment, struct site site, uint32_t job_id, const ch
                              &size, &error);
         if (!text)
             system_log(LOG_WARNING, "job=%s: its links were not looked at: %s", id, error.text);
-        /* The first byte only says that the agent is done. */
+        if (text && *text == LINKS_WELL)
+            touch(directory, JOB_WELL);
+        else
+            unlink(job_path(directory, JOB_WELL).text);
         if (size > 1 && deadline_poll(STDERR_FILENO, POLLOUT, now_ms() + PRINT_MS)) {
             file_write_all(STDERR_FILENO, text + 1, size - 1);
             /* srun drops what is still on its way once it hears that its tasks were killed. */
@@ -105,17 +119,18 @@ void job_end_task_ended(spank_t spank, struct site site)
         looked >= 0 && looked < BETWEEN_LOOKS_MS && step_id != SLURM_BATCH_SCRIPT;
     if (checked < 0 || (!step.failed && (brief || just_looked)))
         return;
-    const int mark = open(job_path(directory.text, JOB_LOOKED).text,
-                          O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
-    if (mark >= 0)
-        close(mark);
+    touch(directory.text, JOB_LOOKED);
     look("step", site, job_id, directory.text, LONGEST_LOOK_MS);
 }
 
 void job_end_epilog(struct site site, uint32_t job_id, const char *directory)
 {
     const uint32_t limit_ms = prolog_limit_ms();
-    if (age_ms(directory, JOB_FINGERPRINT) >= BRIEF_MS || age_ms(directory, JOB_LOOKED) >= 0)
+    const int64_t well = age_ms(directory, JOB_WELL);
+    /* A step that has just found all well has said it for the job. */
+    if (well >= 0
+            ? well >= BRIEF_MS
+            : age_ms(directory, JOB_FINGERPRINT) >= BRIEF_MS || age_ms(directory, JOB_LOOKED) >= 0)
         look("epilog", site, job_id, directory,
              limit_ms && limit_ms / 4 < LONGEST_LOOK_MS ? limit_ms / 4 : LONGEST_LOOK_MS);
 }

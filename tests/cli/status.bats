@@ -89,6 +89,12 @@ From 2026-03-01 08:00:00 to 2026-03-01 08:50:00, in 5 checks
     done
 }
 
+@test "an exempt fault does not stand, on that node and port and until its day has passed" {
+    standing() { records status --json --set "exempt=$1" | jq -c '[.faults[].node]'; }
+    assert_equal "$(standing 'n[1-3]/mlx5_1:1@2999-01-01')" '["n4"]'
+    assert_equal "$(standing n3/mlx5_1:2,n4/mlx5_0,n4/mlx5_1@2001-01-01)" '["n3","n4"]'
+}
+
 @test "job gives the start, with its report, and the end" {
     run records job 57.batch
     assert_equal "$status" 2

@@ -104,6 +104,35 @@ job_says() {
     assert_equal "$(<quiet.out)" ""
 }
 
+@test "a job that succeeds at once has no card asked at its end" {
+    cat >noting <<END
+#!/bin/sh
+echo "\$1" >>$LAB_WORK/modes
+exec $LAB_AGENT.real "\$@"
+END
+    chmod +x noting
+    touch agent.n1
+    lab agent n1 "$LAB_WORK/noting"
+    # On a busy machine even this job can last long enough to be looked at.
+    is_spared() {
+        rm -f modes
+        lab user srun -w n1 true && eventually queue_is_empty && assert_equal "$(<modes)" prolog
+    }
+    eventually is_spared
+}
+
+@test "a link that is exempt is not told of" {
+    lab settings "$AMPLE" state_dir=none exempt=n2/mlx5_0:1
+    lab user sbatch -N2 -w 'n[1-2]' --output=exempt.out --wrap 'srun ./work 1'
+    eventually test -s waiting.n1
+    lab port n1 mlx5_0 link_downed=1
+    flap
+    touch open
+    eventually grep "link-lost: n1 " exempt.out
+    assert_no_harm
+    refute_contains "$(<exempt.out)" "link-lost: n2 "
+}
+
 @test "a card that hangs under a job holds neither its step nor its epilog, and is no lost link" {
     lab user sbatch -N2 -w 'n[1-2]' --output=hung.out --wrap 'srun ./work 1'
     eventually test -s waiting.n2

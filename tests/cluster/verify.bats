@@ -78,17 +78,10 @@ drain() {
 }
 
 @test "a warning that comes of how the whole site is set up keeps no node out" {
-    conf=/etc/openmpi/openmpi-mca-params.conf
-    for node in n1 n3; do
-        lab on "$node" sh -c "mkdir -p /etc/openmpi; echo btl_tcp_if_include=nothing >>$conf"
-    done
-    drain n3
-    run lab root fabric-check verify --resume --peer n1 n3
-    for node in n1 n3; do
-        lab on "$node" sed -i /=nothing/d "$conf"
-    done
-    assert_contains "$output" "warning library-choice"
-    assert_contains "$output" "n3 is back in service"
+    run "$SOURCE/tests/lab/run" docker-bridge "$AMPLE" -- sh -c \
+        'scontrol update node=n2 state=drain reason="fabric-check: x"; fabric-check verify --resume n2'
+    assert_contains "$output" "warning host-local-network"
+    assert_contains "$output" "n2 is back in service"
 }
 
 @test "a broken peer is passed over for a sound one" {

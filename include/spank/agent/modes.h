@@ -19,8 +19,9 @@ int agent_extern(const char *const *arguments, size_t count);
  * settings, and prints a verdict file. */
 int agent_step(const char *const *arguments, size_t count);
 
-/* "step" or "epilog", the job's id, then the settings. Prints a byte, and then in a step the lines
- * that tell of links lost since the check. The epilog's go to the records and a batch job's file.
+/* "step" or "epilog", the job's id, then the settings. Prints LINKS_WELL or not, and then in a step
+ * the lines that tell of links lost since the check. The epilog's go to the records and a batch
+ * job's file.
  */
 int agent_links(const char *const *arguments, size_t count);
 

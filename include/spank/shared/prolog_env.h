@@ -36,6 +36,9 @@ bool prolog_env_blocks(const struct prolog_env *env, const struct policy *policy
 enum answer { ANSWER_NONE, ANSWER_VERDICT = '!', ANSWER_AGAIN = '+' };
 enum { SITE_PROLOG_MS = 600000 };
 
+/* The first byte that it prints at the end of a step or a job. */
+enum { LINKS_WELL = '.', LINKS_NOT_WELL = '!' };
+
 /* How long the agent may go on once it has closed its output, and so let the job start. */
 enum { AFTER_VERDICT_MS = 3000 };
 
