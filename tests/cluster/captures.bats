@@ -43,6 +43,7 @@ make_capture() {
     assert_equal "$(lab on n2 fabric-check show --json --set "$AMPLE" |
         jq -c '.hcas[1] | [.status, .pci, .firmware, (.ports[0] | .gbps, .lanes, .link_downs, .netdev)]')" \
         '["ok","0000:31:00.0","20.35.4030",100,2,7,"ib1"]'
+    assert_equal "$(lab on n2 fabric-check show --json --set "$AMPLE" | jq .virtual_machine)" false
     check_job 2 --nodelist='n[1-2]'
     assert_equal "$(faults)" ""
     assert_contains "$(tested)" "RDMA at full MTU (2 paths on 2 rails)"

@@ -114,11 +114,16 @@ def make_sys(machine: Json) -> None:
         hardware.write_hca(machine["node"], index, hca)
     for folder in ("bus/pci/devices", "bus/pci/drivers", "module", "fs/cgroup"):
         (sys / folder).mkdir(parents=True, exist_ok=True)
+    # Whether the host is a guest says nothing of the node. Feature 0x9F is "hypervisor".
+    processor = sys / "devices/system/cpu/modalias"
+    put(sys.with_name("processor"), processor.read_text().strip() if processor.exists() else
+        "cpu:type:x86,ven0000fam0006mod008F:feature:,0000" + ",009F" * machine.get("virtual_machine", 0))
     linux.bind(sys, "/sys")
     for folder in ("class/net", "devices/system", "devices/virtual", "kernel", "bus/cpu",
                    "bus/node"):
         if (REAL_SYS / folder).exists():
             linux.bind(REAL_SYS / folder, Path("/sys", folder))
+    linux.bind(sys.with_name("processor"), "/sys/devices/system/cpu/modalias")
     for interface in machine.get("interfaces", []):
         if not network.is_hardware(interface) and not network.is_cabled(interface):
             continue
