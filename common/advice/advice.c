@@ -263,7 +263,8 @@ static void publish(const struct draft *draft, struct reach reach)
         struct buffer safe = {0};
         buffer_escape(&safe, obstacles ? TEXT(j, "unset %s and %s", obstacles, way) : way);
         finding->workaround = buffer_finish(&safe, j->arena);
-        helps |= finding->severity > SEVERITY_NOTE;
+        /* Nothing helps a job that asks for the first node by name. */
+        helps |= finding->severity > SEVERITY_NOTE && finding->id != FINDING_FIRST_NODE_NAME;
     }
     /* A launcher that gets through is of no use by itself. */
     const uint32_t launchers = 1U << LIBRARY_ORTE | 1U << LIBRARY_PRRTE;
@@ -295,6 +296,11 @@ static void advise(struct judging *j)
         stay_on_fabric(&draft);
     if (!aim.over_tcp && aim.network)
         keep_to_network(&draft, &network, no_rdma);
+    if (is_fault(&draft.causes, FINDING_FIRST_NODE_NAME) &&
+        (aim.network || advice_choose_network(j, draft.rails.narrowed, &network))) {
+        advise_own_address(j, &network);
+        draft.ways[FINDING_FIRST_NODE_NAME] = "also keep torchrun from handing out the name";
+    }
     if (!j->judgement->advice_count)
         return;
     publish(&draft, advice_rehearse(j, &draft.causes, &aim));

@@ -140,6 +140,20 @@ void advise_interfaces(struct judging *j, const struct tcp_network *network, boo
     }
 }
 
+static bool write_address(struct buffer *out, const struct node_view *node, const void *choice)
+{
+    const struct tcp_network *network = choice;
+    buffer_puts(out, address_text(network->addresses[node->rank]).text);
+    return true;
+}
+
+/* torchrun's --local-addr. */
+void advise_own_address(struct judging *j, const struct tcp_network *network)
+{
+    const struct groups addresses = values_of(j, write_address, network);
+    add_each(j, "PET_LOCAL_ADDR", "", &addresses);
+}
+
 void advise_own_rail(struct judging *j)
 {
     add(j, "NCCL_CROSS_NIC", "0", NULL);

@@ -44,6 +44,11 @@ const char *setting_text(struct judging *j, const struct node_view *node, const 
                 job_environment_get(job.environment, name) ? "" : " (from a file in /etc)");
 }
 
+bool heeds_site_files(const struct judging *j, enum library_id id)
+{
+    return !libraries[id].by_default || library_is_signalled(id, j->input->environment);
+}
+
 bool picks_are_usable(const struct judging *j, const struct node_view *node,
                       const struct picks *picks)
 {

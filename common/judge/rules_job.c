@@ -29,8 +29,8 @@ static const char *value_on(const struct setting *setting, const struct node_vie
         return input->part == JUDGE_CLUSTER ? NULL
                                             : job_environment_chosen(input->environment, variable);
     const struct job_on_node job = job_here(setting->j, node);
-    const bool due =
-        input->part != JUDGE_STEP && !job_environment_names(input->environment, variable);
+    const bool due = input->part != JUDGE_STEP && heeds_site_files(setting->j, setting->library) &&
+                     !job_environment_names(input->environment, variable);
     return due ? library_setting(&job, variable) : NULL;
 }
 
@@ -300,7 +300,8 @@ static void interfaces(struct setting *setting, const struct interface_list *lis
     FOR_EACH_NODE (node, j->survey) {
         struct job_on_node job = job_here(j, node);
         /* Open MPI opens its TCP transport beside a fabric too, and complains. */
-        job.fabric &= list->library != LIBRARY_OMPI4;
+        job.fabric &= list->library != LIBRARY_OMPI4 ||
+                      !job_environment_get(job.environment, libraries[LIBRARY_OMPI4].selector);
         if (!job.node || (j->input->part == JUDGE_CLUSTER && job.node->library_setting_count <= 0))
             continue;
         struct picks picks;

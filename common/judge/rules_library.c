@@ -133,6 +133,8 @@ static bool is_explained(const struct judging *j, const struct job_flow *flow)
     /* The rules on names and on settings have these. */
     if (!flow->variable)
         return flow->library == LIBRARY_GLOO && flow->flow.outlook == OUTLOOK_LOOPBACK;
+    if (!is_steered(j, flow) && !heeds_site_files(j, flow->library))
+        return true;
     const struct job_on_node job = job_here(j, far);
     struct picks picks;
     library_picks(flow->library, &job, &picks);

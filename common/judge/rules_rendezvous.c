@@ -130,12 +130,15 @@ static void first_node_name(struct judging *j)
                        first_address(j, facts->first_node_resolves_to,
                                      facts->first_node_resolves_to_count));
     }
-    /* Where Slurm's name is not the host's, nobody can resolve it, and scripts do not use it. */
-    const char *master = job_environment_get(j->input->environment, "MASTER_ADDR");
+    /* Where Slurm's name is not the host's, nobody can resolve it, and scripts do not use it.
+     * torchrun's c10d rendezvous hands out the name even if it was given an address. */
+    const char *const *environment = j->input->environment;
+    const char *master = job_environment_get(environment, "MASTER_ADDR");
+    const bool likely = master ? job_environment_names(environment, "torchrun")
+                               : job_libraries(j->survey, environment) >> LIBRARY_GLOO & 1;
     const bool in_use =
-        master ? strcmp(master, first->name) == 0
-               : job_libraries(j->survey, j->input->environment) >> LIBRARY_GLOO & 1 &&
-                     (sound.count || first->fingerprint->first_node_resolves_to_count > 0);
+        (master && strcmp(master, first->name) == 0) ||
+        (likely && (sound.count || first->fingerprint->first_node_resolves_to_count > 0));
     const struct interface_view *main = first->main;
     const struct address *address = !main ? NULL : main->own ? first->own : main->address;
     const char *own = address ? first_address(j, address, 1) : NULL;

@@ -80,14 +80,20 @@ static bool gives_sign(const char *const *environment, const char *sign)
     return false;
 }
 
+bool library_is_signalled(enum library_id id, const char *const *environment)
+{
+    for (const char *const *sign = libraries[id].signs; *sign; sign++)
+        if (gives_sign(environment, *sign))
+            return true;
+    return false;
+}
+
 uint32_t libraries_in_use(const char *const *environment, bool gpus)
 {
     uint32_t in_use = 0, by_default = 0;
     for (enum library_id id = 0; id < LIBRARY_COUNT; id++) {
-        bool counts = gpus && libraries[id].on_gpus;
-        for (const char *const *sign = libraries[id].signs; *sign; sign++)
-            counts = counts || gives_sign(environment, *sign);
-        in_use |= (uint32_t)counts << id;
+        if ((gpus && libraries[id].on_gpus) || library_is_signalled(id, environment))
+            in_use |= 1U << id;
         by_default |= (uint32_t)libraries[id].by_default << id;
     }
     return in_use ? in_use : by_default;

@@ -104,6 +104,7 @@ static bool picked_end(const struct probe_log *log, uint32_t rank, struct pick p
            tcp_place(log->members[rank].fingerprint, pick.address, &end->place);
 }
 
+/* The usual probe of a pair is not sent where a route is amiss, and the library's traffic is. */
 static void choose_picked(struct probe_log *log, uint32_t in_use)
 {
     struct arena scratch = {0};
@@ -113,7 +114,8 @@ static void choose_picked(struct probe_log *log, uint32_t in_use)
         struct extra_end from, to;
         if (outlook_is_worth_a_probe(flow->flow.outlook) &&
             picked_end(log, flow->from, flow->flow.from, &from) &&
-            picked_end(log, flow->to, flow->flow.to, &to) && tcp_direction(log, from, to) == NONE)
+            picked_end(log, flow->to, flow->flow.to, &to) &&
+            (outlook_fails(flow->flow.outlook) || tcp_direction(log, from, to) == NONE))
             add(log, ASK_PICKED, from, to);
     }
     arena_free(&scratch);

@@ -38,6 +38,7 @@ static const struct variable {
 
     {"GLOO_SOCKET_IFNAME", JUDGED | ADVISED, {NULL}},
     {"MASTER_ADDR", JUDGED, {NULL}},
+    {"PET_LOCAL_ADDR", ADVISED, {NULL}},
     {"VLLM_HOST_IP", JUDGED, {NULL}},
     {"SGLANG_HOST_IP", JUDGED, {NULL}},
 

@@ -58,6 +58,7 @@ void advise_interfaces(struct judging *j, const struct tcp_network *network, boo
 void advise_devices(struct judging *j, const struct rails *rails);
 bool advise_gid_index(struct judging *j, const struct rails *rails, bool by_probe);
 bool advise_partition(struct judging *j, const struct rails *rails);
+void advise_own_address(struct judging *j, const struct tcp_network *network);
 void advise_own_rail(struct judging *j);
 
 /* What the advice is meant to bring about. */

@@ -15,6 +15,10 @@ const char *library_names(struct judging *j, uint32_t bits);
 /* "NAME=VALUE", cut short if it is long, and with a remark if it comes from NODE's files. */
 const char *setting_text(struct judging *j, const struct node_view *node, const char *name);
 
+/* Whether a fault in the nodes' files for this library is the job's concern. Those of Open MPI are
+ * for the system's own, which a job that gives no sign of it may never load. */
+bool heeds_site_files(const struct judging *j, enum library_id id);
+
 /* Whether one of PICKS could carry traffic to the job's other nodes. */
 bool picks_are_usable(const struct judging *j, const struct node_view *node,
                       const struct picks *picks);

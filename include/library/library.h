@@ -68,6 +68,9 @@ struct library {
 
 extern const struct library libraries[LIBRARY_COUNT];
 
+/* Whether the job sets or names one of its variables, or starts its launcher. */
+bool library_is_signalled(enum library_id id, const char *const *environment);
+
 /* The libraries that count for a job, as bits 1 << id. */
 uint32_t libraries_in_use(const char *const *environment, bool gpus);
 

@@ -295,8 +295,8 @@ FINDING(HOSTNAME_UNRESOLVED, "hostname-unresolved", SEVERITY_WARNING, SCOPE_NODE
 FINDING(FIRST_NODE_NAME, "first-node-name", SEVERITY_WARNING, SCOPE_PLACEMENT, EVIDENCE_PEERS,
     .summary = "a node does not find the job's first node by name",
     .when = "A node cannot resolve Slurm's name for the job's first node, or resolves it to no "
-            "address of that node. It is a note unless MASTER_ADDR is that name, or is unset "
-            "where Gloo counts and some node can resolve the name.",
+            "address of that node. It is a note unless MASTER_ADDR is that name, or PyTorch "
+            "is likely to use the name and some node can resolve it.",
     .effect = "a program that meets on the first node, as torchrun does, waits until it times out",
     .admin = "bring /etc/hosts or DNS into line with the nodes' addresses, which Slurm may have "
              "from NodeAddr alone (getent ahosts NAME)")

@@ -92,6 +92,21 @@ TEST(a_nodes_settings_file_steers_the_library_unless_the_job_does)
     expect("");
 }
 
+TEST(the_systems_open_mpi_may_be_set_up_for_one_node_until_a_job_needs_it_over_tcp)
+{
+    static const struct library_setting shipped = {"OMPI_MCA_btl_tcp_if_include", "lo"};
+    for (enum design design = TCP_ONLY; design <= INFINIBAND; design++) {
+        start(design, 2, design == INFINIBAND);
+        FOR_NODES (n, 1, 2) {
+            node(n)->library_settings = &shipped;
+            node(n)->library_setting_count = 1;
+        }
+        expect("");
+        JOB(JOB_ENVIRONMENT_NAMED "=mpirun");
+        expect(design == TCP_ONLY ? "warning library-choice job n[1-2]" : "");
+    }
+}
+
 TEST(the_launcher_needs_one_address_that_connects)
 {
     start(INFINIBAND, 2, 1);
@@ -156,6 +171,8 @@ TEST(the_first_nodes_name_may_lead_to_any_of_its_addresses_and_to_no_other)
                         "n3 resolves the first node's name, n1, to 10.0.0.9; n1 has 10.0.0.1");
     JOB("MASTER_ADDR=10.0.0.1");
     expect("");
+    JOB("MASTER_ADDR=10.0.0.1", JOB_ENVIRONMENT_NAMED "=torchrun");
+    expect("warning first-node-name placement n3");
 }
 
 TEST(slurms_name_for_a_node_need_not_be_known_to_the_name_service)
@@ -203,6 +220,8 @@ int main(void)
         cmocka_unit_test(an_address_that_every_node_has_stops_mpi_over_tcp_and_not_over_a_fabric),
         cmocka_unit_test(what_a_script_will_set_is_left_to_its_steps),
         cmocka_unit_test(a_nodes_settings_file_steers_the_library_unless_the_job_does),
+        cmocka_unit_test(
+            the_systems_open_mpi_may_be_set_up_for_one_node_until_a_job_needs_it_over_tcp),
         cmocka_unit_test(the_launcher_needs_one_address_that_connects),
         cmocka_unit_test(a_cable_with_self_assigned_addresses_may_be_named),
         cmocka_unit_test(names_that_no_node_can_use_matter_only_to_pytorch),

@@ -32,6 +32,8 @@ teardown() {
     for node in n1 n2; do
         lab on "$node" sh -c "cat hosts.$node >/etc/hosts; ip link delete usb0 2>/dev/null || true"
     done
+    lab on n2 ip route flush exact 0.0.0.0/0
+    lab switch nft delete table ip sink 2>/dev/null || true
     assert_no_harm
 }
 
@@ -80,8 +82,6 @@ resolve() {
     refute_contains "$output" "started"$'\n'"started"
     fails_then_finishes "would pick eth1" 'timeout -k 2 20 mpirun -np 2 --map-by node ./all_to_all4 5'
     assert_contains "$output" "known:  measured"
-    lab on n2 ip route delete default
-    lab switch nft delete table ip sink
 }
 
 @test "mpirun: public networks with no route between them" {
@@ -114,6 +114,17 @@ resolve() {
     resolve n1 n1 198.51.100.9
     resolve n2 n2 203.0.113.9
     fails_then_finishes "Gloo would pick eth1" "$(torchrun_at 10.0.0.1)"
+}
+
+@test "torchrun: a c10d rendezvous that hands out a name which a node cannot resolve" {
+    resolve n2 n1
+    local line="timeout -k 2 60 srun --kill-on-bad-exit $CONDA/torch/bin/torchrun --nnodes=2 \
+        --rdzv-backend=c10d --rdzv-endpoint=10.0.0.1 all_reduce.py"
+    batch --fabric-check=warn "$line"
+    assert_contains "$output" "warning first-node-name: n2 resolves the first node's name, n1, to no"
+    refute_contains "$output" "$FINISHED"
+    batch --fabric-check=workaround "$line"
+    assert_contains "$output" "$FINISHED"
 }
 
 # The workaround changes neither a command line nor a variable of the user's, so in these the job
