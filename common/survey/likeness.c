@@ -91,7 +91,8 @@ const uint32_t *like_stand_ins(struct arena *arena, const struct survey *survey,
         if (!known.count || !bytes_equal(known.keys[shape], shapes[node->rank]))
             shape = intern_add(&known, shapes[node->rank].data, shapes[node->rank].size);
         buffer_clear(&key);
-        buffer_append(&key, (const uint32_t[]){node->class, shape}, 2 * sizeof shape);
+        buffer_append(&key, (const uint32_t[]){node->class, shape, node->rank == 0},
+                      3 * sizeof shape);
         append_subnets(&key, node->fingerprint);
         numbers[node->rank] = intern_add(&keys, key.data, key.size);
     }

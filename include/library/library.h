@@ -74,9 +74,9 @@ bool library_is_signalled(enum library_id id, const char *const *environment);
 /* The libraries that count for a job, as bits 1 << id. */
 uint32_t libraries_in_use(const char *const *environment, bool gpus);
 
-#define FOR_EACH_LIBRARY(id, in_use)                       \
-    for (enum library_id id = 0; id < LIBRARY_COUNT; id++) \
-        if ((in_use)&1U << id)
+#define FOR_EACH_LIBRARY(id, in_use)                            \
+    for (enum library_id(id) = 0; (id) < LIBRARY_COUNT; (id)++) \
+        if ((in_use)&1U << (id))
 
 void library_picks(enum library_id id, const struct job_on_node *job, struct picks *picks);
 

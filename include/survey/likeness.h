@@ -7,7 +7,8 @@
 #include "util/buffer.h"
 
 /* The strictest degree, where one node's fingerprint can stand for another's: one class, one packed
- * shape (SHAPES is by rank) and the same subnets. By rank, in the order of first members, and
+ * shape (SHAPES is by rank) and the same subnets. The first node stands for itself alone, so that a
+ * path between like nodes has two ends. By rank, in the order of first members, and
  * INTERN_NONE if not heard. */
 const uint32_t *like_stand_ins(struct arena *arena, const struct survey *survey,
                                const struct bytes *shapes);

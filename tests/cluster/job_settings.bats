@@ -62,3 +62,24 @@ batch() {
     assert_equal "$(grep -c 'warning memlock-low' <<<"$output")" 1
     assert_equal "$(grep -c '^ran$' <<<"$output")" 3
 }
+
+@test "a node that takes the first node's name for another host is told to a job that meets there" {
+    lab on n3 sh -c 'cp /etc/hosts /run/hosts; sed -i "s/.* n1$/10.0.0.77 n1/" /etc/hosts'
+    run -0 lab user srun --nodes=3 true
+    local unasked=$output
+    run -0 lab user env MASTER_ADDR=n1 srun --nodes=3 true
+    lab on n3 cp /run/hosts /etc/hosts
+    assert_said "$unasked" ""
+    assert_contains "$output" "warning first-node-name: n3 resolves the first node's name, n1, to 10.0.0.77"
+}
+
+@test "a name server that never answers leaves the names unknown, and is not waited for" {
+    lab on n2 sh -ec 'cp /etc/hosts /etc/nsswitch.conf /run; echo "127.0.0.1 localhost" >/etc/hosts
+        sed -i "s/^hosts:.*/hosts: files dns/" /etc/nsswitch.conf; rm -f /etc/resolv.conf
+        printf "nameserver 10.0.0.1\noptions timeout:30 attempts:5\n" >/etc/resolv.conf'
+    lab firewall n1 'udp dport 53 drop'
+    LAB_SECONDS=100 run -0 lab on n2 "$LAB_COMMAND" show --json --set timeout=250
+    lab on n2 cp /run/hosts /run/nsswitch.conf /etc
+    lab firewall n1
+    jq -e '.interfaces and (has("resolves_to") | not)' <<<"$output"
+}

@@ -238,3 +238,8 @@ batch() {
     for node in n1 n2 n3; do lab on "$node" rm /etc/ucx/ucx.conf; done
     assert_contains "$output" "UCX_NET_DEVICES=eth7 (from a file in /etc) selects no working device"
 }
+
+@test "a step's own list is followed to where it leads" {
+    batch 'export NCCL_SOCKET_IFNAME=^docker' 'srun true'
+    assert_contains "$output" "n[1-3]: with NCCL_SOCKET_IFNAME=^docker, NCCL would pick lo"
+}

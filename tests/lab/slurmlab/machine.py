@@ -161,10 +161,6 @@ def make_etc(machine: Json, public: dict[str, str]) -> None:
     for path in etc.glob("openmpi/*-mca-params.conf"):
         lines = path.read_text().splitlines()
         files[str(path)] = "\n".join(line for line in lines if "_if_" not in line)
-    # Debian's newest Open MPI comes kept to lo, which no cluster would leave it.
-    if (mca := etc / "openmpi/openmpi-mca-params.conf").exists():
-        files[str(mca.relative_to(etc))] = "\n".join(
-            line for line in mca.read_text().splitlines() if not line.startswith("btl_tcp_if_"))
     linux.cover(etc, through=False)
     for file, text in files.items():
         put(etc / file, text)
