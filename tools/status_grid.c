@@ -127,7 +127,7 @@ static enum health add_node(struct status *status, struct grid *grid, struct int
     }
     const uint32_t index = intern_add(rows, key.data, key.size);
     buffer_free(&key);
-    if (index == grid->row_count)
+    if (!grid->rows || index == grid->row_count)
         *ARENA_APPEND(status->arena, grid->rows, grid->row_count) = (struct grid_row){
             .cells = cells, .health = graver(cells[grid->column_count].health, HEALTH_WELL)};
     struct grid_row *row = &grid->rows[index];

@@ -205,7 +205,7 @@ static enum verdict weigh(struct verify *verify)
 static const char *resume(struct verify *verify, bool *in_service)
 {
     struct arena *arena = verify->arena;
-    struct slurm_node now;
+    struct slurm_node now = verify->node;
     struct error error;
     if (find_node(arena, verify->node.name, &now, &error) < 0)
         return arena_printf(arena, "is not resumed: %s", error.text);

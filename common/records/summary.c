@@ -181,22 +181,22 @@ static const char *if_public(const char *text, const char *const *environment)
 
 static struct finding public_finding(const struct finding *finding, const char *const *environment)
 {
-    struct finding public = {.id = finding->id,
-                             .severity = finding->severity,
-                             .scope = finding->scope,
-                             .evidence = finding->evidence,
-                             .ranks = finding->ranks,
-                             .rank_count = finding->rank_count,
-                             .port = UNKNOWN,
-                             .message = catalog[finding->id].summary};
+    struct finding shown = {.id = finding->id,
+                            .severity = finding->severity,
+                            .scope = finding->scope,
+                            .evidence = finding->evidence,
+                            .ranks = finding->ranks,
+                            .rank_count = finding->rank_count,
+                            .port = UNKNOWN,
+                            .message = catalog[finding->id].summary};
     if (finding->scope != SCOPE_JOB && if_public(finding->message, environment)) {
-        public = *finding;
-        public.effect = if_public(finding->effect, environment);
-        public.you = if_public(finding->you, environment);
-        public.admin = if_public(finding->admin, environment);
-        public.workaround = NULL;
+        shown = *finding;
+        shown.effect = if_public(finding->effect, environment);
+        shown.you = if_public(finding->you, environment);
+        shown.admin = if_public(finding->admin, environment);
+        shown.workaround = NULL;
     }
-    return public;
+    return shown;
 }
 
 static uint32_t keep_public(struct arena *arena, const char *const **phrases, uint32_t count,
@@ -215,31 +215,30 @@ static uint32_t keep_public(struct arena *arena, const char *const **phrases, ui
 static struct judgement public_judgement(struct arena *arena, const struct judgement *judgement,
                                          const char *const *environment)
 {
-    struct judgement public = *judgement;
-    public.findings = ARENA_NEW(arena, struct finding, judgement->finding_count);
+    struct judgement shown = *judgement;
+    shown.findings = ARENA_NEW(arena, struct finding, judgement->finding_count);
     for (uint32_t i = 0; i < judgement->finding_count; i++)
-    public.findings[i] = public_finding(&judgement->findings[i], environment);
-    public.advice_count = 0;
-    public.advice_cost = NULL;
-    public.tested_count = keep_public(arena, &public.tested, public.tested_count, environment);
-    public.not_tested_count =
-        keep_public(arena, &public.not_tested, public.not_tested_count, environment);
-    return public;
+        shown.findings[i] = public_finding(&judgement->findings[i], environment);
+    shown.advice_count = 0;
+    shown.advice_cost = NULL;
+    shown.tested_count = keep_public(arena, &shown.tested, shown.tested_count, environment);
+    shown.not_tested_count =
+        keep_public(arena, &shown.not_tested, shown.not_tested_count, environment);
+    return shown;
 }
 
 struct summary summary_of(struct arena *arena, const struct judgement *judgement,
                           const char *const *environment)
 {
     struct arena scratch = {0};
-    const struct judgement public = public_judgement(&scratch, judgement, environment);
-    const struct survey *survey = public.survey;
+    const struct judgement shown = public_judgement(&scratch, judgement, environment);
+    const struct survey *survey = shown.survey;
     struct buffer text = {0};
-    record_put_tested(&text,
-                      tested_by(public.probed) | (survey->heard_count > 1 ? TESTED_PEERS : 0),
-                      summary_rdma_untested(&public));
+    record_put_tested(&text, tested_by(shown.probed) | (survey->heard_count > 1 ? TESTED_PEERS : 0),
+                      summary_rdma_untested(&shown));
     put_nodes(&text, &scratch, survey);
-    for (uint32_t i = 0; i < public.finding_count; i++) {
-        const struct finding *finding = &public.findings[i];
+    for (uint32_t i = 0; i < shown.finding_count; i++) {
+        const struct finding *finding = &shown.findings[i];
         if (finding->severity < SEVERITY_WARNING)
             continue;
         record_put_finding(&text,
@@ -248,8 +247,8 @@ struct summary summary_of(struct arena *arena, const struct judgement *judgement
         put_places(&text, &scratch, survey, finding);
     }
     struct summary summary = {.details = buffer_finish(&text, arena)};
-    if (public.verdict != VERDICT_PASS)
-        report_json(&text, &public, true);
+    if (shown.verdict != VERDICT_PASS)
+        report_json(&text, &shown, true);
     summary.report = buffer_finish(&text, arena);
     arena_free(&scratch);
     return summary;
