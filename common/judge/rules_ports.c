@@ -229,6 +229,13 @@ static void port_down(struct judging *j)
 
 #define HAS_NO_SM "{nodes} {subjects} {is|are} linked but not set up by a subnet manager ({value})"
 
+static enum severity no_sm_severity(const struct judging *j, const struct port_view *view)
+{
+    if (view->role == ROLE_FABRIC)
+        return SEVERITY_ERROR;
+    return view->candidate && view->kind == j->survey->fabric ? SEVERITY_WARNING : SEVERITY_NOTE;
+}
+
 static void port_no_sm(struct judging *j)
 {
     struct faults faults = {0};
@@ -242,8 +249,7 @@ static void port_no_sm(struct judging *j)
             faults_add(j, &faults, node->rank,
                        (struct fault){
                            view->hca->name, view->port->state == PORT_INIT ? "INIT" : "ARMED",
-                           view->role == ROLE_FABRIC ? SEVERITY_ERROR : SEVERITY_NOTE, .port = view,
-                           .peers = peers,
+                           no_sm_severity(j, view), .port = view, .peers = peers,
                            .wording = peers.count ? HAS_NO_SM "; {it is|they are} active on {peers}"
                                                   : HAS_NO_SM});
         }

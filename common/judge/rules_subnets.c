@@ -172,6 +172,9 @@ static void report(struct comparison *c, struct rank_set nodes, struct rank_set 
         finding->effect = "unless an InfiniBand router joins them, MPI hangs when it connects";
     } else if (c->id == FINDING_IB_SUBNET_MISMATCH && c->trait != &prefixes)
         finding->effect = "if these are two fabrics with one prefix, MPI hangs when it connects";
+    /* Two masters on one fabric pass the probes, and are still a fault. */
+    if (c->trait == &managers)
+        finding->traits &= ~(unsigned)RDMA_DECIDES;
     for (uint32_t i = 0; i < nodes.count; i++)
         c->named[nodes.ranks[i]] = true;
 }

@@ -1,4 +1,6 @@
 /* Which kind of port is the job's fabric, and which ports belong to it. */
+#include <string.h>
+
 #include "survey/survey_steps.h"
 
 struct model {
@@ -107,6 +109,35 @@ static void follow_peers_default(const struct choice *choice, struct node_view *
         const struct port_view *peer = choice->slot_default[view->slot];
         if (peer && (!has_default || share_subnet(view, peer)))
             view->default_route = true;
+    }
+}
+
+static bool is_sibling(const struct choice *choice, const struct port_view *view,
+                       const struct port_view *other)
+{
+    const char *kind = other->interface ? other->interface->interface->kind : NULL;
+    return other->role != ROLE_LEFT_OUT && other->model == view->model &&
+           other->kind == view->kind && choice->survey->slots[other->slot].linked &&
+           rating(choice, other) == rating(choice, view) && !(kind && strcmp(kind, "bond") == 0);
+}
+
+/* With no front end of its own, a node has its default route on one rail, or on all. Such ports
+ * show by completing a whole set. */
+static void find_default_rails(const struct choice *choice, struct node_view *node)
+{
+    FOR_EACH_PORT (view, node) {
+        uint32_t all = 0, others = 0;
+        if (!view->default_route)
+            continue;
+        FOR_EACH_PORT (other, node) {
+            all += is_sibling(choice, view, other);
+            others += is_sibling(choice, view, other) && !other->default_route;
+        }
+        if (all < MANY_RAILS || !rails_are_whole(all, node_gpu_count(node)) ||
+            rails_are_whole(others, node_gpu_count(node)))
+            continue;
+        for (uint32_t i = 0; i < node->port_count; i++)
+            node->ports[i].default_route &= !is_sibling(choice, view, &node->ports[i]);
     }
 }
 
@@ -303,8 +334,10 @@ void survey_choose_fabric(struct arena *scratch, struct survey *survey,
     const char *devices = survey->settings->devices;
     survey->devices = devices && names_a_card(survey, devices) ? devices : NULL;
     study_models(&choice);
-    for (uint32_t rank = 0; rank < survey->node_count; rank++)
+    for (uint32_t rank = 0; rank < survey->node_count; rank++) {
         follow_peers_default(&choice, &survey->nodes[rank]);
+        find_default_rails(&choice, &survey->nodes[rank]);
+    }
     choose(scratch, &choice);
     if (input->selects && !survey->devices)
         choice.selected = selected_elsewhere(scratch, survey, input);

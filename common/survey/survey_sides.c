@@ -1,13 +1,16 @@
 /* Tells storage and front-end networks from the compute network, where they are of one kind. A slot
  * is judged by what most nodes have there, so that a port with a fault stays in its network. */
+#include <stdlib.h>
+#include <string.h>
+
 #include "survey/survey_steps.h"
 
 /* What may set one network apart from another on the same model of card. */
-enum mark { MARK_RATE, MARK_GPU, MARK_SM_GUID, MARK_PREFIX, MARK_SM_LID, MARK_COUNT };
+enum mark { MARK_RATE, MARK_GPU, MARK_SM_GUID, MARK_PREFIX, MARK_SM_LID, MARK_MANAGED, MARK_COUNT };
 
-static const enum port_reason reasons[MARK_COUNT] = {REASON_LESSER, REASON_FAR_FROM_GPUS,
+static const enum port_reason reasons[MARK_COUNT] = {REASON_LESSER,       REASON_FAR_FROM_GPUS,
                                                      REASON_OTHER_SUBNET, REASON_OTHER_SUBNET,
-                                                     REASON_OTHER_SUBNET};
+                                                     REASON_OTHER_SUBNET, REASON_OTHER_SUBNET};
 
 struct poll {
     uint64_t value;
@@ -29,6 +32,19 @@ struct study {
     uint32_t gpu_count;   /* the most that a node has */
 };
 
+/* No InfiniBand link is built with one lane, and a link that has slowed was not built so either. */
+static bool is_degraded(const struct node_view *node, const struct port_view *view)
+{
+    for (int32_t i = 0; i < node->fingerprint->change_count; i++) {
+        const struct change *change = &node->fingerprint->changes[i];
+        if (view->hca->name && change->before && change->port == view->port->number &&
+            strcmp(change->field, "gbps") == 0 && strcmp(change->subject, view->hca->name) == 0 &&
+            strtod(change->before, NULL) > view->port->gbps)
+            return true;
+    }
+    return view->kind != KIND_ETHERNET && view->port->lanes == 1;
+}
+
 /* 0 if it is unknown. */
 static uint64_t read_mark(const struct study *study, const struct node_view *node,
                           const struct port_view *view, enum mark mark)
@@ -36,12 +52,11 @@ static uint64_t read_mark(const struct study *study, const struct node_view *nod
     const struct port *port = view->port;
     if (mark == MARK_GPU)
         return node->fingerprint->gpu_count > 0 ? 1 + (view->hca->gpu != NULL) : 0;
-    /* No InfiniBand link is built with one lane, so such a rate says nothing of its network. */
     if (mark == MARK_RATE)
-        return view->kind != KIND_ETHERNET && port->lanes == 1
-                   ? 0
-                   : (uint64_t)study->survey->slots[view->slot].gbps;
-    if (view->kind == KIND_ETHERNET)
+        return is_degraded(node, view) ? 0 : (uint64_t)study->survey->slots[view->slot].gbps;
+    if (mark == MARK_MANAGED)
+        return 1 + (port->state == PORT_ACTIVE);
+    if (view->kind == KIND_ETHERNET || port->state != PORT_ACTIVE)
         return 0;
     if (mark == MARK_SM_LID)
         return lid_is_valid(port->sm_lid) ? (uint64_t)port->sm_lid : 0;
@@ -75,14 +90,15 @@ static void study_port(struct study *study, const struct node_view *node,
     place->dead_card |= port_is_on_dead_card(node, view);
     place->model = view->model;
     place->linked |= port_is_linked(view->port);
-    if (view->port->state != PORT_ACTIVE)
+    if (!port_is_linked(view->port))
         return;
     for (enum mark mark = 0; mark < MARK_COUNT; mark++) {
         const uint64_t value = read_mark(study, node, view, mark);
         if (value)
             vote(&place->marks[mark], value, counting);
     }
-    const enum tristate full = port_is_full_member(view);
+    const enum tristate full =
+        view->port->state == PORT_ACTIVE ? port_is_full_member(view) : TRI_UNKNOWN;
     place->full_member |= full == TRI_YES;
     place->limited_member |= full == TRI_NO;
 }

@@ -79,7 +79,7 @@ struct port_view {
     bool working;       /* active, on a device that verbs can use */
     bool addressed;     /* it has a routable address */
     bool candidate;     /* it would be a fabric port, were there no better network */
-    bool default_route; /* one of its interfaces carries the main table's default route */
+    bool default_route; /* one of its interfaces carries the default route, and it is no rail */
 };
 
 struct interface_view {

@@ -189,6 +189,43 @@ TEST(a_network_that_the_job_selects_can_refuse_it_but_drains_no_node)
     assert_string_equal(consequences(), "stops; avoids n2");
 }
 
+TEST(rails_that_carry_the_default_route_are_still_rails)
+{
+    for (int routed = 1; routed <= 8; routed += 7) {
+        start(ROCE, 3, 8);
+        FOR_NODES (n, 1, 3) {
+            move_node(n, FORMAT("10.0.0.%d/24", n), false);
+            for (int rail = 0; rail < routed; rail++)
+                add_route(n, "default", FORMAT("rail%d", rail));
+        }
+        assert_string_equal(judged()->fabric, "Ethernet, 8 x 400 Gb/s");
+        take_down(2, 0, true);
+        expect("error port-down node n2");
+    }
+}
+
+TEST(a_storage_fabric_without_its_manager_stops_no_job_and_rails_without_theirs_do)
+{
+    start(INFINIBAND, 3, 8);
+    FOR_NODES (n, 1, 3)
+        port(n, add_ib_storage(n, CONNECTX_6, 200))->state = PORT_INIT;
+    expect("warning port-no-sm fabric n[1-3]");
+    assert_string_equal(consequences(), "runs");
+    FOR_NODES (n, 1, 3)
+        for (int i = 0; i <= 8; i++)
+            port(n, i)->state = i < 8 ? PORT_INIT : PORT_ACTIVE;
+    assert_string_equal(consequences(), "stops");
+}
+
+TEST(a_rail_that_history_knows_to_have_slowed_is_no_side_network)
+{
+    start(INFINIBAND, 1, 2);
+    port(1, 1)->gbps = 100;
+    expect("");
+    add_change(1, (struct change){"mlx5_1", "gbps", "200", "100", NOON, 1, true});
+    expect("warning changed node n1");
+}
+
 TEST(a_site_may_expect_its_rails_or_all_its_ports)
 {
     start(INFINIBAND, 3, 8);
@@ -306,6 +343,10 @@ int main(void)
         cmocka_unit_test(a_manager_for_each_rail_makes_planes_and_no_side_network),
         cmocka_unit_test(many_rails_are_the_compute_network_beside_a_faster_port_of_another_kind),
         cmocka_unit_test(a_network_that_the_job_selects_can_refuse_it_but_drains_no_node),
+        cmocka_unit_test(rails_that_carry_the_default_route_are_still_rails),
+        cmocka_unit_test(
+            a_storage_fabric_without_its_manager_stops_no_job_and_rails_without_theirs_do),
+        cmocka_unit_test(a_rail_that_history_knows_to_have_slowed_is_no_side_network),
         cmocka_unit_test(a_site_may_expect_its_rails_or_all_its_ports),
         cmocka_unit_test(the_managers_guid_tells_two_fabrics_with_one_prefix_apart),
         cmocka_unit_test(a_down_port_says_where_it_was_cabled),

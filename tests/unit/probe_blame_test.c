@@ -347,6 +347,27 @@ TEST(whatever_nodes_publish_and_answer_the_plan_ends_and_findings_name_nodes_of_
     assert_true(findings > 400);
 }
 
+/* As when a node has kept the GUID of a manager that has since handed over. */
+TEST(probes_that_pass_outweigh_what_the_fingerprints_suggest)
+{
+    struct world *world = world_create();
+    world_load(world, "healthy-infiniband");
+    for (uint32_t i = 0; i < world->nodes.count; i++) {
+        struct fingerprint *node = arena_copy(&world->arena, world->nodes.nodes[i], sizeof *node);
+        struct hca *hca = arena_copy(&world->arena, node->hcas, sizeof *hca);
+        struct port *port = arena_copy(&world->arena, hca->ports, sizeof *port);
+        port->sm_guid = i == 2 ? 0xb : 0xa;
+        hca->ports = port;
+        node->hcas = hca;
+        world->nodes.nodes[i] = node;
+    }
+    world_run(world);
+    assert_contains(world_report(world), "note ib-subnet-mismatch: n3 has subnet manager");
+    assert_contains(world_report(world), "; but the probes passed there");
+    assert_int_equal(world->judgement->verdict, VERDICT_PASS);
+    world_free(world);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -377,6 +398,7 @@ int main(void)
         cmocka_unit_test(the_status_of_an_interface_tells_which_network_failed),
         cmocka_unit_test(
             whatever_nodes_publish_and_answer_the_plan_ends_and_findings_name_nodes_of_the_job),
+        cmocka_unit_test(probes_that_pass_outweigh_what_the_fingerprints_suggest),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -39,6 +39,7 @@ static struct blueprint draw(void)
         plan.storage_gbps = plan.gbps;
     if (plan.storage_ports > plan.rails || plan.gbps < 100)
         plan.storage_ports = 0;
+    plan.rails_stand_out = !plan.storage_ports || plan.rails >= 4;
     /* Over TCP a bridge is a real fault, and so is a veth for NCCL. */
     plan.bridge &= plan.rails && plan.gbps >= 100;
     plan.containers &= plan.bridge && !plan.knows_gpus;
@@ -383,7 +384,7 @@ struct random_fault random_fault(const struct blueprint *plan)
     target.rail = plan->rails ? pick(plan->rails) : 0;
     target.netdev = plan->rails ? port(target.n, target.rail)->netdev : NULL;
     /* Beside as many storage ports, or below 50 Gb/s, nothing says that the rails are the rails. */
-    const bool plain = plan->gbps >= 100 && (!plan->storage_ports || plan->rails >= 4);
+    const bool plain = plan->gbps >= 100 && plan->rails_stand_out;
     for (;;) {
         const int which = pick((int)COUNT_OF(faults));
         const bool on_rail = faults[which].on_rail;

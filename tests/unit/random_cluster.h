@@ -20,6 +20,7 @@ struct blueprint {
     enum storage_partition storage_partition;
     enum addressing addressing;
     enum front_end front_end;
+    bool rails_stand_out; /* there are no storage ports, or far more rails */
     bool own_prefixes, knows_managers, knows_gpus, tenant, spare_ports, racks, bridge, containers;
 };
 
