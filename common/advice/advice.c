@@ -206,6 +206,12 @@ static void stay_on_fabric(struct draft *draft)
     const struct rails *rails = &draft->rails;
     const enum severity *found = draft->causes.on_fabric;
     const uint32_t before = j->judgement->advice_count;
+    if (rails->spare) {
+        advise_devices(j, rails);
+        offer_for_fabric_faults(draft, "run on the RoCE ports that every node has");
+        add_cost(j, "the other ports go unused");
+        return;
+    }
     const bool by_probe = found[FINDING_GID_UNREACHABLE] >= SEVERITY_WARNING;
     if ((found[FINDING_GID_INDEX_SKEW] || by_probe) && advise_gid_index(j, rails, by_probe)) {
         draft->ways[FINDING_GID_INDEX_SKEW] = "give each node its own index";

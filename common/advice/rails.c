@@ -247,6 +247,8 @@ static void keep_one_network(struct choice *choice)
 
 bool advice_keeps(const struct rails *rails, const struct port_view *view)
 {
+    if (rails->spare)
+        return view->working && rails->spare[view->slot];
     if (!port_is_rail(view) || rails->dropped[view->slot])
         return false;
     if (!rails->only_like)
@@ -332,6 +334,34 @@ static bool every_node_keeps_a_rail(const struct survey *survey, const struct ra
     return true;
 }
 
+static bool could_stand_in(struct choice *choice, const struct node_view *node,
+                           const struct port_view *view)
+{
+    return view->working && !view->default_route && port_is_roce(view) &&
+           view->role == ROLE_POSSIBLE &&
+           port_best_gid(view->port, 0) && !failed_rdma(choice, node, view) &&
+           !failed_tcp(choice, node, view);
+}
+
+/* What may be RoCE on every node is better than none. A side network is not the job's to take. */
+static void take_spare_ports(struct choice *choice)
+{
+    const struct survey *survey = choice->j->survey;
+    struct rails *rails = choice->rails;
+    uint32_t *nodes = ARENA_NEW(choice->j->scratch, uint32_t, survey->slot_count);
+    bool *spare = ARENA_NEW(choice->j->scratch, bool, survey->slot_count);
+    FOR_EACH_NODE (node, survey)
+        FOR_EACH_PORT (view, node)
+            if (could_stand_in(choice, node, view))
+                spare[view->slot] = ++nodes[view->slot] == survey->node_count;
+    rails->spare = spare;
+    rails->lost = !every_node_keeps_a_rail(survey, rails);
+    if (rails->lost)
+        rails->spare = NULL;
+    else
+        rails->partition = 0;
+}
+
 static struct choice start_choice(struct judging *j, struct rails *rails)
 {
     const uint32_t slots = j->survey->slot_count;
@@ -377,5 +407,10 @@ struct rails advice_choose_rails(struct judging *j, const struct causes *causes)
     for (enum finding_id id = 0; id < FINDING_COUNT; id++)
         rails.narrowed |= rails.cures[id];
     rails.lost = rails.lost || !every_node_keeps_a_rail(j->survey, &rails);
+    /* These hold for every port of a node. */
+    const bool any_port =
+        rails.cures[FINDING_MEMLOCK_LOW] || rails.cures[FINDING_REGISTRATION_FAILS];
+    if (rails.lost && rails.narrowed && !any_port)
+        take_spare_ports(&choice);
     return rails;
 }

@@ -97,6 +97,8 @@ static void report(struct setting *setting, const char *effect, const char *cure
                           "{value} on {nodes}, which {has|have} {usual}", fault);
         finding->usual = fault + strlen(fault) + 1;
         finding->effect = effect;
+        finding->admin =
+            jobs ? NULL : TEXT(j, "correct %s in the library's file in /etc", variable);
         finding->you = jobs ? TEXT(j, "unset %s, or %s", variable, cure)
                             : TEXT(j, "set %s yourself: %s", variable, cure);
     }

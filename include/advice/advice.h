@@ -37,10 +37,11 @@ const char *advice_network_subnets(struct judging *j, const struct tcp_network *
 struct rails {
     bool *dropped;                     /* by slot */
     const struct port_view *only_like; /* unless NULL, only the rails on its network are kept */
-    bool cures[FINDING_COUNT];         /* the faults that lie on the fabric */
-    bool narrowed;                     /* there is such a fault */
-    bool lost;                         /* some node has no rail left */
-    uint16_t partition; /* the P_Key that joins the nodes; 0 unless P_Keys are at issue */
+    const bool *spare;         /* unless NULL, by slot: no rail is left, and these ports stand in */
+    bool cures[FINDING_COUNT]; /* the faults that lie on the fabric */
+    bool narrowed;             /* there is such a fault */
+    bool lost;                 /* some node has no rail left */
+    uint16_t partition;        /* the P_Key that joins the nodes; 0 unless P_Keys are at issue */
 };
 
 struct rails advice_choose_rails(struct judging *j, const struct causes *causes);

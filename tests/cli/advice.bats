@@ -203,3 +203,11 @@ keeps_rails() {
     sets OMPI_MCA_oob_tcp_if_include 10.0.0.0/24
     sets PRTE_MCA_prte_if_include 10.0.0.0/24
 }
+
+@test "slow RoCE that every node has is better than TCP, and a storage network is not taken" {
+    advise healthy-roce-rails '.[].hcas[].ports[0].gbps = 25 | .[1].hcas[0].ports[0].state = "down"'
+    keeps_rails mlx5_1:1
+    advise ib-down-beside-fast-storage
+    sets NCCL_IB_HCA ""
+    sets NCCL_IB_DISABLE 1
+}
