@@ -338,9 +338,8 @@ static bool could_stand_in(struct choice *choice, const struct node_view *node,
                            const struct port_view *view)
 {
     return view->working && !view->default_route && port_is_roce(view) &&
-           view->role == ROLE_POSSIBLE &&
-           port_best_gid(view->port, 0) && !failed_rdma(choice, node, view) &&
-           !failed_tcp(choice, node, view);
+           view->role == ROLE_POSSIBLE && port_best_gid(view->port, 0) &&
+           !failed_rdma(choice, node, view) && !failed_tcp(choice, node, view);
 }
 
 /* What may be RoCE on every node is better than none. A side network is not the job's to take. */

@@ -113,7 +113,7 @@ resolve() {
     lab on n2 ip link set eth1 up
     resolve n1 n1 198.51.100.9
     resolve n2 n2 203.0.113.9
-    fails_then_finishes "Gloo would pick eth1" "$(torchrun_at 10.0.0.1)"
+    fails_then_finishes "n2 has no route to n1 (198.51.100.9)" "$(torchrun_at 10.0.0.1)"
 }
 
 @test "torchrun: a c10d rendezvous that hands out a name which a node cannot resolve" {
