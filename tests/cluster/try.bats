@@ -27,6 +27,8 @@ without_docker() {
     for node in n1 n2 n3; do lab on "$node" ip link delete docker0 2>/dev/null || true; done
 }
 
+# Open MPI 6 gets past docker0 by itself.
+# bats test_tags=openmpi:to_5
 @test "with docker0 on every node it blames the network, and its export lines get the job through" {
     try 2 --limit 12
     assert_contains "$output" "2 n1 as it is works"
