@@ -47,6 +47,8 @@ void doctor_check_baseline(struct doctor *doctor)
         settings_apply(&alone, settings_past_partition(doctor->line->words[i]), NULL, NULL);
         if (alone.baseline)
             check_baseline(doctor, alone.baseline);
+        if (alone.records_dir)
+            doctor_check_records(doctor, alone.records_dir);
         list_exemptions(doctor, alone.exempt);
     }
 }

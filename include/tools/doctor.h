@@ -47,8 +47,9 @@ void doctor_check_settings(struct doctor *doctor);
 bool doctor_check_devices(struct doctor *doctor, const struct settings *settings,
                           const char *prefix);
 
-/* The baseline and the exemptions on `line`. */
+/* The baseline, the records and the exemptions on `line`. */
 void doctor_check_baseline(struct doctor *doctor);
+void doctor_check_records(struct doctor *doctor, const char *directory);
 
 /* Slurm's configuration, and the limit on locked memory. */
 void doctor_check_slurm(struct doctor *doctor);

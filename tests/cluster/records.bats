@@ -80,6 +80,7 @@ status_is() {
 
 @test "records are written as the folder's owner, so that root_squash is no obstacle" {
     install -d -o 4242 -g 4243 "$RECORDS"
+    refute_contains "$(lab on n1 fabric-check doctor)" records:
     install -d -o 4242 "$RECORDS/2001-01-01"
     job_id -N2
     eventually status_is .audit.jobs 1
@@ -92,6 +93,7 @@ status_is() {
     lab user cp -r "$SOURCE/tests/stored/records-1/2026-03-01" "$RECORDS/2999-01-01"
     job_id -N2
     eventually status_is '[.audit.jobs, .faults, .passed_over.files]' '[1,[],1]'
+    assert_contains "$(lab user fabric-check doctor)" "everybody may write in $RECORDS"
 }
 
 @test "a full or read-only records_dir gets a line in the log, and nothing is left in it" {
@@ -108,6 +110,7 @@ status_is() {
     assert_said "$(lab user srun -N2 -w 'n[1-2]' true 2>&1)" ""
     assert_logged n1 "cannot keep a record in $RECORDS"
     assert_logged n1 "Read-only file system"
+    assert_contains "$(lab on n1 fabric-check doctor)" "no record can be kept in $RECORDS: Read-only"
     lab on n1 umount "$RECORDS"
     assert_no_harm
 }
