@@ -226,6 +226,8 @@ static void firmware_skew(struct judging *j, const struct hca **examples)
                 groups_add_within(j, &groups, node->rank, view->model, view->hca->firmware,
                                   strlen(view->hca->firmware));
     const struct group **usual = groups_usual_by_family(j, &groups);
+    if (groups.count < 2)
+        return;
     struct faults faults = {0};
     FOR_EACH_NODE (node, j->survey) {
         FOR_EACH_PORT (view, node) {

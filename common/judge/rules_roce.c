@@ -160,6 +160,21 @@ static void blame_mtus(struct judging *j, struct study *study, const struct grou
     }
 }
 
+static bool mtus_vary(const struct survey *survey)
+{
+    int32_t seen = 0;
+    FOR_EACH_NODE (node, survey) {
+        FOR_EACH_PORT (view, node) {
+            if (view->kind != KIND_ETHERNET || !port_is_rail(view))
+                continue;
+            if (seen && view->port->mtu != seen)
+                return true;
+            seen = view->port->mtu;
+        }
+    }
+    return false;
+}
+
 /* Like nodes are compared port by port, and then all nodes by their best port. */
 static void compare_mtus(struct judging *j, struct study *study, struct faults *faults)
 {
@@ -240,7 +255,8 @@ void rules_roce(struct judging *j)
         if (range[1] != UNKNOWN)
             groups_add_key(j, &indices, node->rank, range, sizeof range);
     }
-    compare_mtus(j, &study, &mtus);
+    if (mtus_vary(j->survey))
+        compare_mtus(j, &study, &mtus);
     report(j, FINDING_GID_UNUSABLE, &gids);
     report(j, FINDING_MTU_MISMATCH, &mtus);
     gid_index_skew(j, &indices);
