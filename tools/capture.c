@@ -1,7 +1,6 @@
 /* fabric-check capture: saves what sysfs says of this node's cards, for a bug report. Only listed
  * files are read: reading some others resets a device or wakes it. */
 #include <errno.h>
-#include <ftw.h>
 #include <glob.h>
 #include <limits.h>
 #include <signal.h>
@@ -175,13 +174,6 @@ static bool await_parts(const struct capture *capture)
     return whole;
 }
 
-static int remove_entry(const char *path, __attribute__((unused)) const struct stat *status,
-                        __attribute__((unused)) int type, __attribute__((unused)) struct FTW *place)
-{
-    remove(path);
-    return 0;
-}
-
 static int capture_into(struct capture *capture, const char *archive)
 {
     struct error error;
@@ -245,7 +237,7 @@ int command_capture(int argc, char **argv)
     const int status =
         capture.folder ? capture_into(&capture, archive) : complain("cannot create %s: %m", folder);
     if (capture.folder)
-        nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+        file_remove_tree(folder, 0);
     if (status == VERDICT_UNKNOWN)
         unlink(archive);
     else

@@ -96,23 +96,15 @@ static void name_features(struct classes *classes)
     }
 }
 
-static const char *hostlist(struct arena *arena, const struct kind *kind, size_t most)
-{
-    struct buffer list = {0};
-    nodelist_write(&list, kind->nodes, kind->node_count, most);
-    return buffer_finish(&list, arena);
-}
-
 /* Fills a kind's column, and returns its width. */
 static int make_column(struct arena *arena, const struct kind *kind, const char **cells)
 {
-    cells[0] = hostlist(arena, kind, SHORT_LIST);
+    cells[0] = nodelist_text(arena, kind->nodes, kind->node_count, SHORT_LIST);
     cells[1] = arena_printf(arena, "%u", kind->node_count);
-    for (size_t i = 0; i < TRAIT_COUNT; i++) {
-        struct buffer safe = {0};
-        buffer_escape(&safe, !kind->traits[i] ? "?" : *kind->traits[i] ? kind->traits[i] : "-");
-        cells[2 + i] = buffer_finish(&safe, arena);
-    }
+    for (size_t i = 0; i < TRAIT_COUNT; i++)
+        cells[2 + i] = arena_escape(arena, !kind->traits[i]   ? "?"
+                                           : *kind->traits[i] ? kind->traits[i]
+                                                              : "-");
     size_t width = 0;
     for (size_t row = 0; row < ROW_COUNT; row++)
         width = strlen(cells[row]) > width ? strlen(cells[row]) : width;
@@ -169,8 +161,10 @@ static void print_text(const struct classes *classes)
     printf("The %u classes differ where marked *. Add a feature to their lines in slurm.conf:\n\n",
            classes->count);
     for (uint32_t i = 0; i < classes->count; i++)
-        printf("NodeName=%s Features=%s\n", hostlist(classes->arena, &classes->kinds[i], 0),
-               classes->features[i]);
+        printf(
+            "NodeName=%s Features=%s\n",
+            nodelist_text(classes->arena, classes->kinds[i].nodes, classes->kinds[i].node_count, 0),
+            classes->features[i]);
     fputs("\nA job then stays within one class, whichever is free, with:\n\n--constraint='[",
           stdout);
     for (uint32_t i = 0; i < classes->count; i++)
@@ -188,7 +182,8 @@ static void print_json(const struct classes *classes)
         struct json_object *nodes = json_add(item, "nodes", json_object_new_array());
         for (uint32_t at = 0; at < kind->node_count; at++)
             json_add_text(nodes, NULL, kind->nodes[at]);
-        json_add_text(item, "hostlist", hostlist(classes->arena, kind, 0));
+        json_add_text(item, "hostlist",
+                      nodelist_text(classes->arena, kind->nodes, kind->node_count, 0));
         json_add_text(item, "feature", classes->features ? classes->features[i] : NULL);
         for (size_t at = 0; at < TRAIT_COUNT; at++)
             if (kind->traits[at] && *kind->traits[at])

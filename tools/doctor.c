@@ -22,10 +22,10 @@ static const struct usage usage = {
 static const char *safe_text(struct arena *arena, const char *format, va_list arguments)
 {
     char *raw = NULL;
-    struct buffer safe = {0};
-    buffer_escape(&safe, must_have(vasprintf(&raw, format, arguments) < 0 ? NULL : raw));
+    const char *safe =
+        arena_escape(arena, must_have(vasprintf(&raw, format, arguments) < 0 ? NULL : raw));
     free(raw);
-    return buffer_finish(&safe, arena);
+    return safe;
 }
 
 void doctor_report(struct doctor *doctor, enum severity severity, const char *id,

@@ -4,41 +4,30 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 #include "tools/commands.h"
+#include "tools/moment.h"
 #include "tools/options.h"
 #include "tools/table.h"
 #include "util/json_text.h"
 
-static const char *local_time(struct arena *arena, int64_t seconds, bool with_zone)
-{
-    const time_t moment = (time_t)seconds;
-    struct tm parts;
-    char text[64] = "";
-    if (localtime_r(&moment, &parts))
-        strftime(text, sizeof text, with_zone ? "%F %T %Z" : "%F %T", &parts);
-    return arena_strdup(arena, text);
-}
-
 static void print_table(struct arena *arena, const struct history *history)
 {
     if (history->since == UNKNOWN) {
-        struct buffer path = {0};
-        buffer_escape(&path, history->path);
         printf("No history yet: the first check of this node writes %s.\n",
-               buffer_finish(&path, arena));
+               arena_escape(arena, history->path));
         return;
     }
+    const struct moment_text since = moment_format(history->since * 1000, "%F %T %Z");
     if (history->change_count == 0) {
-        printf("Nothing has changed since %s.\n", local_time(arena, history->since, true));
+        printf("Nothing has changed since %s.\n", since.text);
         return;
     }
     struct table table = {.arena = arena, .columns = 5};
     table_headings(&table, "SEEN WHAT FIELD BEFORE AFTER");
     for (int32_t i = 0; i < history->change_count; i++) {
         const struct change *change = &history->changes[i];
-        table_cell(&table, local_time(arena, change->time, false));
+        table_cell(&table, moment_text(change->time * 1000).text);
         table_cell(&table, change->port == UNKNOWN ? change->subject
                                                    : arena_printf(arena, "%s port %" PRId32,
                                                                   change->subject, change->port));
@@ -47,7 +36,7 @@ static void print_table(struct arena *arena, const struct history *history)
         table_cell(&table, change->after);
     }
     table_print(&table);
-    printf("\nThe record began on %s.\n", local_time(arena, history->since, true));
+    printf("\nThe record began on %s.\n", since.text);
 }
 
 static void print_json(const struct history *history)

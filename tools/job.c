@@ -61,9 +61,7 @@ static const char *all_nodes(struct arena *arena, const struct record *record)
         for (int32_t left = list ? nodelist_expand(arena, list, &names) : 0; left > 0; left--)
             *ARENA_APPEND(arena, all, count) = *names++;
     }
-    struct buffer text = {0};
-    nodelist_write(&text, all, count, 0);
-    return count ? buffer_finish(&text, arena) : NULL;
+    return count ? nodelist_text(arena, all, count, 0) : NULL;
 }
 
 static void add_place(json_object *places, const struct record_place *place)

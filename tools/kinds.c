@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "survey/likeness.h"
+#include "util/median.h"
 #include "util/wire.h"
 
 struct sorter {
@@ -13,17 +14,11 @@ struct sorter {
     uint32_t *joined;               /* for each, one that a node shares with it, or itself */
 };
 
-static int by_text(const void *a, const void *b)
-{
-    return strverscmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* "2 x A + 1 x B" for the WORDS A, B, A. */
 static const char *tally(struct arena *arena, const char **words, uint32_t count)
 {
     struct buffer out = {0};
-    if (count)
-        qsort(words, count, sizeof *words, by_text);
+    sort_names(words, count);
     for (uint32_t start = 0, end = 0; start < count; start = end) {
         while (end < count && strcmp(words[end], words[start]) == 0)
             end++;

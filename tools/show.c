@@ -39,7 +39,7 @@ static const char *status_cell(struct arena *arena, const void *item)
     const char *role = hca->management         ? " (management)"
                        : hca->virtual_function ? " (virtual)"
                                                : "";
-    return arena_printf(arena, "%s%s", hca_status_name(hca->status), role);
+    return arena_printf(arena, "%s%s", hca_status_words[hca->status], role);
 }
 
 static const char *pcie_cell(struct arena *arena, const void *item)
@@ -58,8 +58,8 @@ static const char *state_cell(struct arena *arena, const void *item)
 {
     const struct port *port = item;
     return port->physical && strcmp(port->physical, "link-up") != 0
-               ? arena_printf(arena, "%s (%s)", port_state_name(port->state), port->physical)
-               : port_state_name(port->state);
+               ? arena_printf(arena, "%s (%s)", port_state_words[port->state], port->physical)
+               : port_state_words[port->state];
 }
 
 static const char *rate_cell(struct arena *arena, const void *item)
@@ -84,7 +84,7 @@ static const char *address_cell(struct arena *arena, const void *item)
         const struct address address = address_from_gid(gid->gid);
         if (!address_is_link_local(&address))
             buffer_printf(&list, "%sgid %" PRId32 " %s %s", list.size ? ", " : "", gid->index,
-                          gid_type_name(gid->type), address_text(&address).text);
+                          gid_type_words[gid->type], address_text(&address).text);
     }
     return list.size ? buffer_finish(&list, arena) : NULL;
 }

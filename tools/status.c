@@ -21,9 +21,7 @@ static const struct usage usage = {
 
 const char *status_hostlist(const struct status *status, struct names names, size_t width)
 {
-    struct buffer text = {0};
-    nodelist_write(&text, names.names, names.count, width);
-    return buffer_finish(&text, status->arena);
+    return nodelist_text(status->arena, names.names, names.count, width);
 }
 
 const char *status_row_label(const struct status *status, const struct grid_row *row)

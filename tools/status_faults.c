@@ -64,12 +64,10 @@ static const char *describe_jobs(const struct status *status, const struct fault
     }
     if (!count)
         return "";
-    sort_numbers(jobs, count);
+    uint32_t distinct = sort_distinct(jobs, count);
     struct buffer text = {0};
-    uint32_t distinct = 0;
-    for (uint32_t i = count; i-- > 0;)
-        if ((i + 1 == count || jobs[i] != jobs[i + 1]) && distinct++ < SHOWN_JOBS)
-            buffer_printf(&text, "%s%" PRIu32, text.size ? ", " : "", jobs[i]);
+    for (uint32_t i = 1; i <= distinct && i <= SHOWN_JOBS; i++)
+        buffer_printf(&text, "%s%" PRIu32, text.size ? ", " : "", jobs[distinct - i]);
     if (most > LEDGER_JOBS && most > distinct)
         distinct = most;
     if (distinct > SHOWN_JOBS)

@@ -7,9 +7,7 @@
 
 void table_cell(struct table *table, const char *text)
 {
-    struct buffer safe = {0};
-    buffer_escape(&safe, text ? text : "-");
-    const char *cell = buffer_finish(&safe, table->arena);
+    const char *cell = arena_escape(table->arena, text ? text : "-");
     *ARENA_APPEND(table->arena, table->cells, table->count) = cell;
 }
 

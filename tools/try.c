@@ -1,5 +1,4 @@
 /* fabric-check try: finds out by experiment why an MPI job hangs, and what gets round it. */
-#include <ftw.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -310,13 +309,6 @@ static void diagnose(struct experiment *experiment)
         experiment->command.count ? compare_with_ring(experiment, culprit, cured) : culprit;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-    (void)status, (void)kind, (void)place;
-    remove(path);
-    return 0;
-}
-
 int command_try(int argc, char **argv)
 {
     static struct arena arena;
@@ -338,7 +330,7 @@ int command_try(int argc, char **argv)
         return complain("start try in a folder that you can write to: %m");
     experiment.folder = folder;
     diagnose(&experiment);
-    nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    file_remove_tree(folder, 0);
     free(folder);
     return experiment.stopped
                ? complain("%s", experiment.error.text)

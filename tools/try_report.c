@@ -14,9 +14,7 @@ enum { SHOWN_LINES = 12, NODES_WIDTH = 30 };
 
 static const char *nodes_text(struct arena *arena, struct strings nodes)
 {
-    struct buffer text = {0};
-    nodelist_write(&text, nodes.items, nodes.count, NODES_WIDTH);
-    return buffer_finish(&text, arena);
+    return nodelist_text(arena, nodes.items, nodes.count, NODES_WIDTH);
 }
 
 static const char *settings_text(struct arena *arena, const struct attempt *trial)

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "fingerprint/fingerprint.h"
+#include "util/median.h"
 
 enum { MAX_NAMES = 8192 };
 
@@ -91,11 +92,6 @@ bool sysfs_exists(int folder, const char *path, ...)
     return faccessat(folder, name, F_OK, 0) == 0;
 }
 
-static int by_version(const void *a, const void *b)
-{
-    return strverscmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 struct sysfs_names sysfs_list(struct arena *arena, int folder, const char *path, ...)
 {
     FORMAT_PATH(name, path);
@@ -111,8 +107,7 @@ struct sysfs_names sysfs_list(struct arena *arena, int folder, const char *path,
         if (entry->d_name[0] != '.')
             *ARENA_APPEND(arena, list.names, list.count) = arena_strdup(arena, entry->d_name);
     closedir(directory);
-    if (list.count)
-        qsort(list.names, (size_t)list.count, sizeof *list.names, by_version);
+    sort_names(list.names, (size_t)list.count);
     return list;
 }
 

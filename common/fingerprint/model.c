@@ -12,26 +12,6 @@ const char *const link_layer_words[] = {"unknown", "infiniband", "ethernet", "un
 const char *const gid_type_words[] = {"unknown", "infiniband", "roce-v1", "roce-v2", NULL};
 const char *const transport_words[] = {"unknown", "infiniband", "iwarp", "other", NULL};
 
-const char *hca_status_name(enum hca_status status)
-{
-    return hca_status_words[status];
-}
-
-const char *port_state_name(enum port_state state)
-{
-    return port_state_words[state];
-}
-
-const char *link_layer_name(enum link_layer layer)
-{
-    return link_layer_words[layer];
-}
-
-const char *gid_type_name(enum gid_type type)
-{
-    return gid_type_words[type];
-}
-
 struct guid_text guid_text(uint64_t guid)
 {
     struct guid_text out;
@@ -57,6 +37,15 @@ const struct interface *fingerprint_interface(const struct fingerprint *node, co
     for (int32_t i = 0; name && i < node->interface_count; i++)
         if (node->interfaces[i].name && strcmp(node->interfaces[i].name, name) == 0)
             return &node->interfaces[i];
+    return NULL;
+}
+
+const struct address *interface_address(const struct interface *interface,
+                                        const struct address *address)
+{
+    for (int32_t i = 0; interface && i < interface->address_count; i++)
+        if (address_equal(&interface->addresses[i], address))
+            return &interface->addresses[i];
     return NULL;
 }
 

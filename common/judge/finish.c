@@ -55,9 +55,7 @@ static const char *exclusion(struct judging *j, struct rank_set nodes)
     const char **names = ARENA_NEW(j->scratch, const char *, nodes.count);
     for (uint32_t i = 0; i < nodes.count; i++)
         names[i] = j->survey->nodes[nodes.ranks[i]].name;
-    struct buffer text = {0};
-    nodelist_write(&text, names, nodes.count, 0);
-    const char *list = buffer_finish(&text, j->scratch);
+    const char *list = nodelist_text(j->scratch, names, nodes.count, 0);
     if (strlen(list) > LONGEST_EXCLUDE)
         return arena_printf(
             j->arena,

@@ -9,10 +9,7 @@ static const char *name_of(const struct judging *j, uint32_t rank)
 
 static const char *nodes_of(struct judging *j, const struct probe_group *group)
 {
-    struct rank_set set = {0};
-    for (uint32_t i = 0; i < group->count; i++)
-        rank_set_add(j, &set, group->ranks[i]);
-    return hostlist(j, set);
+    return hostlist(j, (struct rank_set){group->ranks, group->count});
 }
 
 static const char *group_text(struct judging *j, const struct probe_group *group)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "util/escape.h"
+#include "util/median.h"
 #include "util/nodelist.h"
 
 enum { HOSTLIST_WIDTH = 48, LONGEST_TEXT = 1000 };
@@ -16,21 +17,10 @@ void rank_set_add(struct judging *j, struct rank_set *set, uint32_t rank)
         *ARENA_APPEND(j->scratch, set->ranks, set->count) = rank;
 }
 
-static int compare_ranks(const void *left, const void *right)
-{
-    const uint32_t *a = left;
-    const uint32_t *b = right;
-    return (*a > *b) - (*a < *b);
-}
-
 struct rank_set rank_set_sorted(struct arena *arena, struct rank_set set)
 {
-    struct rank_set sorted = {arena_copy(arena, set.ranks, set.count * sizeof *set.ranks), 0};
-    qsort(sorted.ranks, set.count, sizeof *sorted.ranks, compare_ranks);
-    for (uint32_t i = 0; i < set.count; i++)
-        if (!i || sorted.ranks[i] != sorted.ranks[sorted.count - 1])
-            sorted.ranks[sorted.count++] = sorted.ranks[i];
-    return sorted;
+    uint32_t *ranks = arena_copy(arena, set.ranks, set.count * sizeof *ranks);
+    return (struct rank_set){ranks, sort_distinct(ranks, set.count)};
 }
 
 struct rank_set nodes_where(struct judging *j, bool (*test)(const struct node_view *node))

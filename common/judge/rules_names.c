@@ -92,9 +92,7 @@ static const char *fabric_names(struct judging *j, const struct node_view *node)
         if (view->role == ROLE_FABRIC)
             names[count++] = view->hca->name;
     }
-    struct buffer text = {0};
-    nodelist_write(&text, names, count, 0);
-    return buffer_finish(&text, j->scratch);
+    return nodelist_text(j->scratch, names, count, 0);
 }
 
 static void compare_names(struct judging *j, const struct groups *classes, const bool *named)

@@ -66,7 +66,7 @@ static const char *gid_text(struct judging *j, const struct gid *gid)
 {
     const struct address address = address_from_gid(gid->gid);
     return TEXT(j, "GID index %d (%s, %s)", gid->index, address_text(&address).text,
-                gid_type_name(gid->type));
+                gid_type_words[gid->type]);
 }
 
 static const char *job_gid_text(struct judging *j, const struct probe_extra_end *end,

@@ -24,17 +24,14 @@ struct page {
 /* Prometheus knows three escapes and wants UTF-8, so the rest is first made printable. */
 static const char *label(struct page *page, const char *name, const char *value)
 {
-    struct buffer printable = {0};
     struct buffer out = {0};
-    buffer_escape(&printable, value);
     buffer_printf(&out, "%s=\"", name);
-    for (const char *letter = buffer_text(&printable); *letter; letter++) {
+    for (const char *letter = arena_escape(&page->arena, value); *letter; letter++) {
         if (*letter == '\\' || *letter == '"')
             buffer_puts(&out, "\\");
         buffer_append(&out, letter, 1);
     }
     buffer_puts(&out, "\"");
-    buffer_free(&printable);
     return buffer_finish(&out, &page->arena);
 }
 

@@ -29,12 +29,7 @@ static struct probe_group describe_group(const struct inquiry *inquiry,
     uint32_t *ranks = ARENA_NEW(inquiry->arena, uint32_t, group->count);
     for (uint32_t i = 0; i < group->count; i++)
         ranks[i] = log->endpoints[group->endpoints[i]].rank;
-    sort_numbers(ranks, group->count);
-    struct probe_group out = {.ranks = ranks};
-    for (uint32_t i = 0; i < group->count; i++) {
-        if (i == 0 || ranks[i] != ranks[out.count - 1])
-            ranks[out.count++] = ranks[i];
-    }
+    struct probe_group out = {.ranks = ranks, .count = sort_distinct(ranks, group->count)};
     const uint32_t segment = common_segment(log, group);
     const struct place_facts first = endpoint_facts(log, group->endpoints[0]);
     if (segment != NONE && !log->segments[segment].pointwise &&

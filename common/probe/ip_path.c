@@ -90,11 +90,9 @@ void kernel_routes_close(struct kernel_routes *routes)
 struct ip_end ip_end_of(const struct fingerprint *node, struct address address)
 {
     for (int32_t i = 0; i < node->interface_count; i++) {
-        const struct interface *interface = &node->interfaces[i];
-        for (int32_t a = 0; a < interface->address_count; a++) {
-            if (address_equal(&interface->addresses[a], &address))
-                return (struct ip_end){node, interface, interface->addresses[a]};
-        }
+        const struct address *held = interface_address(&node->interfaces[i], &address);
+        if (held)
+            return (struct ip_end){node, &node->interfaces[i], *held};
     }
     return (struct ip_end){node, NULL, address};
 }

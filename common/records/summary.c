@@ -73,7 +73,7 @@ static void put_ports(struct buffer *out, const struct node_view *node)
         if (view->role == ROLE_LEFT_OUT || !view->hca->name)
             continue;
         const bool active = port->state == PORT_ACTIVE;
-        const char *state = active ? "unusable" : port_state_name(port->state);
+        const char *state = active ? "unusable" : port_state_words[port->state];
         record_put_port(out,
                         &(struct record_port){
                             .device = view->hca->name,

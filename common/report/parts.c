@@ -14,12 +14,6 @@ void report_hostlist(struct buffer *out, const struct judgement *judgement, cons
     free(names);
 }
 
-void report_excluded(struct buffer *out, const struct judgement *judgement)
-{
-    if (judgement->excluded.count)
-        report_hostlist(out, judgement, judgement->excluded.ranks, judgement->excluded.count, 0);
-}
-
 void report_remedy(struct buffer *out, const char *you, const char *workaround, bool by_flag)
 {
     if (you)

@@ -30,6 +30,7 @@ struct key {
                struct error *error);
     size_t offset;          /* of the field, for the setters that serve several keys */
     enum severity severity; /* for set_findings */
+    const char *const *choices;
 };
 
 static void *field_of(const struct key *key, struct settings *settings)
@@ -52,48 +53,27 @@ static int choose(const char *value, const char *const *choices, struct error *e
     return error_set(error, "the value must be one of %s%s", all, suggestion_text(&near).text);
 }
 
-static int set_mode(const struct key *key, struct settings *settings, const char *value,
-                    struct error *error)
+/* The choices stand for the values of an enum, from 0 on. */
+static int set_choice(const struct key *key, struct settings *settings, const char *value,
+                      struct error *error)
 {
-    (void)key;
-    const int choice = choose(value, modes, error);
-    settings->mode = (enum mode)choice;
-    return choice;
+    return *(int *)field_of(key, settings) = choose(value, key->choices, error);
 }
 
-static int set_when(const struct key *key, struct settings *settings, const char *value,
-                    struct error *error)
+/* The second choice turns it on. */
+static int set_switch(const struct key *key, struct settings *settings, const char *value,
+                      struct error *error)
 {
-    (void)key;
-    const int choice = choose(value, (const char *const[]){"always", "opt-in", NULL}, error);
-    settings->opt_in = choice == 1;
+    const int choice = choose(value, key->choices, error);
+    *(bool *)field_of(key, settings) = choice == 1;
     return choice;
 }
 
 static int set_fail_on(const struct key *key, struct settings *settings, const char *value,
                        struct error *error)
 {
-    (void)key;
-    const int choice = choose(value, (const char *const[]){"error", "warning", NULL}, error);
+    const int choice = choose(value, key->choices, error);
     settings->fail_on = choice == 1 ? SEVERITY_WARNING : SEVERITY_ERROR;
-    return choice;
-}
-
-static int set_on_unknown(const struct key *key, struct settings *settings, const char *value,
-                          struct error *error)
-{
-    (void)key;
-    const int choice = choose(value, (const char *const[]){"allow", "refuse", NULL}, error);
-    settings->refuse_unknown = choice == 1;
-    return choice;
-}
-
-static int set_probes(const struct key *key, struct settings *settings, const char *value,
-                      struct error *error)
-{
-    (void)key;
-    const int choice = choose(value, (const char *const[]){"off", "light", "all", NULL}, error);
-    settings->probes = (enum probes)choice;
     return choice;
 }
 
@@ -198,20 +178,21 @@ static int set_path(const struct key *key, struct settings *settings, const char
 }
 
 #define FIELD(name) .offset = offsetof(struct settings, name)
+#define CHOICES(...) .choices = ((const char *const[]){__VA_ARGS__, NULL})
 
 static const struct key keys[] = {
-    {"mode", .set = set_mode},
-    {"when", .set = set_when},
-    {"fail_on", .set = set_fail_on},
+    {"mode", set_choice, FIELD(mode), .choices = modes},
+    {"when", set_switch, FIELD(opt_in), CHOICES("always", "opt-in")},
+    {"fail_on", set_fail_on, CHOICES("error", "warning")},
     {"error", set_findings, .severity = SEVERITY_ERROR},
     {"warning", set_findings, .severity = SEVERITY_WARNING},
     {"note", set_findings, .severity = SEVERITY_NOTE},
     {"ignore_findings", set_findings, .severity = SEVERITY_NONE},
-    {"on_unknown", .set = set_on_unknown},
+    {"on_unknown", set_switch, FIELD(refuse_unknown), CHOICES("allow", "refuse")},
     {"max_drain", set_count, FIELD(max_drain)},
     {"max_requeue", set_count, FIELD(max_requeue)},
     {"allow_override", set_list, FIELD(allow_override)},
-    {"probes", .set = set_probes},
+    {"probes", set_choice, FIELD(probes), CHOICES("off", "light", "all")},
     {"timeout", .set = set_timeout},
     {"devices", set_devices, FIELD(devices)},
     {"ignore_devices", set_devices, FIELD(ignore_devices)},

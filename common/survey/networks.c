@@ -47,13 +47,11 @@ static struct rdma_network describe(struct arena *arena, const struct survey *su
     FOR_EACH_PORT (view, members->fullest)
         if (go_together(survey, view, example) && view->hca->name)
             *ARENA_APPEND(arena, names, count) = view->hca->name;
-    struct buffer devices = {0};
-    nodelist_write(&devices, names, count, DEVICES_WIDTH);
-    return (struct rdma_network){roles[example->role],
-                                 arena_printf(arena, "%s, %u x %s Gb/s",
-                                              port_kind_name(example->kind), members->ports,
-                                              gbps > 0 ? arena_printf(arena, "%g", gbps) : "?"),
-                                 buffer_finish(&devices, arena), reasons[example->reason]};
+    return (struct rdma_network){
+        roles[example->role],
+        arena_printf(arena, "%s, %u x %s Gb/s", port_kind_name(example->kind), members->ports,
+                     gbps > 0 ? arena_printf(arena, "%g", gbps) : "?"),
+        nodelist_text(arena, names, count, DEVICES_WIDTH), reasons[example->reason]};
 }
 
 static void gather(const struct survey *survey, const struct node_view *node, struct members *all,

@@ -14,11 +14,7 @@ static bool leads_to(const struct route *route, const struct address *to)
 
 static bool holds(const struct fingerprint *node, const char *dev, const struct address *address)
 {
-    const struct interface *interface = address ? fingerprint_interface(node, dev) : NULL;
-    for (int32_t i = 0; interface && i < interface->address_count; i++)
-        if (address_equal(&interface->addresses[i], address))
-            return true;
-    return false;
+    return address && interface_address(fingerprint_interface(node, dev), address);
 }
 
 static bool is_host_local(const struct fingerprint *node, const char *dev)

@@ -49,12 +49,10 @@ static const struct address *first_address(const struct interface *interface)
 static struct interface_view *holder(const struct node_view *node, const struct address **address)
 {
     for (uint32_t i = 0; i < node->interface_count; i++) {
-        const struct interface *interface = node->interfaces[i].interface;
-        for (int32_t k = 0; k < interface->address_count; k++) {
-            if (address_equal(&interface->addresses[k], *address)) {
-                *address = &interface->addresses[k];
-                return &node->interfaces[i];
-            }
+        const struct address *held = interface_address(node->interfaces[i].interface, *address);
+        if (held) {
+            *address = held;
+            return &node->interfaces[i];
         }
     }
     return NULL;

@@ -69,14 +69,6 @@ static void attach(struct node_view *node, struct port_view *view,
     view->default_route |= interface->default_route;
 }
 
-static bool holds(const struct interface_view *view, const struct address *address)
-{
-    for (int32_t i = 0; i < view->interface->address_count; i++)
-        if (address_equal(&view->interface->addresses[i], address))
-            return true;
-    return false;
-}
-
 static void find_interfaces(struct node_view *node, struct port_view *view)
 {
     const struct interface_view *netdev = survey_interface(node, view->port->netdev);
@@ -92,10 +84,10 @@ static void find_interfaces(struct node_view *node, struct port_view *view)
         if (!address_is_routable(&address))
             continue;
         view->addressed = true;
-        if (netdev && holds(netdev, &address))
+        if (netdev && interface_address(netdev->interface, &address))
             continue;
         FOR_EACH_INTERFACE (interface, node)
-            if (holds(interface, &address))
+            if (interface_address(interface->interface, &address))
                 attach(node, view, interface);
     }
 }

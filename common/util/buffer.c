@@ -98,3 +98,10 @@ uint64_t bytes_hash(struct bytes bytes)
         hash = (hash ^ bytes.data[i]) * 0x100000001b3U;
     return hash;
 }
+
+char *arena_escape(struct arena *arena, const char *text)
+{
+    struct buffer safe = {0};
+    buffer_escape(&safe, text);
+    return buffer_finish(&safe, arena);
+}

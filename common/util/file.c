@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -101,4 +102,16 @@ int file_make_directory(const char *path, mode_t mode, struct error *error)
         part[end] = path[end];
     }
     return 0;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status, (void)type, (void)place;
+    remove(path);
+    return 0;
+}
+
+void file_remove_tree(const char *path, int flags)
+{
+    nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS | flags);
 }

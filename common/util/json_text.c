@@ -6,44 +6,17 @@
 
 #include "util/escape.h"
 
-/* The length of the valid control character at TEXT, or 0 if the bytes there are broken. */
-static size_t decode_control(const unsigned char *text, uint32_t *point)
-{
-    *point = text[0];
-    if (text[0] < 0x80)
-        return 1;
-    if (text[0] == 0xc2 && (text[1] & 0xc0) == 0x80) {
-        *point = text[1];
-        return 2;
-    }
-    if (text[0] != 0xe2 || (text[1] & 0xc0) != 0x80 || (text[2] & 0xc0) != 0x80)
-        return 0;
-    *point = 0x2000U | (text[1] & 0x3fU) << 6 | (text[2] & 0x3fU);
-    return 3;
-}
-
 /* Appends the character at TEXT, which is not plain ASCII, and returns its length. */
 static size_t put_special(struct buffer *out, const char *text)
 {
-    if (*text == '"' || *text == '\\') {
-        buffer_printf(out, "\\%c", *text);
-        return 1;
-    }
-    char safe[sizeof "\\xNN"];
-    escape_text(safe, sizeof safe, text);
-    if (safe[0] != '\\') {
-        size_t length = 1;
-        while ((safe[length] & 0xc0) == 0x80)
-            length++;
-        buffer_append(out, text, length);
-        return length;
-    }
     uint32_t point = 0;
-    const size_t length = decode_control((const unsigned char *)text, &point);
-    if (length)
+    const size_t length = utf8_decode((const unsigned char *)text, &point);
+    if (!length)
+        buffer_printf(out, "\\\\x%02x", (unsigned char)*text);
+    else if (!utf8_is_printable(point))
         buffer_printf(out, "\\u%04x", point);
     else
-        buffer_printf(out, "\\%s", safe);
+        buffer_printf(out, "%s%.*s", length == 1 ? "\\" : "", (int)length, text);
     return length ? length : 1;
 }
 

@@ -1,6 +1,7 @@
 #include "util/median.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static int ascending(const void *a, const void *b)
 {
@@ -8,15 +9,31 @@ static int ascending(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-void sort_numbers(uint32_t *values, size_t count)
+uint32_t sort_distinct(uint32_t *values, uint32_t count)
 {
+    uint32_t kept = 0;
     qsort(values, count, sizeof *values, ascending);
+    for (uint32_t i = 0; i < count; i++)
+        if (!i || values[i] != values[kept - 1])
+            values[kept++] = values[i];
+    return kept;
+}
+
+static int by_version(const void *a, const void *b)
+{
+    return strverscmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void sort_names(const char **names, size_t count)
+{
+    if (count)
+        qsort(names, count, sizeof *names, by_version);
 }
 
 uint32_t median(uint32_t *values, size_t count)
 {
     if (!count)
         return 0;
-    sort_numbers(values, count);
+    qsort(values, count, sizeof *values, ascending);
     return values[count / 2];
 }

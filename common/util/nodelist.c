@@ -103,6 +103,13 @@ void nodelist_write(struct buffer *out, const char *const *names, size_t count, 
     free(entries);
 }
 
+const char *nodelist_text(struct arena *arena, const char *const *names, size_t count, size_t most)
+{
+    struct buffer list = {0};
+    nodelist_write(&list, names, count, most);
+    return buffer_finish(&list, arena);
+}
+
 struct expansion {
     struct arena *arena;
     const char **names;

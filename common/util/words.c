@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { LONGEST_WORD = 63 };
 
@@ -25,11 +26,6 @@ static int fold(char letter)
     return letter == '-' ? '_' : tolower((unsigned char)letter);
 }
 
-static size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 /* Levenshtein's distance; case, and a dash for an underscore, are free. */
 static size_t distance(const char *typed, const char *candidate, size_t length)
 {
@@ -41,7 +37,7 @@ static size_t distance(const char *typed, const char *candidate, size_t length)
         for (size_t j = 1; j <= length; j++) {
             const size_t replace = diagonal + (fold(*typed) != fold(candidate[j - 1]));
             diagonal = row[j];
-            row[j] = least(replace, least(row[j], row[j - 1]) + 1);
+            row[j] = MIN(replace, MIN(row[j], row[j - 1]) + 1);
         }
     }
     return row[length];

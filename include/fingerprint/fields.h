@@ -85,10 +85,6 @@ void field_put(struct buffer *out, const struct field *field, const void *item);
 /* The same, in ARENA; NULL if it is unknown. */
 const char *field_text(struct arena *arena, const struct field *field, const void *item);
 
-extern const char *const hca_status_words[],
-    *const port_state_words[], *const link_layer_words[], *const gid_type_words[],
-                                                              *const transport_words[];
-
 /* The member at OFFSET within ITEM. */
 #define MEMBER(type, item, offset) (*(type *)((char *)(item) + (offset)))
 #define CONST_MEMBER(type, item, offset) (*(type const *)((const char *)(item) + (offset)))

@@ -192,10 +192,11 @@ extern struct rule unknown_rule;
 void fingerprint_merge(struct fingerprint *node, const struct fingerprint *part);
 
 /* The words of the JSON format; "unknown" for 0. */
-const char *hca_status_name(enum hca_status status);
-const char *port_state_name(enum port_state state);
-const char *link_layer_name(enum link_layer layer);
-const char *gid_type_name(enum gid_type type);
+extern const char *const hca_status_words[];
+extern const char *const port_state_words[];
+extern const char *const link_layer_words[];
+extern const char *const gid_type_words[];
+extern const char *const transport_words[];
 
 /* A GUID or a subnet prefix as fingerprints and history store it: "0002:c903:0001:0000". */
 struct guid_text {
@@ -206,6 +207,10 @@ bool guid_parse(const char *text, uint64_t *guid);
 
 /* NULL if the node has none of that name, or NAME is NULL. */
 const struct interface *fingerprint_interface(const struct fingerprint *node, const char *name);
+
+/* ADDRESS as INTERFACE holds it, with its prefix length. NULL if it does not, or is NULL. */
+const struct address *interface_address(const struct interface *interface,
+                                        const struct address *address);
 
 /* Whether NODE's interfaces are known, and neither one of them nor an address was left out. False
  * for NULL. */

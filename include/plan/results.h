@@ -98,7 +98,7 @@ enum probe_blame {
 };
 
 struct probe_group {
-    const uint32_t *ranks; /* ascending */
+    uint32_t *ranks; /* ascending */
     uint32_t count;
     struct address subnet; /* of no family unless all are in one, and the other groups are not */
 };

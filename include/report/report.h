@@ -24,11 +24,9 @@ struct report_style {
     bool refused; /* the job will not run, and no advice changes that */
     bool worked_around; /* the job has --fabric-check=workaround already */
     bool no_plugin; /* the site may not have it, and then there is no --fabric-check to advise */
-    bool cannot_exclude; /* it requires one of report_excluded(), or could not run without them */
+    bool cannot_exclude; /* it requires a node advised for --exclude, or could not run without them
+                          */
 };
-
-/* Appends the hostlist that the report advises for --exclude; nothing if there is none. */
-void report_excluded(struct buffer *out, const struct judgement *judgement);
 
 /* Appends what follows the first line: findings and advice. It fits a screen, however large the
  * job, and every line starts with "fabric-check:". Without `full`, a pass appends nothing. */

@@ -25,8 +25,9 @@ void buffer_puts(struct buffer *buffer, const char *text);
 void buffer_printf(struct buffer *buffer, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* Appends TEXT as escape_text() writes it. */
+/* TEXT as escape_text() writes it: appended, or as a copy. */
 void buffer_escape(struct buffer *buffer, const char *text);
+char *arena_escape(struct arena *arena, const char *text);
 
 /* Adds SIZE bytes for the caller to fill, and gives their address. */
 void *buffer_extend(struct buffer *buffer, size_t size);

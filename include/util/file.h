@@ -23,4 +23,7 @@ int file_make_directory(const char *path, mode_t mode, struct error *error);
 /* Writes all of DATA. Returns 0, or -1 with errno. */
 int file_write_all(int fd, const void *data, size_t size);
 
+/* Removes what it can of PATH and all below it, following no link. FLAGS are nftw()'s. */
+void file_remove_tree(const char *path, int flags);
+
 #endif

@@ -4,7 +4,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-void sort_numbers(uint32_t *values, size_t count);
+/* Sorts VALUES, drops repeats, and returns how many are left. */
+uint32_t sort_distinct(uint32_t *values, uint32_t count);
+
+/* As people would: mlx5_2 before mlx5_10. */
+void sort_names(const char **names, size_t count);
 
 /* Sorts VALUES and gives the middle one, the higher of two; 0 if there is none. */
 uint32_t median(uint32_t *values, size_t count);

@@ -7,6 +7,7 @@
 /* Appends NAMES, sorted by number, without repeats and escaped for a terminal. With MOST above 0 it
  * stops after about that many characters, and ends with " and N more". */
 void nodelist_write(struct buffer *out, const char *const *names, size_t count, size_t most);
+const char *nodelist_text(struct arena *arena, const char *const *names, size_t count, size_t most);
 
 /* The names in LIST, in its order. Returns their number, or -1 if LIST is malformed or names more
  * than a million. */

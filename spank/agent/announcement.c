@@ -1,6 +1,7 @@
 #include "spank/agent/announcement.h"
 
 #include "metrics/metrics.h"
+#include "report/parts.h"
 #include "report/report.h"
 #include "spank/agent/classes.h"
 #include "util/nodelist.h"
@@ -42,9 +43,7 @@ static const char *named_nodes(struct arena *arena, const struct judgement *judg
         for (uint32_t j = 0; finding->severity > SEVERITY_NOTE && j < finding->rank_count; j++)
             *ARENA_APPEND(arena, names, count) = judgement->members[finding->ranks[j]].name;
     }
-    struct buffer text = {0};
-    nodelist_write(&text, names, count, NAMED_LENGTH);
-    return buffer_finish(&text, arena);
+    return nodelist_text(arena, names, count, NAMED_LENGTH);
 }
 
 static const char *body_of(struct arena *arena, const struct judgement *judgement,
@@ -72,7 +71,7 @@ static struct outcome shared_outcome(struct arena *arena, const struct check *ch
     outcome.body = body_of(arena, judgement, style, false);
     outcome.full = body_of(arena, judgement, style, true);
     /* Only the controller knows which is right, and the verdict does not wait for it. */
-    report_excluded(&text, judgement);
+    report_hostlist(&text, judgement, judgement->excluded.ranks, judgement->excluded.count, 0);
     outcome.excluded = buffer_finish(&text, arena);
     style.cannot_exclude = true;
     if (*outcome.excluded) {

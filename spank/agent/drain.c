@@ -80,7 +80,5 @@ const char *drain_broken(const struct job *job, const struct grounds *grounds, b
     }
     if (status < 0)
         job_log_error(job, &error);
-    struct buffer list = {0};
-    nodelist_write(&list, drained, count, 0);
-    return buffer_finish(&list, job->arena);
+    return nodelist_text(job->arena, drained, count, 0);
 }

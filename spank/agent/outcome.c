@@ -62,13 +62,6 @@ static const char *read_text(struct wire *in, struct arena *arena)
     return text ? text : "";
 }
 
-static const char *read_line(struct wire *in, struct arena *arena)
-{
-    struct buffer safe = {0};
-    buffer_escape(&safe, read_text(in, arena));
-    return buffer_finish(&safe, arena);
-}
-
 /* Keeps only the lines that start with PREFIX. */
 static const char *read_lines(struct wire *in, struct arena *arena, const char *prefix)
 {
@@ -96,7 +89,7 @@ static void read_grounds(struct wire *in, struct arena *arena, uint32_t size,
         blame->rank = wire_u32(in, size - 1);
         in->failed |= !catalog_find(read_text(in, arena), &blame->id);
         blame->broken = wire_u32(in, 1);
-        blame->message = read_line(in, arena);
+        blame->message = arena_escape(arena, read_text(in, arena));
     }
 }
 
@@ -106,13 +99,13 @@ void outcome_read(struct wire *in, struct arena *arena, uint32_t size, struct ou
     outcome->refuse = wire_u32(in, 1);
     outcome->may_hang = wire_u32(in, 1);
     outcome->fabric = wire_u32(in, 1);
-    outcome->findings = read_line(in, arena);
-    outcome->named = read_line(in, arena);
-    outcome->aid = read_line(in, arena);
-    outcome->tally = read_line(in, arena);
+    outcome->findings = arena_escape(arena, read_text(in, arena));
+    outcome->named = arena_escape(arena, read_text(in, arena));
+    outcome->aid = arena_escape(arena, read_text(in, arena));
+    outcome->tally = arena_escape(arena, read_text(in, arena));
     outcome->body = read_lines(in, arena, "fabric-check:");
     outcome->full = read_lines(in, arena, "fabric-check:");
-    outcome->excluded = read_line(in, arena);
+    outcome->excluded = arena_escape(arena, read_text(in, arena));
     outcome->bound_body = read_lines(in, arena, "fabric-check:");
     outcome->bound_full = read_lines(in, arena, "fabric-check:");
     outcome->report = read_text(in, arena);

@@ -95,13 +95,11 @@ static int forward(struct relay *relay, struct wire *in, struct error *error)
         return error_set(error, "the worker sent nonsense");
 
     struct buffer blob = {0};
-    struct buffer nodelist = {0};
     if (pmix_host_snapshot(&blob, job->timetable.settled) < 0)
         return error_set(error, "the PMIx server did not give up its data");
     channel_send(relay->channel, NOTE_DONE, (struct bytes){0}, job->timetable.settled);
-    nodelist_write(&nodelist, names, count, 0);
     const struct frame frame = {relay->inbox.ours, FRAME_PMIX, job->rank, buffer_bytes(&blob)};
-    const char *receivers = buffer_finish(&nodelist, job->arena);
+    const char *receivers = nodelist_text(job->arena, names, count, 0);
     transport_send(receivers, &frame, job->again, delivery, job->timetable.announced);
     if (delivery == DELIVERY_FINAL)
         relay->heard = receivers;
@@ -173,11 +171,8 @@ void relay_broadcast(const struct relay *relay, enum frame_kind kind, struct byt
     const struct job *job = relay->job;
     const struct frame frame = {relay->inbox.ours, kind, 0, payload};
     const char *heard = relay->heard;
-    if (!heard && !relay->silent && job->size > 1) {
-        struct buffer all = {0};
-        nodelist_write(&all, job->names + 1, job->size - 1, 0);
-        heard = buffer_finish(&all, job->arena);
-    }
+    if (!heard && !relay->silent && job->size > 1)
+        heard = nodelist_text(job->arena, job->names + 1, job->size - 1, 0);
     /* The silent nodes have a message of their own, which may block without holding up the rest. */
     if (heard)
         transport_send(heard, &frame, job->again, DELIVERY_FINAL, job->timetable.settled);

@@ -10,9 +10,7 @@ static const char *blamed_nodes(const struct job *job, const struct grounds *gro
     const char **names = ARENA_NEW(job->arena, const char *, grounds->blame_count);
     for (uint32_t i = 0; i < grounds->blame_count; i++)
         names[i] = job->names[grounds->blames[i].rank];
-    struct buffer list = {0};
-    nodelist_write(&list, names, grounds->blame_count, 0);
-    return buffer_finish(&list, job->arena);
+    return nodelist_text(job->arena, names, grounds->blame_count, 0);
 }
 
 /* The job's exclusions, with NODES added. */

@@ -1,5 +1,7 @@
 #include "spank/shared/job_directory.h"
 
+#include "util/file.h"
+
 #include <ftw.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -41,16 +43,7 @@ struct path job_socket(const char *node, uint32_t job_id, uint32_t restarts, boo
     return job_path(job_directory(node, job_id).text, name);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-    (void)status;
-    (void)type;
-    (void)place;
-    remove(path);
-    return 0;
-}
-
 void job_directory_remove(const char *directory)
 {
-    nftw(directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    file_remove_tree(directory, FTW_MOUNT);
 }
