@@ -65,7 +65,9 @@ static void *run_port(void *argument)
     return NULL;
 }
 
-/* Which partition a peer shares is not known yet, so a port listens on its first few. */
+/* Which partition a peer shares is not known yet, so a port listens on its first few. Each costs
+ * four firmware commands in a row, and none is needed after a full membership of the default
+ * partition, which every port is in. */
 static void describe_port(struct rdma_port *out, const struct job_on_node *job, uint8_t position)
 {
     const struct place_facts facts = rdma_describe(job->node, (struct place){position, 0});
@@ -88,6 +90,8 @@ static void describe_port(struct rdma_port *out, const struct job_on_node *job, 
             out->pkeys[count] = port->pkeys[i];
             out->pkey_indices[count++] = (uint16_t)i;
         }
+        if (port->pkeys[i] == (PKEY_FULL_MEMBER | PKEY_PARTITION_MASK))
+            break;
     }
     out->queue_count = count ? count : 1;
 }
