@@ -11,12 +11,12 @@
 
 enum {
     FRESH_BOOT_S = 600,
-    LOOK_PAUSE_MS = 200, /* long enough for a port that only blinked */
-    BASELINE_SHARE = 8,  /* of the time that is left, the most to wait for its file */
-    TRAVEL_MS = 100,     /* kept back from a round's work, for its messages */
-    MAX_SPARE_MS = 2000,
-    REPROBE_MS = 2700,   /* a failing light round, its follow-up, and the ends' own tests */
-    BUSY_CARD_MS = 2200, /* a card that is silent for less may only be busy */
+    LOOK_PAUSE_MS = 200,   /* long enough for a port that only blinked */
+    BASELINE_SHARE = 8,    /* of the time that is left, the most to wait for its file */
+    TRAVEL_MS = 100,       /* kept back from a round's work, for its messages */
+    LEAST_SPARE_MS = 2000, /* for late answers to a round; more under a long timeout */
+    REPROBE_MS = 2700,     /* a failing light round, its follow-up, and the ends' own tests */
+    BUSY_CARD_MS = 2200,   /* a card that is silent for less may only be busy */
 };
 
 struct lead {
@@ -47,8 +47,11 @@ static uint32_t work_left_ms(const struct check *check)
 
 static const struct node_record **run_round(struct check *check, struct round round)
 {
-    round.budget_ms = (uint32_t)deadline_earlier(deadline_left(check->plan->timetable.probed),
-                                                 round.work_ms + MAX_SPARE_MS);
+    const struct timetable *timetable = &check->plan->timetable;
+    const int64_t share = (timetable->gathered - timetable->start) / 6;
+    round.budget_ms = (uint32_t)deadline_earlier(
+        deadline_left(timetable->probed),
+        round.work_ms + (share > LEAST_SPARE_MS ? share : LEAST_SPARE_MS));
     return exchange_lead(check->exchange, &round, check->records);
 }
 

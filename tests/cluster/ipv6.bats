@@ -20,6 +20,7 @@ teardown() {
     check_job 3
     assert_said "$(<job.log)" ""
     assert_contains "$(tested)" "TCP at full MTU (9 paths on 3 networks)"
+    assert_contains "$(tested)" "RDMA at full MTU (6 paths on 2 rails)"
 }
 
 @test "a firewall on one node's rail is named" {
