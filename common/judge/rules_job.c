@@ -5,6 +5,7 @@
 #include "judge/library_words.h"
 #include "library/selector.h"
 #include "site/job_environment.h"
+#include "util/number.h"
 
 enum { MAX_LISTED = 8 };
 
@@ -182,7 +183,7 @@ static enum gid_sort sort_at(const struct port *port, int64_t index)
     return SORT_NONE;
 }
 
-/* NCCL heeds the index on RoCE alone, and a port with no routable GID at all is gid-unusable. */
+/* The index counts on RoCE alone, and a port with no routable GID at all is gid-unusable. */
 static bool heeds_gid_index(const struct setting *setting, const struct node_view *node,
                             const struct port_view *view)
 {
@@ -190,12 +191,20 @@ static bool heeds_gid_index(const struct setting *setting, const struct node_vie
            port_best_gid(view->port, 0);
 }
 
-/* Below 0 if NCCL is left to find one. */
+static const char *gid_variable(const struct setting *setting)
+{
+    return setting->library == LIBRARY_NCCL ? "NCCL_IB_GID_INDEX" : "UCX_IB_GID_INDEX";
+}
+
+/* Below 0 if the library is left to find one, as UCX is by "auto". */
 static int64_t gid_index_on(const struct setting *setting, const struct node_view *node)
 {
-    static const char variable[] = "NCCL_IB_GID_INDEX";
-    return nccl_heeds(setting, node, variable) ? nccl_number(value_on(setting, node, variable), -1)
-                                               : -1;
+    const char *value = value_on(setting, node, gid_variable(setting));
+    uint64_t index = 0;
+    if (setting->library == LIBRARY_NCCL)
+        return nccl_heeds(setting, node, gid_variable(setting)) ? nccl_number(value, -1) : -1;
+    return number_parse(value, INT32_MAX, &index) && knows_rails(setting->j, node) ? (int64_t)index
+                                                                                   : -1;
 }
 
 /* By slot, what the index should hold: the highest version that any node has, in its usual family.
@@ -223,7 +232,7 @@ static enum gid_sort *wanted_sorts(const struct setting *setting)
     return wanted;
 }
 
-static void nccl_gid_index(struct setting *setting)
+static void gid_index(struct setting *setting)
 {
     const enum gid_sort *wanted = wanted_sorts(setting);
     FOR_EACH_NODE (node, setting->j->survey) {
@@ -238,12 +247,15 @@ static void nccl_gid_index(struct setting *setting)
             const struct gid *best = port_best_gid(view->port, 0);
             buffer_printf(&setting->text, "one at index %d of %s:%d", best->index, view->hca->name,
                           view->port->number);
-            add_fault(setting, node, "NCCL_IB_GID_INDEX", "selects no usable GID");
+            add_fault(setting, node, gid_variable(setting), "selects no usable GID");
             break;
         }
     }
-    report(setting, "NCCL fails to connect, or times out",
-           "set it to -1: NCCL 2.21 and later find the index themselves");
+    if (setting->library == LIBRARY_NCCL)
+        report(setting, "NCCL fails to connect, or times out",
+               "set it to -1: NCCL 2.21 and later find the index themselves");
+    else
+        report(setting, "UCX fails to connect, or times out", "set it to auto");
 }
 
 static bool ucx_finds_device(const struct setting *setting, const struct node_view *node,
@@ -323,12 +335,12 @@ void rules_job(struct judging *j)
     const uint32_t in_use = job_libraries(j->survey, j->input->environment);
     FOR_EACH_LIBRARY (id, in_use) {
         struct setting setting = {.j = j, .library = id};
-        if (id == LIBRARY_NCCL) {
+        if (id == LIBRARY_NCCL)
             nccl_devices(&setting);
-            nccl_gid_index(&setting);
-        }
         if (id == LIBRARY_UCX)
             ucx_devices(&setting);
+        if (id == LIBRARY_NCCL || id == LIBRARY_UCX)
+            gid_index(&setting);
         for (size_t i = 0; i < COUNT_OF(interface_lists); i++)
             if (interface_lists[i].library == id)
                 interfaces(&setting, &interface_lists[i]);

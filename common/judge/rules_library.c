@@ -208,7 +208,7 @@ static void failing_flows(struct judging *j, uint32_t in_use)
             TEXT(j, "%d %s", outlook < OUTLOOK_NO_ROUTE ? OUTLOOK_NO_ROUTE : outlook,
                  flow->variable ? flow->variable : "");
         const uint32_t number = intern_add(&reasons, reason, strlen(reason));
-        if (number == count)
+        if (number >= count)
             (void)ARENA_APPEND(j->scratch, failures, count);
         add_flow(j, &failures[number], flow);
         failures[number].measured |= status == PROBE_FAILED;

@@ -106,8 +106,10 @@ static bool sends_over_tcp(const struct job_on_node *job)
     const char *btl = library_setting(job, "OMPI_MCA_btl");
     if (!list_allows(btl, "tcp") || !list_allows(pml, "ob1"))
         return false;
-    return !job->fabric || !(list_allows(pml, "ucx") || list_allows(pml, "cm") ||
-                             list_allows(btl, "openib") || list_allows(btl, "ofi"));
+    /* Few builds have an mtl for the fabric, and one who lists the btls does not count on it. */
+    const bool listed = btl && *btl && *btl != '^';
+    return !job->fabric || !(list_allows(pml, "ucx") || list_allows(btl, "openib") ||
+                             (listed ? list_allows(btl, "ofi") : list_allows(pml, "cm")));
 }
 
 /* Carrier plays no part, and IPv6 is left out of most builds. */

@@ -70,7 +70,7 @@ static const struct variable {
 
     {"UCX_NET_DEVICES", JUDGED | ADVISED, {"UCX_TLS"}},
     {"UCX_TLS", READ, {NULL}},
-    {"UCX_IB_GID_INDEX", ADVISED, {"UCX_IB_ROCE_SUBNETS"}},
+    {"UCX_IB_GID_INDEX", JUDGED | ADVISED, {"UCX_IB_ROCE_SUBNETS"}},
     {"UCX_IB_ROCE_SUBNETS", READ, {NULL}},
     {"UCX_IB_PKEY", ADVISED, {NULL}},
     {"UCX_IB_TRAFFIC_CLASS", READ, {NULL}},

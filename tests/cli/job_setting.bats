@@ -61,6 +61,12 @@ names() {
     names "" healthy-roce-rails "$swap" NCCL_IB_GID_INDEX=3 NCCL_IB_HCA=mlx5_0
 }
 
+@test "so must UCX_IB_GID_INDEX" {
+    names "" healthy-roce-rails . UCX_IB_GID_INDEX=3
+    names "" healthy-roce-rails . UCX_IB_GID_INDEX=auto
+    names "n3" healthy-gid-index-differs . UCX_IB_GID_INDEX=3
+}
+
 @test "an interface is usable if it has carrier and an address that peers can reach" {
     names "" docker-bridge . NCCL_SOCKET_IFNAME=eth
     names "n1 n2 n3" docker-bridge '.[].interfaces[1].carrier = true' NCCL_SOCKET_IFNAME=^eth

@@ -78,6 +78,10 @@ TEST(beside_rdma_nccl_needs_one_interface_and_mpi_none)
     assert_string_equal(picked(LIBRARY_OMPI4, NULL), "unneeded");
     assert_string_equal(picked(LIBRARY_OMPI4, LIST("OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,tcp")),
                         "eth0 ib0 ib1");
+    assert_string_equal(picked(LIBRARY_OMPI4, LIST("OMPI_MCA_pml=ob1", "OMPI_MCA_btl=^openib")),
+                        "eth0 ib0 ib1");
+    assert_string_equal(picked(LIBRARY_OMPI4, LIST("OMPI_MCA_pml=^ucx", "OMPI_MCA_btl=^openib")),
+                        "unneeded");
     assert_string_equal(picked(LIBRARY_UCX, NULL), "unneeded");
     assert_string_equal(picked(LIBRARY_UCX, LIST("UCX_TLS=^ib")), "eth0 ib0 ib1");
     assert_string_equal(picked(LIBRARY_UCX, LIST("UCX_NET_DEVICES=ib1")), "ib1");
