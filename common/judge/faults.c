@@ -4,42 +4,30 @@
 
 #include "judge/rule.h"
 
-enum { LONGEST_PART = 250 };
-
-struct key {
-    uint8_t bytes[5 * sizeof(int32_t) + 3 * (LONGEST_PART + 1)];
-    size_t size;
-};
-
-static void key_add_text(struct key *key, const char *text)
-{
-    const size_t length = strnlen(text, LONGEST_PART);
-    memcpy(key->bytes + key->size, text, length);
-    key->bytes[key->size + length] = 0;
-    key->size += length + 1;
-}
-
-/* All but the name. */
-static void key_start(struct key *key, const struct fault *fault)
+/* Numbers FAULT among KEYS by all but its name and nodes, and by the SIZE bytes of MORE. */
+static uint32_t number_fault(struct intern *keys, const struct fault *fault, const void *more,
+                             size_t size)
 {
     const int32_t numbers[] = {(int32_t)fault->severity, (int32_t)fault->scope,
                                fault->port ? fault->port->port->number : UNKNOWN,
                                (int32_t)fault->peers.count,
                                fault->peers.count ? (int32_t)fault->peers.ranks[0] : UNKNOWN};
-    memcpy(key->bytes, numbers, sizeof numbers);
-    key->size = sizeof numbers;
-    key_add_text(key, fault->detail);
-    key_add_text(key, fault->usual ? fault->usual : "");
+    struct buffer key = {0};
+    buffer_append(&key, numbers, sizeof numbers);
+    buffer_append(&key, fault->detail, strlen(fault->detail) + 1);
+    buffer_append(&key, fault->usual ? fault->usual : "",
+                  fault->usual ? strlen(fault->usual) + 1 : 1);
+    buffer_append(&key, more, size);
+    const uint32_t number = intern_add(keys, key.data, key.size);
+    buffer_free(&key);
+    return number;
 }
 
 void faults_add(struct judging *j, struct faults *faults, uint32_t rank, struct fault fault)
 {
-    struct key key;
     fault.name = fault.name ? fault.name : "a card";
-    key_start(&key, &fault);
-    key_add_text(&key, fault.name);
     faults->keys.arena = j->scratch;
-    const uint32_t number = intern_add(&faults->keys, key.bytes, key.size);
+    const uint32_t number = number_fault(&faults->keys, &fault, fault.name, strlen(fault.name));
     if (number == faults->count) {
         fault.detail = arena_strdup(j->scratch, fault.detail);
         fault.usual = fault.usual ? arena_strdup(j->scratch, fault.usual) : NULL;
@@ -51,22 +39,16 @@ void faults_add(struct judging *j, struct faults *faults, uint32_t rank, struct 
 void faults_fold(struct judging *j, struct faults *faults)
 {
     struct intern keys = {.arena = j->scratch};
-    struct buffer whole = {0};
     for (uint32_t i = 0; i < faults->count; i++) {
         struct fault fault = faults->faults[i];
-        struct key key;
         fault.nodes = rank_set_sorted(j->scratch, fault.nodes);
-        key_start(&key, &fault);
-        buffer_clear(&whole);
-        buffer_append(&whole, key.bytes, key.size);
-        buffer_append(&whole, fault.nodes.ranks, fault.nodes.count * sizeof *fault.nodes.ranks);
         const uint32_t known = keys.count;
-        struct fault *folded = &faults->faults[intern_add(&keys, whole.data, whole.size)];
+        struct fault *folded = &faults->faults[number_fault(
+            &keys, &fault, fault.nodes.ranks, fault.nodes.count * sizeof *fault.nodes.ranks)];
         if (keys.count > known)
             *folded = fault;
         *ARENA_APPEND(j->scratch, folded->names, folded->name_count) = fault.name;
     }
-    buffer_free(&whole);
     faults->count = keys.count;
 }
 

@@ -41,15 +41,6 @@ static int compare_findings(const void *left, const void *right)
     return a->message ? strcmp(a->message, b->message) : 0;
 }
 
-static struct rank_set all_named(struct judging *j, const struct finding *run, uint32_t count)
-{
-    struct rank_set set = {0};
-    for (uint32_t i = 0; i < count; i++)
-        for (uint32_t k = 0; k < run[i].rank_count; k++)
-            rank_set_add(j, &set, run[i].ranks[k]);
-    return rank_set_sorted(j->scratch, set);
-}
-
 static const char *exclusion(struct judging *j, struct rank_set nodes)
 {
     const char **names = ARENA_NEW(j->scratch, const char *, nodes.count);
@@ -99,10 +90,12 @@ static void widen_scopes(struct judging *j, struct finding *findings, uint32_t c
 {
     const uint32_t heard = j->survey->heard_count;
     for (uint32_t first = 0, end = 0; heard > 1 && first < count; first = end) {
-        while (end < count && findings_go_together(&findings[first], &findings[end]))
-            end++;
-        const bool most = findings[first].scope == SCOPE_NODE &&
-                          all_named(j, &findings[first], end - first).count * 2 > heard;
+        struct rank_set named = {0};
+        for (; end < count && findings_go_together(&findings[first], &findings[end]); end++)
+            for (uint32_t k = 0; findings[end].scope == SCOPE_NODE && k < findings[end].rank_count;
+                 k++)
+                rank_set_add(j, &named, findings[end].ranks[k]);
+        const bool most = rank_set_sorted(j->scratch, named).count * 2 > heard;
         for (uint32_t i = first; most && i < end; i++)
             findings[i].scope = SCOPE_FABRIC;
     }
