@@ -14,7 +14,7 @@ teardown_file() { lab_stop; }
 
 setup() {
     cd "$LAB_WORK" || return
-    lab settings mode=fail max_drain=1
+    lab settings mode=fail max_drain=1 "$AMPLE"
 }
 
 teardown() {
@@ -92,7 +92,6 @@ accounted() {
 # n1's agent is the true one, and waits for n2's, which is held at a gate.
 @test "slurmd restarts during a check, which goes on to pass" {
     local agent=/usr/libexec/fabric-check-agent
-    lab settings mode=fail max_drain=1 "$AMPLE"
     printf '#!/bin/sh\ncd %s\n%s\nexec %s.real "$@"\n' "$LAB_WORK" \
         'touch waiting; until [ -e open ]; do sleep 2; done' "$agent" >gate
     lab on n2 sh -ec 'mv "$0" "$0.real"; install gate "$0"' "$agent"
