@@ -152,7 +152,7 @@ uint32_t node_records_read(struct wire *in, struct arena *arena, uint32_t size,
     for (uint32_t i = 0; i < count && !in->failed; i++) {
         const uint32_t rank = wire_u32(in, size - 1);
         const uint32_t code = wire_u32(in, shape_count * 2 + 1);
-        if (code / 2 == shape_count)
+        if (!contexts || code / 2 == shape_count)
             ARENA_APPEND(arena, contexts, shape_count)->shape = bytes_copy(arena, wire_bytes(in));
         struct context *context = &contexts[code / 2];
         if (code % 2 || !context->base) {
