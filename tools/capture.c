@@ -3,11 +3,9 @@
 #include <errno.h>
 #include <glob.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "collect/collect.h"
@@ -16,14 +14,13 @@
 #include "collect/system.h"
 #include "fingerprint/json.h"
 #include "tools/commands.h"
-#include "tools/options.h"
 #include "tools/output.h"
 #include "util/deadline.h"
 #include "util/file.h"
 #include "util/process.h"
 #include "util/turn.h"
 
-enum { LARGEST_FILE = 4096, CLASS_BRIDGE = 0x0604, GRACE_MS = 500, POLL_MS = 5 };
+enum { LARGEST_FILE = 4096, CLASS_BRIDGE = 0x0604, GRACE_MS = 500 };
 
 /* What may hang has a process of its own, which writes into the capture as it goes. */
 struct part {
@@ -159,14 +156,8 @@ static bool await_parts(const struct capture *capture)
     bool whole = true;
     for (uint32_t i = 0; i < capture->part_count; i++) {
         const struct part *part = &capture->parts[i];
-        int status = -1;
-        while (part->process > 0 && waitpid(part->process, &status, WNOHANG) == 0) {
-            if (!deadline_left(capture->deadline + GRACE_MS)) {
-                kill(part->process, SIGKILL);
-                break;
-            }
-            deadline_sleep(now_ms() + POLL_MS);
-        }
+        const int status =
+            part->process > 0 ? process_await(part->process, capture->deadline + GRACE_MS) : -1;
         if (status != 0)
             complain("%s was not read in time, and is captured only in part", part->name);
         whole &= status == 0;
@@ -205,23 +196,12 @@ static int capture_into(struct capture *capture, const char *archive)
     return whole ? VERDICT_PASS : VERDICT_WARN;
 }
 
-int command_capture(int argc, char **argv)
+static int capture_main(struct arena *arena, struct options *options)
 {
-    static const struct usage usage = {
-        .synopsis = "capture [--set timeout=SECONDS] [FILE]",
-        .about =
-            "Saves what sysfs says of this node's cards and PCI tree, and its fingerprint, as\n"
-            "FILE (fabric-check-NODE.tar.gz) for a bug report. Root gets the most. The archive\n"
-            "holds the node's name, addresses and routes, and the cards' serial numbers.",
-        .options = OPTION_SET,
-        .most_operands = 1,
-    };
-    struct arena arena = {0};
-    const struct options options = options_parse(&arena, &usage, argc, argv);
-    const char *archive = options.operand_count
-                              ? options.operands[0]
-                              : arena_printf(&arena, "fabric-check-%s.tar.gz",
-                                             turn_file_word(&arena, system_node_name(&arena)));
+    const char *archive = options->operand_count
+                              ? options->operands[0]
+                              : arena_printf(arena, "fabric-check-%s.tar.gz",
+                                             turn_file_word(arena, system_node_name(arena)));
     if (strcmp(archive, "-") == 0)
         exit(complain("a capture is written to a file, not to standard output"));
     const int file = open(archive, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -230,10 +210,10 @@ int command_capture(int argc, char **argv)
     close(file);
 
     const char *temporary = getenv("TMPDIR");
-    char *folder = arena_printf(&arena, "%s/fabric-check.XXXXXX",
+    char *folder = arena_printf(arena, "%s/fabric-check.XXXXXX",
                                 temporary && *temporary == '/' ? temporary : "/tmp");
-    struct capture capture = {&arena, mkdtemp(folder),
-                              .deadline = now_ms() + options.settings.timeout_ms};
+    struct capture capture = {arena, mkdtemp(folder),
+                              .deadline = now_ms() + options->settings.timeout_ms};
     const int status =
         capture.folder ? capture_into(&capture, archive) : complain("cannot create %s: %m", folder);
     if (capture.folder)
@@ -242,6 +222,15 @@ int command_capture(int argc, char **argv)
         unlink(archive);
     else
         printf("Saved %s.\n", archive);
-    arena_free(&arena);
     return status;
 }
+
+const struct command command_capture = {
+    .synopsis = "capture [--set timeout=SECONDS] [FILE]",
+    .about = "Saves what sysfs says of this node's cards and PCI tree, and its fingerprint, as\n"
+             "FILE (fabric-check-NODE.tar.gz) for a bug report. Root gets the most. The archive\n"
+             "holds the node's name, addresses and routes, and the cards' serial numbers.",
+    .options = OPTION_SET,
+    .most_operands = 1,
+    .run = capture_main,
+};

@@ -5,20 +5,10 @@
 
 #include "tools/commands.h"
 #include "tools/kinds.h"
-#include "tools/options.h"
 #include "util/json_text.h"
 #include "util/nodelist.h"
 
 enum { SCREEN_WIDTH = 100, LABEL_WIDTH = 8, SHORT_LIST = 24, ROW_COUNT = TRAIT_COUNT + 2 };
-
-static const struct usage usage = {
-    .synopsis = "classes [--json] [--set KEY=VALUE] FILE...",
-    .about = "Groups like nodes, and suggests the Slurm features that keep the groups apart.\n"
-             "FILE is as for compare; - is standard input.",
-    .options = OPTION_JSON | OPTION_SET,
-    .least_operands = 1,
-    .most_operands = UINT32_MAX,
-};
 
 static const struct {
     const char *name;
@@ -192,7 +182,7 @@ static void print_json(const struct classes *classes)
     json_print(root);
 }
 
-static int classify(struct arena *arena, const struct options *options)
+static int classify(struct arena *arena, struct options *options)
 {
     struct fingerprint_list list = {.arena = arena};
     struct error error;
@@ -208,11 +198,12 @@ static int classify(struct arena *arena, const struct options *options)
     return VERDICT_PASS;
 }
 
-int command_classes(int argc, char **argv)
-{
-    struct arena arena = {0};
-    const struct options options = options_parse(&arena, &usage, argc, argv);
-    const int status = classify(&arena, &options);
-    arena_free(&arena);
-    return status;
-}
+const struct command command_classes = {
+    .synopsis = "classes [--json] [--set KEY=VALUE] FILE...",
+    .about = "Groups like nodes, and suggests the Slurm features that keep the groups apart.\n"
+             "FILE is as for compare; - is standard input.",
+    .options = OPTION_JSON | OPTION_SET,
+    .least_operands = 1,
+    .most_operands = UINT32_MAX,
+    .run = classify,
+};

@@ -6,21 +6,11 @@
 #include "fingerprint/json.h"
 #include "report/report.h"
 #include "tools/commands.h"
-#include "tools/options.h"
 #include "util/deadline.h"
 
 enum { BASELINE_MS = 600000 };
 
-static const struct usage usage = {
-    .synopsis = "compare [--json] [--set KEY=VALUE] [--env NAME=VALUE] FILE...",
-    .about = "Judges saved fingerprints as if their nodes were one job's; - is standard input.\n"
-             "To save them: srun --label --ntasks-per-node=1 fabric-check show --json >FILE",
-    .options = OPTION_JSON | OPTION_SET | OPTION_ENV,
-    .least_operands = 1,
-    .most_operands = UINT32_MAX,
-};
-
-static int compare(struct arena *arena, const struct options *options)
+static int compare(struct arena *arena, struct options *options)
 {
     struct fingerprint_list list = {.arena = arena};
     struct error error;
@@ -47,11 +37,12 @@ static int compare(struct arena *arena, const struct options *options)
     return report_print(judge_and_advise(arena, &input), options->json, false);
 }
 
-int command_compare(int argc, char **argv)
-{
-    struct arena arena = {0};
-    const struct options options = options_parse(&arena, &usage, argc, argv);
-    const int status = compare(&arena, &options);
-    arena_free(&arena);
-    return status;
-}
+const struct command command_compare = {
+    .synopsis = "compare [--json] [--set KEY=VALUE] [--env NAME=VALUE] FILE...",
+    .about = "Judges saved fingerprints as if their nodes were one job's; - is standard input.\n"
+             "To save them: srun --label --ntasks-per-node=1 fabric-check show --json >FILE",
+    .options = OPTION_JSON | OPTION_SET | OPTION_ENV,
+    .least_operands = 1,
+    .most_operands = UINT32_MAX,
+    .run = compare,
+};

@@ -4,20 +4,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "tools/commands.h"
-#include "tools/options.h"
 #include "util/buffer.h"
 #include "util/json_text.h"
-
-static const struct usage usage = {
-    .synopsis = "doctor [--json] [--plugstack FILE]",
-    .about = "Checks the installation, the settings and Slurm's configuration, and gives the cure\n"
-             "for each problem. Run it on a compute node, and on a host where jobs are submitted.",
-    .options = OPTION_JSON | OPTION_PLUGSTACK,
-};
 
 static const char *safe_text(struct arena *arena, const char *format, va_list arguments)
 {
@@ -111,16 +102,14 @@ static void print_text(const struct doctor *doctor)
              "configuration");
 }
 
-int command_doctor(int argc, char **argv)
+static int doctor_main(struct arena *arena, struct options *options)
 {
-    struct arena arena = {0};
-    const struct options options = options_parse(&arena, &usage, argc, argv);
-    if (options.plugstack && access(options.plugstack, R_OK) < 0)
-        exit(complain("cannot read %s: %m", options.plugstack));
+    if (options->plugstack && access(options->plugstack, R_OK) < 0)
+        exit(complain("cannot read %s: %m", options->plugstack));
 
-    struct doctor doctor = {.arena = &arena, .config = {.arena = &arena}};
+    struct doctor doctor = {.arena = arena, .config = {.arena = arena}};
     load_config(&doctor);
-    doctor.plugstack = options.plugstack ? options.plugstack : plugstack_path(&doctor.config);
+    doctor.plugstack = options->plugstack ? options->plugstack : plugstack_path(&doctor.config);
     doctor_check_plugstack(&doctor);
     if (doctor.line) {
         doctor_check_programs(&doctor);
@@ -129,8 +118,14 @@ int command_doctor(int argc, char **argv)
     if (doctor.has_config)
         doctor_check_slurm(&doctor);
 
-    (options.json ? print_json : print_text)(&doctor);
-    const int status = (int)verdict_of(&doctor);
-    arena_free(&arena);
-    return status;
+    (options->json ? print_json : print_text)(&doctor);
+    return (int)verdict_of(&doctor);
 }
+
+const struct command command_doctor = {
+    .synopsis = "doctor [--json] [--plugstack FILE]",
+    .about = "Checks the installation, the settings and Slurm's configuration, and gives the cure\n"
+             "for each problem. Run it on a compute node, and on a host where jobs are submitted.",
+    .options = OPTION_JSON | OPTION_PLUGSTACK,
+    .run = doctor_main,
+};

@@ -4,18 +4,10 @@
 
 #include "site/catalog.h"
 #include "tools/commands.h"
-#include "tools/options.h"
 #include "util/json_text.h"
 #include "util/words.h"
 
 enum { WIDTH = 80, INDENT = 10 };
-
-static const struct usage usage = {
-    .synopsis = "explain [--json] [ID]",
-    .about = "Says what the finding ID means and how to cure it. Without ID, lists all findings.",
-    .options = OPTION_JSON,
-    .most_operands = 1,
-};
 
 static const char *const scope_meanings[] = {
     [SCOPE_NODE] = "The node is at fault. If most of the job's nodes have the fault, the scope "
@@ -79,8 +71,9 @@ static void print_json(const struct catalog_entry *entry)
     json_print(root);
 }
 
-static int explain(const struct options *options)
+static int explain(struct arena *arena, struct options *options)
 {
+    (void)arena;
     const char *name = options->operand_count ? options->operands[0] : NULL;
     enum finding_id id = 0;
     if (name && !catalog_find(name, &id)) {
@@ -100,11 +93,10 @@ static int explain(const struct options *options)
     return 0;
 }
 
-int command_explain(int argc, char **argv)
-{
-    struct arena arena = {0};
-    const struct options options = options_parse(&arena, &usage, argc, argv);
-    const int status = explain(&options);
-    arena_free(&arena);
-    return status;
-}
+const struct command command_explain = {
+    .synopsis = "explain [--json] [ID]",
+    .about = "Says what the finding ID means and how to cure it. Without ID, lists all findings.",
+    .options = OPTION_JSON,
+    .most_operands = 1,
+    .run = explain,
+};

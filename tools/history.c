@@ -3,11 +3,9 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "tools/commands.h"
 #include "tools/moment.h"
-#include "tools/options.h"
 #include "tools/table.h"
 #include "util/json_text.h"
 
@@ -60,27 +58,25 @@ static void print_json(const struct history *history)
     json_print(root);
 }
 
-int command_history(int argc, char **argv)
+static int history_main(struct arena *arena, struct options *options)
 {
-    static const struct usage usage = {
-        .synopsis = "history [--json] [--set state_dir=DIR]",
-        .about = "Prints what has changed on this node, oldest first, with the old and new value\n"
-                 "and the local time of the check that first saw it.",
-        .options = OPTION_JSON | OPTION_SET,
-    };
-    struct arena arena = {0};
-    const struct options options = options_parse(&arena, &usage, argc, argv);
     struct history history;
     struct error error;
-    int status = 0;
-    if (!options.settings.state_dir)
-        status = complain("no history is kept without a state_dir");
-    else if (history_read(&arena, options.settings.state_dir, &history, &error) < 0)
-        status = complain("%s", error.text);
-    else if (options.json)
+    if (!options->settings.state_dir)
+        return complain("no history is kept without a state_dir");
+    if (history_read(arena, options->settings.state_dir, &history, &error) < 0)
+        return complain("%s", error.text);
+    if (options->json)
         print_json(&history);
     else
-        print_table(&arena, &history);
-    arena_free(&arena);
-    return status;
+        print_table(arena, &history);
+    return 0;
 }
+
+const struct command command_history = {
+    .synopsis = "history [--json] [--set state_dir=DIR]",
+    .about = "Prints what has changed on this node, oldest first, with the old and new value\n"
+             "and the local time of the check that first saw it.",
+    .options = OPTION_JSON | OPTION_SET,
+    .run = history_main,
+};

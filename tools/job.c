@@ -13,15 +13,6 @@
 
 enum { JOB_FORMAT = 1, MAX_LINES = 40 };
 
-static const struct usage usage = {
-    .synopsis = "job [--json] [--set KEY=VALUE] ID",
-    .about = "Says what the check found when that job started, and whether a link was lost while\n"
-             "it ran. It reads the records in the site's records_dir.",
-    .options = OPTION_JSON | OPTION_SET,
-    .least_operands = 1,
-    .most_operands = 1,
-};
-
 struct search {
     struct arena *arena;
     struct replay replay;
@@ -263,8 +254,9 @@ static bool find_id(struct arena *arena, const char *typed, uint32_t *job)
     return number != 0;
 }
 
-static int show_job(struct search *search, struct options *options)
+static int show_job(struct arena *arena, struct options *options)
 {
+    struct search *search = &(struct search){.arena = arena, .verdict = VERDICT_UNKNOWN};
     struct error error;
     if (!find_id(search->arena, *options->operands, &search->job))
         return complain("%s is no job's id: give the number that Slurm calls JobId or JobIDRaw",
@@ -297,12 +289,12 @@ static int show_job(struct search *search, struct options *options)
     return (int)search->verdict;
 }
 
-int command_job(int argc, char **argv)
-{
-    struct arena arena = {0};
-    struct options options = options_parse(&arena, &usage, argc, argv);
-    const int status =
-        show_job(&(struct search){.arena = &arena, .verdict = VERDICT_UNKNOWN}, &options);
-    arena_free(&arena);
-    return status;
-}
+const struct command command_job = {
+    .synopsis = "job [--json] [--set KEY=VALUE] ID",
+    .about = "Says what the check found when that job started, and whether a link was lost while\n"
+             "it ran. It reads the records in the site's records_dir.",
+    .options = OPTION_JSON | OPTION_SET,
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = show_job,
+};

@@ -5,28 +5,27 @@
 #include "collect/collect.h"
 #include "config.h"
 #include "tools/commands.h"
-#include "tools/options.h"
 #include "util/words.h"
 
-static const struct command {
+static const struct entry {
     const char *name;
-    int (*run)(int argc, char **argv);
+    const struct command *command;
     const char *about; /* NULL for one that is not for people */
 } commands[] = {
-    {"show", command_show, "print this node's fingerprint"},
-    {"compare", command_compare, "judge saved fingerprints"},
-    {"explain", command_explain, "say what a finding means and how to cure it"},
-    {"run", command_run, "check the nodes that it is started on"},
-    {"pair", command_pair, "compare and probe two hosts, with no launcher"},
-    {"try", command_try, "find out why an MPI job hangs, and which settings work"},
-    {"job", command_job, "say what the check found at a job's start and end"},
-    {"status", command_status, "draw the cluster, and list the faults that stand"},
-    {"verify", command_verify, "prove a node's repair, and return it to service"},
-    {VERIFY_END, command_verify_end, NULL},
-    {"classes", command_classes, "group like nodes, and suggest Slurm features"},
-    {"history", command_history, "print what changed on this node, and when"},
-    {"capture", command_capture, "save this node's sysfs for a bug report"},
-    {"doctor", command_doctor, "check the installation and the settings"},
+    {"show", &command_show, "print this node's fingerprint"},
+    {"compare", &command_compare, "judge saved fingerprints"},
+    {"explain", &command_explain, "say what a finding means and how to cure it"},
+    {"run", &command_run, "check the nodes that it is started on"},
+    {"pair", &command_pair, "compare and probe two hosts, with no launcher"},
+    {"try", &command_try, "find out why an MPI job hangs, and which settings work"},
+    {"job", &command_job, "say what the check found at a job's start and end"},
+    {"status", &command_status, "draw the cluster, and list the faults that stand"},
+    {"verify", &command_verify, "prove a node's repair, and return it to service"},
+    {VERIFY_END, &command_verify_end, NULL},
+    {"classes", &command_classes, "group like nodes, and suggest Slurm features"},
+    {"history", &command_history, "print what changed on this node, and when"},
+    {"capture", &command_capture, "save this node's sysfs for a bug report"},
+    {"doctor", &command_doctor, "check the installation and the settings"},
     {NULL, NULL, NULL},
 };
 
@@ -35,12 +34,21 @@ static void help(FILE *stream)
     fputs("Usage: fabric-check COMMAND [OPTION...]\n\n"
           "Checks that a job's nodes can talk over their fabric.\n\n",
           stream);
-    for (const struct command *command = commands; command->name; command++)
-        if (command->about)
-            fprintf(stream, "  %-8s %s\n", command->name, command->about);
+    for (const struct entry *entry = commands; entry->name; entry++)
+        if (entry->about)
+            fprintf(stream, "  %-8s %s\n", entry->name, entry->about);
     fputs("\nEach command has --help. --version prints the release.\n"
           "Exit status: 0 pass, 1 warn, 2 fail, 3 unknown or a wrong call.\n",
           stream);
+}
+
+/* Both last until the process ends, since a command's threads may outlive it. */
+static int run(const struct command *command, int argc, char **argv)
+{
+    static struct arena arena;
+    static struct options options;
+    options = options_parse(&arena, command, argc, argv);
+    return command->run(&arena, &options);
 }
 
 static int dispatch(int argc, char **argv)
@@ -59,10 +67,10 @@ static int dispatch(int argc, char **argv)
         return 0;
     }
     struct suggestion near = {.typed = name};
-    for (const struct command *command = commands; command->name; command++) {
-        if (!strcmp(name, command->name))
-            return command->run(argc - 1, argv + 1);
-        suggestion_offer(&near, command->name);
+    for (const struct entry *entry = commands; entry->name; entry++) {
+        if (!strcmp(name, entry->name))
+            return run(entry->command, argc - 1, argv + 1);
+        suggestion_offer(&near, entry->name);
     }
     return complain("there is no command \"%s\"%s", name,
                     near.best ? suggestion_text(&near).text : "; see fabric-check --help");

@@ -55,24 +55,24 @@ void say(const char *format, ...)
     va_end(arguments);
 }
 
-static _Noreturn void help(const struct usage *usage)
+static _Noreturn void help(const struct command *command)
 {
-    printf("Usage: fabric-check %s\n\n%s\n\n", usage->synopsis, usage->about);
+    printf("Usage: fabric-check %s\n\n%s\n\n", command->synopsis, command->about);
     for (size_t i = 0; i < COUNT_OF(known); i++) {
         char form[32];
         snprintf(form, sizeof form, "--%s %s", known[i].name,
                  known[i].argument ? known[i].argument : "");
-        if (usage->options & known[i].bit)
+        if (command->options & known[i].bit)
             printf("  %-18s %s\n", form, known[i].help);
     }
     printf("  %-18s %s\n", "--help", "print this");
     exit(0);
 }
 
-static _Noreturn void refuse(const struct usage *usage, const char *cause, const char *word)
+static _Noreturn void refuse(const struct command *command, const char *cause, const char *word)
 {
     complain("%s%s", cause, word);
-    exit(complain("usage: fabric-check %s", usage->synopsis));
+    exit(complain("usage: fabric-check %s", command->synopsis));
 }
 
 static void take_setting(struct arena *arena, struct options *options, const char *word)
@@ -92,11 +92,12 @@ static void take_variable(struct options *options, const char *pair, int room)
     options->environment[0] = pair;
 }
 
-struct options options_parse(struct arena *arena, const struct usage *usage, int argc, char **argv)
+struct options options_parse(struct arena *arena, const struct command *command, int argc,
+                             char **argv)
 {
     struct option table[COUNT_OF(known) + 2] = {{"help", no_argument, NULL, OPTION_HELP}};
     for (size_t i = 0, used = 1; i < COUNT_OF(known); i++)
-        if (usage->options & known[i].bit)
+        if (command->options & known[i].bit)
             table[used++] =
                 (struct option){known[i].name, known[i].argument != NULL, NULL, (int)known[i].bit};
 
@@ -120,17 +121,17 @@ struct options options_parse(struct arena *arena, const struct usage *usage, int
         else if (found == OPTION_ENV)
             take_variable(&options, optarg, argc);
         else if (found == OPTION_HELP || found == 'h')
-            help(usage);
+            help(command);
         else if (found == ':')
-            refuse(usage, "a value must follow ", argv[optind - 1]);
+            refuse(command, "a value must follow ", argv[optind - 1]);
         else if (found == '?')
-            refuse(usage, "unknown option ", argv[optind - 1]);
+            refuse(command, "unknown option ", argv[optind - 1]);
     }
     options.operands = argv + optind;
     options.operand_count = (uint32_t)(argc - optind);
-    if (options.operand_count < usage->least_operands)
-        refuse(usage, "an argument is missing", "");
-    if (options.operand_count > usage->most_operands)
-        refuse(usage, "unexpected argument ", options.operands[usage->most_operands]);
+    if (options.operand_count < command->least_operands)
+        refuse(command, "an argument is missing", "");
+    if (options.operand_count > command->most_operands)
+        refuse(command, "unexpected argument ", options.operands[command->most_operands]);
     return options;
 }

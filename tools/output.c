@@ -2,15 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "util/buffer.h"
 #include "util/deadline.h"
+#include "util/process.h"
 
 enum { PATIENCE_MS = 10000, LARGEST_OUTPUT = 1 << 20 };
 
@@ -23,31 +21,6 @@ static _Noreturn void be_child(int output, int (*work)(const void *), const void
     const int status = work(context);
     fflush(NULL);
     _exit(status);
-}
-
-static void read_output(int fd, struct buffer *output, int64_t deadline)
-{
-    char chunk[4096];
-    while (output->size < LARGEST_OUTPUT && deadline_poll(fd, POLLIN, deadline)) {
-        const ssize_t got = read(fd, chunk, sizeof chunk);
-        if (got > 0)
-            buffer_append(output, chunk, (size_t)got);
-        else if (got == 0 || errno != EINTR)
-            return;
-    }
-}
-
-/* False if CHILD had to be killed. It is not waited for then: it may be stuck on a dead mount. */
-static bool reap(pid_t child, int *status, int64_t deadline)
-{
-    while (waitpid(child, status, WNOHANG) == 0) {
-        if (deadline_left(deadline) == 0) {
-            kill(child, SIGKILL);
-            return false;
-        }
-        deadline_sleep(now_ms() + 1);
-    }
-    return true;
 }
 
 static const char *last_line(char *text)
@@ -74,15 +47,16 @@ char *output_of_call(struct arena *arena, int (*work)(const void *context), cons
         error_set(error, "cannot start a process: %m");
     close(ends[1]);
     const int64_t deadline = now_ms() + PATIENCE_MS;
-    struct buffer output = {0};
-    read_output(ends[0], &output, deadline);
+    static char output[LARGEST_OUTPUT];
+    size_t size = 0;
+    deadline_read_all(ends[0], output, sizeof output, &size, deadline);
+    char *text = arena_copy(arena, output, size);
     close(ends[0]);
-    char *text = buffer_finish(&output, arena);
     if (child < 0)
         return NULL;
 
-    int status = 0;
-    if (!reap(child, &status, deadline))
+    const int status = process_await(child, deadline);
+    if (status < 0)
         error_set(error, "no answer within %d seconds", PATIENCE_MS / 1000);
     else if (WIFSIGNALED(status))
         error_set(error, "it crashed (%s)", strsignal(WTERMSIG(status)));

@@ -6,23 +6,13 @@
 
 #include "check/check.h"
 #include "collect/collect.h"
-#include "probe/probe.h"
 #include "report/report.h"
 #include "tools/commands.h"
-#include "tools/options.h"
 #include "tools/pair_line.h"
 #include "util/deadline.h"
 #include "util/wire.h"
 
 enum { TERMS_MS = 5000, MAX_SETTINGS = 256 };
-
-static const struct usage usage = {
-    .synopsis = "pair [--deep] [--json] [--set KEY=VALUE] {--listen [[ADDRESS:]PORT] | HOST:PORT}",
-    .about = "Compares and probes two hosts. Start it with --listen on one, which prints what to\n"
-             "run on the other. --deep and --set count on both, whichever end has them.",
-    .options = OPTION_JSON | OPTION_SET | OPTION_DEEP | OPTION_LISTEN,
-    .most_operands = 1,
-};
 
 static void invite(const char *where, uint16_t port)
 {
@@ -42,7 +32,7 @@ static int meet(const struct options *options, struct line *line, struct error *
     const char *where = options->operand_count ? options->operands[0] : NULL;
     if (!options->listen && !where)
         return error_set(error, "give --listen or HOST:PORT; usage: fabric-check %s",
-                         usage.synopsis);
+                         command_pair.synopsis);
     if (!options->listen)
         return line_call(line, where, error);
     uint16_t port = 0;
@@ -102,7 +92,7 @@ static const struct fingerprint *look(void *context, struct arena *arena, int64_
 static void put_report(struct buffer *out, const struct judgement *judgement, bool json)
 {
     struct buffer text = {0};
-    report_whole(&text, judgement, json, false);
+    report_whole(&text, judgement, json, (struct report_style){.full = true, .no_plugin = true});
     wire_put_text(out, buffer_text(&text));
     buffer_free(&text);
 }
@@ -119,19 +109,6 @@ static int lead(struct check *check, bool json)
     return report_print(judgement, json, true);
 }
 
-/* The report comes from the other host, and is no more trusted than the rest of what it sends. */
-static void print_lines(char *text)
-{
-    struct buffer safe = {0};
-    for (char *rest = NULL, *line = strtok_r(text, "\n", &rest); line;
-         line = strtok_r(NULL, "\n", &rest)) {
-        buffer_escape(&safe, line);
-        buffer_puts(&safe, "\n");
-    }
-    fputs(buffer_text(&safe), stdout);
-    buffer_free(&safe);
-}
-
 static int follow(struct arena *arena, struct check *check, bool json)
 {
     struct wire in = {0};
@@ -141,7 +118,8 @@ static int follow(struct arena *arena, struct check *check, bool json)
     const char *for_people = wire_text(&in, arena), *for_programs = wire_text(&in, arena);
     if (!wire_finished(&in) || !for_people || !for_programs)
         return complain("the listener's report cannot be read");
-    print_lines(arena_strdup(arena, json ? for_programs : for_people));
+    /* It comes from the other host, and is no more trusted than the rest of what that sends. */
+    fputs(arena_escape_lines(arena, json ? for_programs : for_people, ""), stdout);
     return verdict;
 }
 
@@ -167,20 +145,23 @@ static int check_pair(struct arena *arena, struct line *line, const struct optio
     return status;
 }
 
-int command_pair(int argc, char **argv)
+static int pair_main(struct arena *arena, struct options *options)
 {
-    struct arena arena = {0};
-    struct options options = options_parse(&arena, &usage, argc, argv);
     struct line line;
     struct error error;
-    int status = VERDICT_UNKNOWN;
-    if (meet(&options, &line, &error) != 0) {
-        complain("%s", error.text);
-    } else {
-        status = agree(&arena, &line, &options, &error) == 0 ? check_pair(&arena, &line, &options)
-                                                             : complain("%s", error.text);
-        line_close(&line);
-    }
-    arena_free(&arena);
+    if (meet(options, &line, &error) != 0)
+        return complain("%s", error.text);
+    const int status = agree(arena, &line, options, &error) == 0 ? check_pair(arena, &line, options)
+                                                                 : complain("%s", error.text);
+    line_close(&line);
     return status;
 }
+
+const struct command command_pair = {
+    .synopsis = "pair [--deep] [--json] [--set KEY=VALUE] {--listen [[ADDRESS:]PORT] | HOST:PORT}",
+    .about = "Compares and probes two hosts. Start it with --listen on one, which prints what to\n"
+             "run on the other. --deep and --set count on both, whichever end has them.",
+    .options = OPTION_JSON | OPTION_SET | OPTION_DEEP | OPTION_LISTEN,
+    .most_operands = 1,
+    .run = pair_main,
+};

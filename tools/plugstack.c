@@ -112,12 +112,13 @@ static const char *find_site_file(struct arena *arena, struct error *error)
     return plugstack_path(&config);
 }
 
-int plugstack_settings(struct arena *arena, const char *path, const char *const **words,
-                       uint32_t *count, struct error *error)
+int plugstack_settings(struct arena *arena, const char *const **words, uint32_t *count,
+                       struct error *error)
 {
     struct plugstack stack = {.arena = arena};
     struct error cause;
-    if (!path && !(path = find_site_file(arena, &cause)))
+    const char *path = find_site_file(arena, &cause);
+    if (!path)
         return error_set(error, "cannot find plugstack.conf: %s", cause.text);
     if (plugstack_read(&stack, path, error) < 0)
         return -1;

@@ -7,13 +7,11 @@
 #include "check/check.h"
 #include "exchange/launcher.h"
 #include "metrics/metrics.h"
-#include "probe/probe.h"
 #include "records/store.h"
 #include "records/summary.h"
 #include "report/report.h"
 #include "site/job_environment.h"
 #include "tools/commands.h"
-#include "tools/options.h"
 #include "tools/site.h"
 #include "util/deadline.h"
 
@@ -23,23 +21,15 @@ enum { MEETING_MS = 30000 };
 /* Enough for a sound file system, so that a `status` that follows has the record. */
 enum { RECORD_WAIT_MS = 100 };
 
-static const struct usage usage = {
-    .synopsis = "run [--deep] [--json] [--site] [--set KEY=VALUE] [--env NAME=VALUE]",
-    .about = "Checks the nodes that it is started on, by srun --mpi=pmix or mpirun. Started by\n"
-             "itself, it checks this node; with --site, root also keeps its history, metrics and\n"
-             "record.",
-    .options = OPTION_JSON | OPTION_SET | OPTION_ENV | OPTION_DEEP | OPTION_SITE,
-};
-
 struct run {
-    struct options options;
+    const struct options *options;
     bool keeps_records;
 };
 
 static const struct fingerprint *look(void *context, struct arena *arena, int64_t deadline)
 {
     const struct run *run = context;
-    return site_look(arena, &run->options, run->keeps_records, deadline);
+    return site_look(arena, run->options, run->keeps_records, deadline);
 }
 
 static void show_progress(void *context, uint32_t done, uint32_t planned)
@@ -108,12 +98,12 @@ static int lead(struct check *check, const struct check_plan *plan, const struct
     if (launcher->broken)
         return complain("%s", launcher->error.text);
     /* Before the others may end, since mpirun stops everybody at the first status but 0. */
-    const uint8_t status = (uint8_t)report_print(judgement, run->options.json, true);
+    const uint8_t status = (uint8_t)report_print(judgement, run->options->json, true);
     fflush(stdout);
     check_announce(check, (struct bytes){&status, 1});
     if (run->keeps_records && plan->settings->metrics_dir)
         keep_metrics(plan, judgement);
-    if (run->options.site && geteuid() == 0)
+    if (run->options->site && geteuid() == 0)
         keep_record(plan, judgement);
     return status;
 }
@@ -135,7 +125,7 @@ static int check_nodes(struct arena *arena, struct run *run)
     if (launched && launcher_open(&launcher, arena, now_ms() + MEETING_MS) < 0)
         return complain("%s", launcher.error.text);
 
-    const struct options *options = &run->options;
+    const struct options *options = run->options;
     const uint32_t timeout_ms = timetable_timeout_ms(&options->settings, launcher.mailbox.size);
     run->keeps_records =
         options->site && geteuid() == 0 && launcher.mailbox.size == 1 && launcher.mailbox.rank == 0;
@@ -159,19 +149,24 @@ static int check_nodes(struct arena *arena, struct run *run)
     return status;
 }
 
-int command_run(int argc, char **argv)
+static int run_main(struct arena *arena, struct options *options)
 {
-    static struct arena arena;
-    static struct run run;
     struct error error;
-    run.options = options_parse(&arena, &usage, argc, argv);
     if (launcher_lacks_pmix())
         return complain("started on several ranks without PMIx, so they cannot be compared: use "
                         "srun --mpi=pmix, or Open MPI's mpirun");
-    if (run.options.site &&
-        site_load(&arena, &run.options, getenv("SLURM_JOB_PARTITION"), &error) < 0)
+    if (options->site && site_load(arena, options, getenv("SLURM_JOB_PARTITION"), &error) < 0)
         return complain("%s", error.text);
-    if (run.options.deep && run.options.settings.probes != PROBES_ALL)
+    if (options->deep && options->settings.probes != PROBES_ALL)
         return complain("--deep needs probes=all");
-    return check_nodes(&arena, &run);
+    return check_nodes(arena, &(struct run){options, false});
 }
+
+const struct command command_run = {
+    .synopsis = "run [--deep] [--json] [--site] [--set KEY=VALUE] [--env NAME=VALUE]",
+    .about = "Checks the nodes that it is started on, by srun --mpi=pmix or mpirun. Started by\n"
+             "itself, it checks this node; with --site, root also keeps its history, metrics and\n"
+             "record.",
+    .options = OPTION_JSON | OPTION_SET | OPTION_ENV | OPTION_DEEP | OPTION_SITE,
+    .run = run_main,
+};

@@ -9,7 +9,6 @@
 #include "fingerprint/json.h"
 #include "survey/networks.h"
 #include "tools/commands.h"
-#include "tools/options.h"
 #include "tools/table.h"
 #include "util/deadline.h"
 
@@ -246,27 +245,26 @@ static void print_fingerprint(struct arena *arena, const struct fingerprint *nod
                    node->omitted_rules);
 }
 
-int command_show(int argc, char **argv)
+static int show_main(struct arena *arena, struct options *options)
 {
-    static const struct usage usage = {
-        .synopsis = "show [--json] [--set timeout=SECONDS]",
-        .about = "Prints this node's fingerprint: its HCAs, ports, interfaces and routes.\n"
-                 "With --json it is one line, as `fabric-check compare` reads it.",
-        .options = OPTION_JSON | OPTION_SET,
-    };
-    struct arena arena = {0};
-    const struct options options = options_parse(&arena, &usage, argc, argv);
-    const struct collect_request request = {.deadline = now_ms() + options.settings.timeout_ms,
+    const struct collect_request request = {.deadline = now_ms() + options->settings.timeout_ms,
                                             .thorough = true};
-    const struct fingerprint *node = collect(&arena, &request);
-    if (options.json) {
+    const struct fingerprint *node = collect(arena, &request);
+    if (options->json) {
         struct buffer line = {0};
         fingerprint_write_json(&line, node);
         puts(buffer_text(&line));
         buffer_free(&line);
     } else {
-        print_fingerprint(&arena, node, &options.settings);
+        print_fingerprint(arena, node, &options->settings);
     }
-    arena_free(&arena);
     return 0;
 }
+
+const struct command command_show = {
+    .synopsis = "show [--json] [--set timeout=SECONDS]",
+    .about = "Prints this node's fingerprint: its HCAs, ports, interfaces and routes.\n"
+             "With --json it is one line, as `fabric-check compare` reads it.",
+    .options = OPTION_JSON | OPTION_SET,
+    .run = show_main,
+};

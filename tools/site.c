@@ -16,7 +16,7 @@ int site_load(struct arena *arena, struct options *options, const char *partitio
 {
     const char *const *words = NULL;
     uint32_t count = 0;
-    if (plugstack_settings(arena, NULL, &words, &count, error) < 0)
+    if (plugstack_settings(arena, &words, &count, error) < 0)
         return -1;
     settings_load(&options->settings, words, count, partition, warn_of_setting);
     for (uint32_t i = 0; i < options->setting_count; i++)

@@ -11,14 +11,6 @@
 
 enum { LATELY_MS = 24 * 3600 * 1000, HOSTLIST_WIDTH = 60, LABEL_WIDTH = 22 };
 
-static const struct usage usage = {
-    .synopsis = "status [--since TIME] [--json | --html] [--set KEY=VALUE]",
-    .about = "Draws the cluster from the records in records_dir, and lists the faults that stand.\n"
-             "TIME is a date, 2026-03-01T08:30, or an age such as 12h or 7d. With it, the counts\n"
-             "begin then, and the faults that have been mended since are listed too.",
-    .options = OPTION_SINCE | OPTION_JSON | OPTION_HTML | OPTION_SET,
-};
-
 const char *status_hostlist(const struct status *status, struct names names, size_t width)
 {
     return nodelist_text(status->arena, names.names, names.count, width);
@@ -165,11 +157,11 @@ static int show_status(struct arena *arena, struct options *options)
     return (int)verdict_of(&status);
 }
 
-int command_status(int argc, char **argv)
-{
-    struct arena arena = {0};
-    struct options options = options_parse(&arena, &usage, argc, argv);
-    const int status = show_status(&arena, &options);
-    arena_free(&arena);
-    return status;
-}
+const struct command command_status = {
+    .synopsis = "status [--since TIME] [--json | --html] [--set KEY=VALUE]",
+    .about = "Draws the cluster from the records in records_dir, and lists the faults that stand.\n"
+             "TIME is a date, 2026-03-01T08:30, or an age such as 12h or 7d. With it, the counts\n"
+             "begin then, and the faults that have been mended since are listed too.",
+    .options = OPTION_SINCE | OPTION_JSON | OPTION_HTML | OPTION_SET,
+    .run = show_status,
+};

@@ -1,27 +1,14 @@
 /* fabric-check try: finds out by experiment why an MPI job hangs, and what gets round it. */
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "tools/commands.h"
-#include "tools/options.h"
 #include "tools/try.h"
 #include "util/file.h"
 #include "util/number.h"
 
 enum { DEFAULT_LIMIT_MS = 30000, LONGEST_LIMIT_MS = 86400000, CHORE_MS = 120000 };
-
-static const struct usage usage = {
-    .synopsis = "try [--limit SECONDS] [-- COMMAND...]",
-    .about =
-        "Inside an allocation, runs COMMAND, such as mpirun ./app, under a time limit. If that\n"
-        "fails, it runs it on one node, and with each transport and network, and says where\n"
-        "the fault lies and which settings work. The default is a small ring and all-reduce,\n"
-        "built with $MPICC or mpicc. Status: 0 works, 1 works with other settings, 2 does not.",
-    .options = OPTION_LIMIT,
-    .most_operands = UINT32_MAX,
-};
 
 struct experiment {
     struct arena *arena;
@@ -309,19 +296,17 @@ static void diagnose(struct experiment *experiment)
         experiment->command.count ? compare_with_ring(experiment, culprit, cured) : culprit;
 }
 
-int command_try(int argc, char **argv)
+static int try_main(struct arena *arena, struct options *options)
 {
-    static struct arena arena;
-    const struct options options = options_parse(&arena, &usage, argc, argv);
-    struct experiment experiment = {.arena = &arena};
+    struct experiment experiment = {.arena = arena};
     uint64_t limit_ms = DEFAULT_LIMIT_MS;
-    if (options.limit &&
-        (!number_parse_milli(options.limit, LONGEST_LIMIT_MS, &limit_ms) || !limit_ms))
-        return complain("--limit %s: write a number of seconds, up to a day", options.limit);
+    if (options->limit &&
+        (!number_parse_milli(options->limit, LONGEST_LIMIT_MS, &limit_ms) || !limit_ms))
+        return complain("--limit %s: write a number of seconds, up to a day", options->limit);
     experiment.limit_ms = (int64_t)limit_ms;
-    for (uint32_t i = 0; i < options.operand_count; i++)
-        strings_add(&arena, &experiment.command, options.operands[i]);
-    if (allocation_read(&arena, &experiment.allocation, &experiment.error) < 0)
+    for (uint32_t i = 0; i < options->operand_count; i++)
+        strings_add(arena, &experiment.command, options->operands[i]);
+    if (allocation_read(arena, &experiment.allocation, &experiment.error) < 0)
         return complain("%s", experiment.error.text);
 
     char name[] = "fabric-check-try.XXXXXX";
@@ -334,5 +319,17 @@ int command_try(int argc, char **argv)
     free(folder);
     return experiment.stopped
                ? complain("%s", experiment.error.text)
-               : diagnosis_print(&arena, &experiment.diagnosis, experiment.allocation.nodes.count);
+               : diagnosis_print(arena, &experiment.diagnosis, experiment.allocation.nodes.count);
 }
+
+const struct command command_try = {
+    .synopsis = "try [--limit SECONDS] [-- COMMAND...]",
+    .about =
+        "Inside an allocation, runs COMMAND, such as mpirun ./app, under a time limit. If that\n"
+        "fails, it runs it on one node, and with each transport and network, and says where\n"
+        "the fault lies and which settings work. The default is a small ring and all-reduce,\n"
+        "built with $MPICC or mpicc. Status: 0 works, 1 works with other settings, 2 does not.",
+    .options = OPTION_LIMIT,
+    .most_operands = UINT32_MAX,
+    .run = try_main,
+};

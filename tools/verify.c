@@ -1,7 +1,6 @@
 /* fabric-check verify: proves a repair against a peer, and returns the node to service. */
 #include "tools/verify.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -20,19 +19,9 @@
 
 enum { VERIFY_FORMAT = 1, MAX_PEERS = 3, RECORD_WAIT_MS = 1000 };
 
-static const struct usage usage = {
-    .synopsis = "verify [--resume] [--peer NODE] [--deep] [--json] [--set KEY=VALUE] NODE",
-    .about =
-        "Checks NODE, drained or not, against a healthy peer, with the site's settings and\n"
-        "probes. It needs root. A warning of its own is no pass, and nor is RDMA left untested.",
-    .options = OPTION_RESUME | OPTION_PEER | OPTION_DEEP | OPTION_JSON | OPTION_SET,
-    .least_operands = 1,
-    .most_operands = 1,
-};
-
 struct verify {
     struct arena *arena;
-    struct options options;
+    struct options *options;
     struct slurm_node node;
     struct ledger *ledger;
     const char *peer;
@@ -51,7 +40,7 @@ static int find_node(struct arena *arena, const char *name, struct slurm_node *n
         return -1;
     const char *const *words = NULL;
     uint32_t word_count = 0;
-    plugstack_settings(arena, NULL, &words, &word_count, error);
+    plugstack_settings(arena, &words, &word_count, error);
     node->name = NULL;
     for (int32_t i = count; i-- > 0;)
         if (strcmp(rows[i].name, name) == 0)
@@ -68,14 +57,14 @@ static int find_node(struct arena *arena, const char *name, struct slurm_node *n
 static void read_records(struct verify *verify)
 {
     struct replay replay;
-    const char *directory = verify->options.settings.records_dir;
+    const char *directory = verify->options->settings.records_dir;
     verify->ledger = ledger_create(verify->arena, 0);
     if (!directory || replay_open(&replay, verify->arena, directory, NULL) < 0)
         return;
     for (uint32_t day = 0; day < replay.day_count; day++)
         replay_day(&replay, day, ledger_take, verify->ledger);
     replay_close(&replay);
-    ledger_excuse(verify->ledger, &verify->options.settings);
+    ledger_excuse(verify->ledger, &verify->options->settings);
 }
 
 /* The next one that the records hold against NAME: after FAULT, or the first if that is NULL. */
@@ -131,7 +120,7 @@ static void keep_record(const struct verify *verify)
         .details = verify->result.summary.details,
         .report = verify->result.summary.report,
     };
-    store_leave(&verify->options.settings, &entry, now_ms() + RECORD_WAIT_MS);
+    store_leave(&verify->options->settings, &entry, now_ms() + RECORD_WAIT_MS);
     struct buffer line = {0};
     struct record record = {.arena = verify->arena};
     record_put_line(&line, &entry.head, entry.details);
@@ -146,7 +135,7 @@ static void keep_record(const struct verify *verify)
 static int check_node(struct verify *verify, struct error *error)
 {
     struct arena *arena = verify->arena;
-    const char *named = verify->options.peer;
+    const char *named = verify->options->peer;
     struct slurm_node *peers = ARENA_NEW(arena, struct slurm_node, 1);
     const int32_t count =
         named ? find_node(arena, named, peers, error)
@@ -164,7 +153,7 @@ static int check_node(struct verify *verify, struct error *error)
         bool node_failed = false;
         if (!peer)
             break;
-        if (verify_against(arena, &verify->options, &verify->node, peer, &result, &node_failed,
+        if (verify_against(arena, verify->options, &verify->node, peer, &result, &node_failed,
                            error) < 0) {
             if (node_failed)
                 return -1;
@@ -255,19 +244,18 @@ static void print_text(const struct verify *verify, enum verdict verdict, const 
         say("fabric-check: %s %s", verify->node.name, fate);
 }
 
-int command_verify(int argc, char **argv)
+static int verify_main(struct arena *arena, struct options *options)
 {
-    static struct arena arena;
-    static struct verify verify = {.arena = &arena};
-    struct options *options = &verify.options;
+    static struct verify verify;
+    verify.arena = arena;
     struct error error;
-    *options = options_parse(&arena, &usage, argc, argv);
+    verify.options = options;
     if (geteuid() != 0)
         return complain("verify needs root: Slurm lets no user start anything on a drained node");
     if (options->peer && strcmp(options->peer, *options->operands) == 0)
         return complain("the peer must be another node");
-    if (find_node(&arena, *options->operands, &verify.node, &error) < 0 ||
-        site_load(&arena, options, verify.node.partition, &error) < 0)
+    if (find_node(arena, *options->operands, &verify.node, &error) < 0 ||
+        site_load(arena, options, verify.node.partition, &error) < 0)
         return complain("%s", error.text);
     if (options->deep && options->settings.probes != PROBES_ALL)
         return complain("--deep needs probes=all");
@@ -292,3 +280,14 @@ int command_verify(int argc, char **argv)
         print_text(&verify, verdict, fate);
     return verdict == VERDICT_PASS && fate && !in_service ? VERDICT_WARN : (int)verdict;
 }
+
+const struct command command_verify = {
+    .synopsis = "verify [--resume] [--peer NODE] [--deep] [--json] [--set KEY=VALUE] NODE",
+    .about =
+        "Checks NODE, drained or not, against a healthy peer, with the site's settings and\n"
+        "probes. It needs root. A warning of its own is no pass, and nor is RDMA left untested.",
+    .options = OPTION_RESUME | OPTION_PEER | OPTION_DEEP | OPTION_JSON | OPTION_SET,
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = verify_main,
+};

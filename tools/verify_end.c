@@ -15,16 +15,8 @@
 enum { PARTITION, ROLE, NAMES, OPERAND_COUNT = NAMES + RANK_COUNT };
 enum { OTHER_END_MS = 120000 };
 
-static const struct usage usage = {
-    .synopsis = VERIFY_END " [--deep] [--set KEY=VALUE] PARTITION {peer | node} PEER NODE",
-    .about = "What `fabric-check verify` starts on each node.",
-    .options = OPTION_SET | OPTION_DEEP,
-    .least_operands = OPERAND_COUNT,
-    .most_operands = OPERAND_COUNT,
-};
-
 struct end {
-    struct options options;
+    struct options *options;
     struct talk talk;
     uint32_t rank;
 };
@@ -52,7 +44,7 @@ static int receive_message(void *context, int64_t deadline, uint32_t *from, stru
 static const struct fingerprint *look(void *context, struct arena *arena, int64_t deadline)
 {
     const struct end *end = context;
-    return site_look(arena, &end->options, geteuid() == 0, deadline);
+    return site_look(arena, end->options, geteuid() == 0, deadline);
 }
 
 static bool names_node(const struct judgement *judgement)
@@ -81,7 +73,7 @@ static bool is_as_peer(const struct judgement *judgement)
 
 static void send_result(struct arena *arena, struct end *end, const struct judgement *judgement)
 {
-    const bool probeable = end->options.settings.probes != PROBES_OFF &&
+    const bool probeable = end->options->settings.probes != PROBES_OFF &&
                            !(judgement->probed && judgement->probed->foreign_ports);
     const struct summary summary = summary_of(arena, judgement, NULL);
     /* The advice, and what "you" can do, are for a job's user. */
@@ -121,16 +113,14 @@ bool verify_result_read(struct arena *arena, struct bytes message, struct verify
     return wire_finished(&in) && result->text && result->json && result->summary.details;
 }
 
-int command_verify_end(int argc, char **argv)
+static int verify_end_main(struct arena *arena, struct options *options)
 {
-    static struct arena arena;
     static struct end end = {.talk = {.in = STDIN_FILENO, .out = STDOUT_FILENO}};
     struct error error;
-    struct options *options = &end.options;
-    *options = options_parse(&arena, &usage, argc, argv);
+    end.options = options;
     options->site = true;
     end.rank = strcmp(options->operands[ROLE], "node") == 0 ? RANK_NODE : RANK_PEER;
-    if (site_load(&arena, options, options->operands[PARTITION], &error) < 0)
+    if (site_load(arena, options, options->operands[PARTITION], &error) < 0)
         return complain("%s", error.text);
     talk_send(&end.talk, TALK_READY, (struct bytes){0});
     if (talk_receive(&end.talk, now_ms() + OTHER_END_MS) != TALK_READY)
@@ -148,15 +138,24 @@ int command_verify_end(int argc, char **argv)
         .look = look,
         .context = &end,
     };
-    struct check *check = check_create(&arena, &plan);
+    struct check *check = check_create(arena, &plan);
     struct bytes done = {(const uint8_t *)"", 1};
     if (end.rank == RANK_PEER) {
         const struct judgement *judgement = check_lead(check);
         check_announce(check, done);
-        send_result(&arena, &end, judgement);
+        send_result(arena, &end, judgement);
     } else {
         check_follow(check, &done);
     }
     check_end(check);
     return 0;
 }
+
+const struct command command_verify_end = {
+    .synopsis = VERIFY_END " [--deep] [--set KEY=VALUE] PARTITION {peer | node} PEER NODE",
+    .about = "What `fabric-check verify` starts on each node.",
+    .options = OPTION_SET | OPTION_DEEP,
+    .least_operands = OPERAND_COUNT,
+    .most_operands = OPERAND_COUNT,
+    .run = verify_end_main,
+};

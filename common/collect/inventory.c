@@ -1,7 +1,6 @@
 /* Lists the devices from what sysfs has at hand. Nothing here sends a firmware command. */
 #include <string.h>
 
-#include "collect/collect.h"
 #include "collect/devices.h"
 #include "collect/sysfs.h"
 

@@ -10,9 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collect/collect.h"
 #include "collect/network.h"
 #include "collect/sysfs.h"
+#include "util/text.h"
 
 enum {
     MAX_OF_A_FAMILY = 16, /* addresses on one interface */
@@ -20,23 +20,10 @@ enum {
     MAX_CLUTTER = 16,
 };
 
-static bool is_one_of(const char *kind, const char *const *kinds)
-{
-    for (; kind && *kinds; kinds++)
-        if (strcmp(kind, *kinds) == 0)
-            return true;
-    return false;
-}
-
 static bool ends_on_this_host(const struct link *link)
 {
     static const char *const kinds[] = {"veth", "tun", "netkit", "dummy", "ifb", "loopback", NULL};
-    return is_one_of(link->facts.kind, kinds);
-}
-
-static bool is_bridge(const struct link *link)
-{
-    return link->facts.kind && strcmp(link->facts.kind, "bridge") == 0;
+    return text_among(link->facts.kind, kinds);
 }
 
 static const char *kind_of_type(int64_t type)
@@ -177,12 +164,12 @@ static void take_address(void *context, struct nlmsghdr *message)
 static void find_uplinks(const struct link_table *links)
 {
     for (int32_t i = 0; i < links->count; i++)
-        if (is_bridge(&links->items[i]))
+        if (text_is(links->items[i].facts.kind, "bridge"))
             links->items[i].facts.uplink = TRI_NO;
     for (int32_t i = 0; i < links->count; i++) {
         const struct link *member = &links->items[i];
         struct link *bridge = member->master ? links_find(links, member->master) : NULL;
-        if (bridge && is_bridge(bridge) && !ends_on_this_host(member))
+        if (bridge && text_is(bridge->facts.kind, "bridge") && !ends_on_this_host(member))
             bridge->facts.uplink = TRI_YES;
     }
 }
@@ -193,7 +180,7 @@ static enum link_rank rank(const struct link *link)
     if (link->hardware || interface_leaves_host(&link->facts))
         return link->routable ? RANK_OUTWARD : RANK_HARDWARE;
     if (link->routable)
-        return is_one_of(link->facts.kind, cables) ? RANK_CONTAINER : RANK_ADDRESSED;
+        return text_among(link->facts.kind, cables) ? RANK_CONTAINER : RANK_ADDRESSED;
     return link->loopback ? RANK_NEVER : RANK_CLUTTER;
 }
 

@@ -1,7 +1,6 @@
 /* A card's place on the PCI tree, and its vital product data. */
 #include <errno.h>
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>

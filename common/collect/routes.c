@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "collect/collect.h"
 #include "collect/network.h"
 
 /* What is kept first. */
@@ -83,14 +82,14 @@ static enum route_rank rank(const struct route *route, const struct link *link)
     if (!link)
         return route->to.length == 0 ? OTHER_DEFAULT : INWARD;
     /* The kernel lists the IPv4 default route before the others of its table. */
-    const enum link_rank way = link->carries_default ? RANK_DEFAULT_ROUTE : link->rank;
-    if (way >= RANK_CONTAINER)
+    const enum link_rank egress = link->carries_default ? RANK_DEFAULT_ROUTE : link->rank;
+    if (egress >= RANK_CONTAINER)
         return link->routable && !address_is_host(&route->to) ? INWARD : TO_CONTAINER;
     if (route->to.length == 0)
         return OTHER_DEFAULT;
     if (is_connected(route, link))
         return CONNECTED;
-    return way <= RANK_HARDWARE ? OUTWARD : INWARD;
+    return egress <= RANK_HARDWARE ? OUTWARD : INWARD;
 }
 
 static void offer(struct shortlist *list, struct route route, int32_t index, struct nlattr **found)

@@ -3,9 +3,7 @@
 #include <linux/rtnetlink.h>
 #include <netlink/attr.h>
 #include <netlink/msg.h>
-#include <string.h>
 
-#include "collect/collect.h"
 #include "collect/network.h"
 
 enum { MAIN_PRIORITY = 32766, DEFAULT_PRIORITY = 32767 };

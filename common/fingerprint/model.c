@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "fingerprint/fields.h"
+#include "util/text.h"
 
 const char *const hca_status_words[] = {"unknown",   "ok",        "no-provider", "cannot-open",
                                         "no-answer", "no-device", NULL};
@@ -35,7 +36,7 @@ bool guid_parse(const char *text, uint64_t *guid)
 const struct interface *fingerprint_interface(const struct fingerprint *node, const char *name)
 {
     for (int32_t i = 0; name && i < node->interface_count; i++)
-        if (node->interfaces[i].name && strcmp(node->interfaces[i].name, name) == 0)
+        if (text_is(node->interfaces[i].name, name))
             return &node->interfaces[i];
     return NULL;
 }
@@ -63,17 +64,13 @@ bool fingerprint_has_all_routes(const struct fingerprint *node)
 
 bool interface_is_host_local(const struct interface *interface)
 {
-    return interface && interface->uplink == TRI_NO && interface->kind &&
-           strcmp(interface->kind, "bridge") == 0;
+    return interface && interface->uplink == TRI_NO && text_is(interface->kind, "bridge");
 }
 
 bool interface_leaves_host(const struct interface *interface)
 {
     static const char *const kinds[] = {"ethernet", "infiniband", "bond", "team", "vlan", NULL};
-    for (const char *const *kind = kinds; interface->kind && *kind; kind++)
-        if (strcmp(interface->kind, *kind) == 0)
-            return true;
-    return interface->uplink == TRI_YES;
+    return text_among(interface->kind, kinds) || interface->uplink == TRI_YES;
 }
 
 int32_t pkey_find(const uint16_t *pkeys, int32_t count, uint16_t partition)

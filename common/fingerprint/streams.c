@@ -8,6 +8,7 @@
 
 #include "util/intern.h"
 #include "util/nodelist.h"
+#include "util/text.h"
 
 static const char byte_order_mark[] = "\xef\xbb\xbf";
 
@@ -27,11 +28,6 @@ static int convert_utf16(struct buffer *text, const char *source, struct error *
     return left ? error_set(error, "%s:1: the UTF-16 text is damaged or cut short", source) : 0;
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 /* Whether LINE is a message that ends up in a job's output beside what its tasks print. */
 static bool is_message(const char *line)
 {
@@ -39,7 +35,7 @@ static bool is_message(const char *line)
         "srun: ",      "salloc: ",  "sbatch: ",     "slurmstepd: ",
         "slurmstepd-", "cpu-bind=", "libibverbs: ", "fabric-check: "};
     for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (starts_with(line, starts[i]))
+        if (text_starts(line, starts[i]))
             return true;
     /* Slurm's log format, as in "[2025-01-31T12:00:00.000] error: ...". */
     return line[0] == '[' && strspn(line + 1, "0123456789") == 4 && line[5] == '-';
@@ -53,7 +49,7 @@ static size_t label_length(const char *line)
     size_t length = line[0] == 'P' ? 1 + strspn(line + 1, "0123456789") : 0;
     length = length > 1 ? length + strspn(line + length, " ") : 0;
     length += strcspn(line + length, "\"{> \t\r\n");
-    if (starts_with(line + length, ">:"))
+    if (text_starts(line + length, ">:"))
         return length + 1;
     return length && line[length - 1] == ':' && isspace((unsigned char)line[length]) ? length - 1
                                                                                      : 0;
@@ -70,7 +66,7 @@ static void drop_colours(struct buffer *text)
     char *to = strchr(text->data, '\033');
     const char *const end = text->data + text->size;
     for (const char *from = to; from && from <= end; *to++ = *from++)
-        for (size_t length = 0; starts_with(from, "\033[") &&
+        for (size_t length = 0; text_starts(from, "\033[") &&
                                 from[length = 2 + strspn(from + 2, "0123456789;")] == 'm';
              from += length + 1)
             text->size -= length + 1;
@@ -93,7 +89,7 @@ static void pass_over(struct fingerprint_list *list, const char *label, const ch
     bool failure = false;
     for (size_t i = 0; i < COUNT_OF(signs); i++) {
         const char *sign = strcasestr(line, signs[i]);
-        failure |= sign && !starts_with(sign + strcspn(sign, "= "), "=0");
+        failure |= sign && !text_starts(sign + strcspn(sign, "= "), "=0");
     }
     const char **samples = list->passed.samples[!failure];
     for (size_t i = 0; i < COUNT_OF(*list->passed.samples); i++)
@@ -124,7 +120,7 @@ const char *fingerprint_passed_over(const struct fingerprint_list *list)
 static bool drop_message(struct streams *streams, const char *line, const char *text,
                          const char *end)
 {
-    if (starts_with(text, "srun: error") || starts_with(text, "fabric-check: "))
+    if (text_starts(text, "srun: error") || text_starts(text, "fabric-check: "))
         pass_over(streams->list, NULL, line, end);
     return is_message(text);
 }
@@ -176,7 +172,7 @@ int streams_split(struct streams *streams, struct buffer *input, const char *sou
                   struct error *error)
 {
     const bool utf16 =
-        starts_with(buffer_text(input), "\xff\xfe") || starts_with(buffer_text(input), "\xfe\xff");
+        text_starts(buffer_text(input), "\xff\xfe") || text_starts(buffer_text(input), "\xfe\xff");
     if (utf16 && convert_utf16(input, source, error) < 0)
         return -1;
     buffer_extend(input, 0);
@@ -195,7 +191,7 @@ int streams_split(struct streams *streams, struct buffer *input, const char *sou
                              number,
                              *line || line[1] ? ", or it is UTF-16 without a byte order mark" : "");
         /* On any line, because files are joined with cat. */
-        if (starts_with(line, byte_order_mark))
+        if (text_starts(line, byte_order_mark))
             memset(line, ' ', sizeof byte_order_mark - 1);
         line += strspn(line, " \t");
         if (*line != '"' && *line != '{') {

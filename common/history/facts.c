@@ -7,6 +7,7 @@
 #include "fingerprint/fields.h"
 #include "history/record.h"
 #include "util/escape.h"
+#include "util/text.h"
 
 /* More routes through gateways than this come from a routing daemon, and change all the time. */
 enum { MAX_STATIC_ROUTES = 64 };
@@ -80,21 +81,15 @@ static void add_hca(struct look *look, const struct hca *hca)
         add_port(look, about, &hca->ports[i]);
 }
 
-static bool same_text(const char *a, const char *b)
-{
-    return a && b && strcmp(a, b) == 0;
-}
-
 static bool serves_node(const struct fingerprint *node, const struct interface *interface)
 {
     for (int32_t i = 0; i < node->hca_count; i++)
         for (int32_t p = 0; facts_cover(&node->hcas[i]) && p < node->hcas[i].port_count; p++)
-            if (same_text(node->hcas[i].ports[p].netdev, interface->name))
+            if (text_is(node->hcas[i].ports[p].netdev, interface->name))
                 return true;
     for (int32_t i = 0; i < node->route_count; i++) {
         const struct route *route = &node->routes[i];
-        if (!route->to.length && route->table == TABLE_MAIN &&
-            same_text(route->dev, interface->name))
+        if (!route->to.length && route->table == TABLE_MAIN && text_is(route->dev, interface->name))
             return true;
     }
     return false;
@@ -138,18 +133,18 @@ static void add_route(struct look *look, int32_t first, const struct route *rout
         plain_default ? "default" : arena_strdup(look->arena, address_prefix_text(&route->to).text);
     if (route->table != TABLE_MAIN)
         field = arena_printf(look->arena, "%s table %" PRIu32, field, route->table);
-    const char *way = arena_printf(look->arena, "dev %s", route->dev);
+    const char *next_hop = arena_printf(look->arena, "dev %s", route->dev);
     if (route->via.family)
-        way = arena_printf(look->arena, "via %s %s", address_text(&route->via).text, way);
+        next_hop = arena_printf(look->arena, "via %s %s", address_text(&route->via).text, next_hop);
     for (int32_t i = first; i < look->count; i++) {
         struct fact *fact = &look->facts[i];
         if (strcmp(fact->field, field) == 0) {
-            fact->value =
-                facts_printable(look->arena, arena_printf(look->arena, "%s, %s", fact->value, way));
+            fact->value = facts_printable(
+                look->arena, arena_printf(look->arena, "%s, %s", fact->value, next_hop));
             return;
         }
     }
-    add(look, &about, field, way);
+    add(look, &about, field, next_hop);
 }
 
 static void add_routes(struct look *look, const struct fingerprint *node, const bool *followed)

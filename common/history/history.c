@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "history/record.h"
+#include "util/text.h"
 #include "util/turn.h"
 
 enum {
@@ -32,7 +33,7 @@ static bool apply(struct update *update)
     struct record *record = &update->record;
     const int64_t uptime = update->node->uptime;
     const int64_t behind = uptime == UNKNOWN ? 0 : record->uptime - uptime;
-    const bool same_boot = record->boot && strcmp(record->boot, update->boot) == 0;
+    const bool same_boot = text_is(record->boot, update->boot);
     if (same_boot && behind > 0 && behind <= LONGEST_LOOK)
         return false;
 
@@ -56,11 +57,10 @@ static bool same_fact(const struct change *a, const struct change *b)
 /* Whether an earlier change could tell since when a fault has stood. */
 static bool may_explain(const struct record *record, int32_t index)
 {
-    static const char *const recoveries[] = {"active", "link-up", "yes", "ok"};
+    static const char *const recoveries[] = {"active", "link-up", "yes", "ok", NULL};
     const struct change *change = &record->changes[index];
-    for (size_t i = 0; i < COUNT_OF(recoveries); i++)
-        if (strcmp(change->after, recoveries[i]) == 0)
-            return false;
+    if (text_among(change->after, recoveries))
+        return false;
     for (int32_t i = index + 1; i < record->change_count; i++)
         if (same_fact(change, &record->changes[i]))
             return false;
@@ -72,15 +72,6 @@ static bool is_flapping(const struct change *change)
     return strcmp(change->field, "flapping") == 0;
 }
 
-static struct change copy_change(struct arena *arena, struct change change)
-{
-    change.subject = arena_strdup(arena, change.subject);
-    change.field = arena_strdup(arena, change.field);
-    change.before = arena_strdup(arena, change.before);
-    change.after = arena_strdup(arena, change.after);
-    return change;
-}
-
 static void fill_changes(struct arena *arena, const struct update *update, struct fingerprint *node)
 {
     const struct record *record = &update->record;
@@ -89,29 +80,29 @@ static void fill_changes(struct arena *arena, const struct update *update, struc
     for (int32_t i = 0; i < record->trend_count && count < MAX_FRESH; i++) {
         struct change change;
         if (trend_flapping(update->arena, &record->trends[i], update->now, &change))
-            *ARENA_APPEND(arena, changes, count) = copy_change(arena, change);
+            *ARENA_APPEND(arena, changes, count) = change;
     }
     /* Ports' changes go first: the cut must not fall on a port that was lost. */
     for (int32_t pass = 0; pass < 2; pass++)
         for (int32_t i = 0; i < record->change_count && count < MAX_FRESH; i++) {
             const struct change *change = &record->changes[i];
             if (change->fresh && !is_flapping(change) && (change->port == UNKNOWN) == pass)
-                *ARENA_APPEND(arena, changes, count) = copy_change(arena, *change);
+                *ARENA_APPEND(arena, changes, count) = *change;
         }
     const int32_t most = count + MAX_EARLIER;
     for (int32_t i = record->change_count - 1; i >= 0 && count < most; i--) {
         const struct change *change = &record->changes[i];
         if (!change->fresh && !is_flapping(change) && may_explain(record, i))
-            *ARENA_APPEND(arena, changes, count) = copy_change(arena, *change);
+            *ARENA_APPEND(arena, changes, count) = *change;
     }
     node->changes = changes;
     node->change_count = count;
 }
 
-enum outcome { KEPT, KEPT_ANEW, STATELESS, FAILED };
+enum keeping { KEPT, KEPT_ANEW, STATELESS, FAILED };
 
 /* Another writer may have come first, so the record is read again. */
-static enum outcome write_in_turn(struct update *update, struct error *error)
+static enum keeping write_in_turn(struct update *update, struct error *error)
 {
     const enum record_state state =
         record_read(update->arena, update->path, &update->record, error);
@@ -132,7 +123,7 @@ static enum outcome write_in_turn(struct update *update, struct error *error)
     return state == RECORD_DAMAGED ? KEPT_ANEW : KEPT;
 }
 
-static enum outcome keep(struct update *update, int64_t deadline, struct error *error)
+static enum keeping keep(struct update *update, int64_t deadline, struct error *error)
 {
     /* Records are replaced whole, so the usual look, which finds nothing new, needs no lock. */
     const enum record_state state =
@@ -145,9 +136,9 @@ static enum outcome keep(struct update *update, int64_t deadline, struct error *
     const int turn = turn_take(update->state_dir, update->name, deadline, error);
     if (turn < 0)
         return errno == EROFS || errno == EACCES || errno == EPERM ? STATELESS : FAILED;
-    const enum outcome outcome = write_in_turn(update, error);
+    const enum keeping keeping = write_in_turn(update, error);
     close(turn);
-    return outcome;
+    return keeping;
 }
 
 int history_update_at(struct arena *arena, const char *state_dir, struct fingerprint *node,
@@ -155,26 +146,24 @@ int history_update_at(struct arena *arena, const char *state_dir, struct fingerp
 {
     if (!state_dir)
         return 0;
-    struct arena scratch = {0};
-    struct update update = {.arena = &scratch,
+    struct update update = {.arena = arena,
                             .state_dir = state_dir,
-                            .name = identity_file(&scratch, state_dir),
-                            .boot = identity_boot(&scratch),
+                            .name = identity_file(arena, state_dir),
+                            .boot = identity_boot(arena),
                             .node = node,
-                            .look = facts_of(&scratch, node),
+                            .look = facts_of(arena, node),
                             .now = now};
-    update.path = arena_printf(&scratch, "%s/%s", state_dir, update.name);
+    update.path = arena_printf(arena, "%s/%s", state_dir, update.name);
 
     struct error problem = {""};
-    const enum outcome outcome = keep(&update, deadline, &problem);
+    const enum keeping keeping = keep(&update, deadline, &problem);
     /* A change that was not written down would be news to every later job, so it is not told. */
-    if (outcome == KEPT || outcome == KEPT_ANEW)
+    if (keeping == KEPT || keeping == KEPT_ANEW)
         fill_changes(arena, &update, node);
-    arena_free(&scratch);
-    if (outcome == KEPT)
+    if (keeping == KEPT)
         return 0;
-    error_set(error, "%s%s", outcome == STATELESS ? "no history is kept: " : "", problem.text);
-    return outcome == STATELESS ? 1 : -1;
+    error_set(error, "%s%s", keeping == STATELESS ? "no history is kept: " : "", problem.text);
+    return keeping == STATELESS ? 1 : -1;
 }
 
 int history_update(struct arena *arena, const char *state_dir, struct fingerprint *node,

@@ -4,6 +4,7 @@
 #include "judge/rule.h"
 #include "site/exemption.h"
 #include "util/nodelist.h"
+#include "util/text.h"
 
 /* One node's exemptions that have not run out. */
 struct exempted {
@@ -31,18 +32,13 @@ static struct exempted *exemptions_by_rank(struct judging *j)
     return by_rank;
 }
 
-static bool is_called(const char *name, const char *wanted)
-{
-    return name && strcmp(name, wanted) == 0;
-}
-
 /* A port goes by its card's name and PCI address, and by its interface's name. */
 static bool names_port(const struct port_view *view, const char *name, int32_t number)
 {
-    if (is_called(view->hca->name, name) || is_called(view->hca->pci, name))
+    if (text_is(view->hca->name, name) || text_is(view->hca->pci, name))
         return number == UNKNOWN || number == view->port->number;
-    return is_called(view->port->netdev, name) ||
-           (view->interface && is_called(view->interface->interface->name, name));
+    return text_is(view->port->netdev, name) ||
+           (view->interface && text_is(view->interface->interface->name, name));
 }
 
 static bool covers(const struct exemption *exemption, const struct node_view *node,
@@ -56,7 +52,7 @@ static bool covers(const struct exemption *exemption, const struct node_view *no
             return false;
         found = true;
     }
-    return found || is_called(exemption->device, subject);
+    return found || text_is(exemption->device, subject);
 }
 
 /* A finding about the number of a node's rails names no device. It is covered if those that are

@@ -32,22 +32,23 @@ struct rank_set nodes_where(struct judging *j, bool (*test)(const struct node_vi
     return set;
 }
 
+void judgement_hostlist(struct buffer *out, const struct judgement *judgement,
+                        const uint32_t *ranks, uint32_t count, size_t most)
+{
+    const char **names = must_have(calloc((size_t)count + 1, sizeof *names));
+    for (uint32_t i = 0; i < count; i++)
+        names[i] = judgement->members[ranks[i]].name;
+    nodelist_write(out, names, count, most);
+    free(names);
+}
+
 const char *hostlist(struct judging *j, struct rank_set set)
 {
     if (set.count == 1)
         return j->survey->nodes[set.ranks[0]].name;
-    const char **names = must_have(calloc(set.count + 1, sizeof *names));
-    for (uint32_t i = 0; i < set.count; i++)
-        names[i] = j->survey->nodes[set.ranks[i]].name;
     struct buffer text = {0};
-    nodelist_write(&text, names, set.count, HOSTLIST_WIDTH);
-    free(names);
+    judgement_hostlist(&text, j->judgement, set.ranks, set.count, HOSTLIST_WIDTH);
     return buffer_finish(&text, j->scratch);
-}
-
-const char *verb(struct rank_set set, const char *one, const char *several)
-{
-    return set.count == 1 ? one : several;
 }
 
 uint32_t groups_add_key(struct judging *j, struct groups *groups, uint32_t rank, const void *key,
@@ -153,17 +154,6 @@ struct finding *finding_differs(struct judging *j, enum finding_id id, struct ra
         j, id, nodes, "{nodes} {has|have} {value}; {peers} {has|have} {usual}", value);
     finding->peers = peers;
     finding->usual = usual;
-    return finding;
-}
-
-struct finding *finding_add(struct judging *j, enum finding_id id, struct rank_set nodes,
-                            const char *format, ...)
-{
-    struct finding *finding = finding_state(j, id, nodes, "{value}", NULL);
-    va_list arguments;
-    va_start(arguments, format);
-    finding->value = keep_formatted(j, format, arguments);
-    va_end(arguments);
     return finding;
 }
 

@@ -9,10 +9,9 @@ static void node_silent(struct judging *j)
             rank_set_add(j, &silent, node->rank);
     if (!silent.count)
         return;
-    const char *nodes = hostlist(j, silent);
-    finding_add(j, FINDING_NODE_SILENT, silent, "%s did not answer in time", nodes)->you =
+    finding_state(j, FINDING_NODE_SILENT, silent, "{nodes} did not answer in time", NULL)->you =
         "if the job hangs, submit it again";
-    note_not_tested(j, "anything on %s (not heard)", nodes);
+    note_not_tested(j, "anything on %s (not heard)", hostlist(j, silent));
 }
 
 static bool has_ports(const struct node_view *node)

@@ -1,26 +1,16 @@
 /* What the nodes' own records add: changed, link-flapping, and since when other findings hold. */
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "judge/rule.h"
+#include "util/text.h"
 
 enum { MAX_CHANGES_SHOWN = 3, RECENT_S = 7 * 24 * 3600 };
-
-static bool is(const char *text, const char *word)
-{
-    return text && strcmp(text, word) == 0;
-}
-
-static const char *or_unknown(const char *text)
-{
-    return text ? text : "unknown";
-}
 
 static const struct port_view *port_of(const struct node_view *node, const struct change *change)
 {
     FOR_EACH_PORT (view, node)
-        if (is(view->hca->name, change->subject) && view->port->number == change->port)
+        if (text_is(view->hca->name, change->subject) && view->port->number == change->port)
             return view;
     return NULL;
 }
@@ -42,8 +32,8 @@ static bool was_fabric_card(const struct judging *j, const struct node_view *nod
 static bool is_loss(const struct judging *j, const struct node_view *node,
                     const struct change *change)
 {
-    const bool lost_port = is(change->field, "state") && is(change->before, "active");
-    const bool lost_speed = is(change->field, "gbps") && change->before && change->after &&
+    const bool lost_port = text_is(change->field, "state") && text_is(change->before, "active");
+    const bool lost_speed = text_is(change->field, "gbps") && change->before && change->after &&
                             strtod(change->after, NULL) < strtod(change->before, NULL);
     if (!lost_port && !lost_speed)
         return false;
@@ -55,7 +45,7 @@ static bool is_loss(const struct judging *j, const struct node_view *node,
 
 static bool is_news(const struct judging *j, const struct change *change)
 {
-    return change->fresh && !is(change->field, "flapping") &&
+    return change->fresh && !text_is(change->field, "flapping") &&
            !settings_match_port(j->input->settings->ignore_devices, change->subject,
                                 change->port) &&
            !settings_match(j->input->settings->ignore_interfaces, change->subject);
@@ -63,12 +53,12 @@ static bool is_news(const struct judging *j, const struct change *change)
 
 static void write_change(struct buffer *out, const struct change *change)
 {
-    if (!is(change->subject, "software") && !is(change->subject, "node"))
+    if (!text_is(change->subject, "software") && !text_is(change->subject, "node"))
         buffer_printf(out, "%s ", change->subject);
     if (change->port != UNKNOWN)
         buffer_printf(out, "port %d ", change->port);
-    buffer_printf(out, "%s was %s and is now %s", change->field, or_unknown(change->before),
-                  or_unknown(change->after));
+    buffer_printf(out, "%s was %s and is now %s", change->field, text_or(change->before, "unknown"),
+                  text_or(change->after, "unknown"));
 }
 
 /* Lists NODE's fresh changes, losses first. Returns whether there is a loss. */
@@ -119,14 +109,14 @@ static void link_flapping(struct judging *j)
         for (int32_t i = 0; node->fingerprint && i < node->fingerprint->change_count; i++) {
             const struct change *change = &node->fingerprint->changes[i];
             const struct port_view *view =
-                is(change->field, "flapping") ? port_of(node, change) : NULL;
+                text_is(change->field, "flapping") ? port_of(node, change) : NULL;
             if (view && port_is_rail(view))
-                faults_add(
-                    j, &faults, node->rank,
-                    (struct fault){view->hca->name,
-                                   TEXT(j, ": its counters keep rising, from %s to %s",
-                                        or_unknown(change->before), or_unknown(change->after)),
-                                   SEVERITY_WARNING, .port = view});
+                faults_add(j, &faults, node->rank,
+                           (struct fault){view->hca->name,
+                                          TEXT(j, ": its counters keep rising, from %s to %s",
+                                               text_or(change->before, "unknown"),
+                                               text_or(change->after, "unknown")),
+                                          SEVERITY_WARNING, .port = view});
         }
     }
     faults_report(j, FINDING_LINK_FLAPPING, &faults);
@@ -135,16 +125,18 @@ static void link_flapping(struct judging *j)
 static bool is_about(const struct finding *finding, const struct node_view *node,
                      const struct change *change)
 {
-    if (is(change->subject, "routes"))
+    if (text_is(change->subject, "routes"))
         return settings_match(catalog[finding->id].history, "routes");
-    if (!settings_match(catalog[finding->id].history, change->field) || is(change->after, "active"))
+    if (!settings_match(catalog[finding->id].history, change->field) ||
+        text_is(change->after, "active"))
         return false;
     if (catalog[finding->id].traits & CARD_IS_GONE)
-        return is(change->after, "absent");
+        return text_is(change->after, "absent");
     const struct interface_view *interface = survey_interface(node, change->subject);
     for (uint32_t i = 0; i < finding->subject_count; i++)
-        if (is(change->subject, finding->subjects[i]) ||
-            (interface && interface->port && is(interface->port->hca->name, finding->subjects[i])))
+        if (text_is(change->subject, finding->subjects[i]) ||
+            (interface && interface->port &&
+             text_is(interface->port->hca->name, finding->subjects[i])))
             return true;
     return !finding->subject_count && !interface;
 }

@@ -73,8 +73,8 @@ static void no_rdma(struct judging *j)
         return;
     const struct rank_set nodes = nodes_where(j, knows_hcas);
     if (nodes.count)
-        finding_add(j, FINDING_NO_RDMA, nodes, "%s %s no RDMA fabric, so MPI will use TCP",
-                    hostlist(j, nodes), verb(nodes, "has", "have"));
+        finding_state(j, FINDING_NO_RDMA, nodes,
+                      "{nodes} {has|have} no RDMA fabric, so MPI will use TCP", NULL);
 }
 
 void rules_host(struct judging *j)
@@ -101,10 +101,10 @@ static void node_memlock(struct judging *j)
         if (node->working_ports && locks_too_little(node))
             groups_add_key(j, &groups, node->rank, &node->fingerprint->memlock, sizeof(int64_t));
     FOR_EACH_GROUP (group, &groups)
-        finding_add(j, FINDING_MEMLOCK_LOW, group->nodes,
-                    "%s %s a job lock only %s of memory; RDMA needs %s or more",
-                    hostlist(j, group->nodes), verb(group->nodes, "lets", "let"),
-                    size_text(j, *(const uint64_t *)group->key), size_text(j, MEMLOCK_NEEDED))
+        finding_state(
+            j, FINDING_MEMLOCK_LOW, group->nodes, "{nodes} {lets|let} a job lock only {value}",
+            TEXT(j, "%s of memory; RDMA needs %s or more",
+                 size_text(j, *(const uint64_t *)group->key), size_text(j, MEMLOCK_NEEDED)))
             ->severity = j->several ? SEVERITY_ERROR : SEVERITY_NOTE;
 }
 
@@ -122,11 +122,10 @@ static void submit_host_memlock(struct judging *j)
     const struct rank_set nodes = nodes_where(j, could_lock_enough);
     if (!nodes.count)
         return;
-    struct finding *finding =
-        finding_add(j, FINDING_MEMLOCK_LOW, nodes,
-                    "%s %s the submit host's limit of %s of locked memory; RDMA needs %s or more",
-                    hostlist(j, nodes), verb(nodes, "gets", "get"), size_text(j, limit),
-                    size_text(j, MEMLOCK_NEEDED));
+    struct finding *finding = finding_state(
+        j, FINDING_MEMLOCK_LOW, nodes, "{nodes} {gets|get} the submit host's limit of {value}",
+        TEXT(j, "%s of locked memory; RDMA needs %s or more", size_text(j, limit),
+             size_text(j, MEMLOCK_NEEDED)));
     finding->severity = j->several ? SEVERITY_WARNING : SEVERITY_NOTE;
     finding->scope = SCOPE_JOB;
     finding->you = "run ulimit -l unlimited before you submit, or submit with --propagate=NONE";

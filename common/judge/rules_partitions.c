@@ -1,5 +1,4 @@
 /* pkey-mismatch: whether one partition joins all the nodes, on each rail. */
-#include <stdio.h>
 
 #include "judge/rule.h"
 

@@ -1,5 +1,4 @@
 /* The state and speed of each port: port-down, port-no-sm and port-slow. */
-#include <stdio.h>
 #include <string.h>
 
 #include "judge/rule.h"

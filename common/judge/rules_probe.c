@@ -207,8 +207,8 @@ static void report(struct judging *j, const struct trouble *trouble, enum severi
 {
     const struct probe_fault *fault = trouble->fault;
     struct finding *finding =
-        finding_add(j, trouble->id, trouble->nodes, "%s",
-                    fault_message(j, fault, devices_text(j, &trouble->devices)));
+        finding_state(j, trouble->id, trouble->nodes, "{value}",
+                      fault_message(j, fault, devices_text(j, &trouble->devices)));
     finding->severity = severity;
     finding->scope = scope_of(trouble);
     finding->tied = finding->scope == SCOPE_PLACEMENT && fault->blame != BLAME_NODES;

@@ -1,6 +1,5 @@
 /* route-missing, for the nodes' own addresses. A node's routes cut the sorted peers into a few runs
  * with one answer each, so the work does not grow with the number of pairs. */
-#include <string.h>
 
 #include "judge/rule.h"
 #include "survey/address_book.h"

@@ -1,7 +1,6 @@
 /* Which networks the rails are plugged into: ib-subnet-mismatch, rail-order-skew, and the MTU of
  * InfiniBand ports. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "judge/rule.h"
 
@@ -11,7 +10,6 @@ enum { MAX_RAILS = 64, MAX_SHOWN = 4 };
 struct trait {
     const char *noun;
     uint64_t (*read)(const struct port_view *view); /* 0 if unknown */
-    void (*write)(struct buffer *out, const struct port_view *view);
 };
 
 static bool is_switched(const struct port_view *view)
@@ -24,29 +22,14 @@ static uint64_t read_prefix(const struct port_view *view)
     return is_switched(view) ? view->port->subnet_prefix : 0;
 }
 
-static void write_prefix(struct buffer *out, const struct port_view *view)
-{
-    buffer_printf(out, "0x%016" PRIx64, view->port->subnet_prefix);
-}
-
 static uint64_t read_manager(const struct port_view *view)
 {
     return is_switched(view) && lid_is_valid(view->port->sm_lid) ? (uint64_t)view->port->sm_lid : 0;
 }
 
-static void write_manager(struct buffer *out, const struct port_view *view)
-{
-    buffer_printf(out, "%d", view->port->sm_lid);
-}
-
 static uint64_t read_manager_guid(const struct port_view *view)
 {
     return is_switched(view) ? view->port->sm_guid : 0;
-}
-
-static void write_manager_guid(struct buffer *out, const struct port_view *view)
-{
-    buffer_printf(out, "0x%016" PRIx64, view->port->sm_guid);
 }
 
 static uint64_t read_subnet(const struct port_view *view)
@@ -57,16 +40,10 @@ static uint64_t read_subnet(const struct port_view *view)
     return bytes_hash((struct bytes){(const uint8_t *)&subnet, sizeof subnet});
 }
 
-static void write_subnet(struct buffer *out, const struct port_view *view)
-{
-    const struct address subnet = address_network(view->interface->address);
-    buffer_puts(out, address_prefix_text(&subnet).text);
-}
-
-static const struct trait prefixes = {"subnet prefix", read_prefix, write_prefix};
-static const struct trait manager_guids = {"subnet manager", read_manager_guid, write_manager_guid};
-static const struct trait managers = {"subnet manager LID", read_manager, write_manager};
-static const struct trait subnets = {"subnet", read_subnet, write_subnet};
+static const struct trait prefixes = {"subnet prefix", read_prefix};
+static const struct trait manager_guids = {"subnet manager", read_manager_guid};
+static const struct trait managers = {"subnet manager LID", read_manager};
+static const struct trait subnets = {"subnet", read_subnet};
 
 /* A node's rails in the order of their slots, and a trait of each. */
 struct rails {
@@ -125,7 +102,13 @@ static const char *describe(struct judging *j, const struct trait *trait, const 
             buffer_puts(&text, "...");
             continue;
         }
-        trait->write(&text, view);
+        if (trait == &subnets) {
+            const struct address subnet = address_network(view->interface->address);
+            buffer_puts(&text, address_prefix_text(&subnet).text);
+        } else {
+            buffer_printf(&text, trait == &managers ? "%" PRIu64 : "0x%016" PRIx64,
+                          rails->values[i]);
+        }
         if (other && view->hca->name)
             buffer_printf(&text, view->hca->port_count > 1 ? " on %s port %d" : " on %s",
                           view->hca->name, view->port->number);

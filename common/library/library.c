@@ -204,11 +204,10 @@ bool library_find_address(const struct fingerprint *node, const struct address *
 {
     for (int32_t i = 0; i < node->interface_count; i++) {
         const struct interface *interface = &node->interfaces[i];
-        for (int32_t k = 0; k < interface->address_count; k++) {
-            if (address_equal(&interface->addresses[k], address)) {
-                *pick = (struct pick){interface, &interface->addresses[k]};
-                return true;
-            }
+        const struct address *held = interface_address(interface, address);
+        if (held) {
+            *pick = (struct pick){interface, held};
+            return true;
         }
     }
     return false;

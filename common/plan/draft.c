@@ -1,7 +1,5 @@
 #include "plan/draft.h"
 
-#include <string.h>
-
 struct draft_endpoint {
     uint64_t identity;
     uint32_t rank, segment;

@@ -3,7 +3,7 @@
 
 static enum probe_status direction_status(const struct probe_log *log, uint32_t direction)
 {
-    const enum outcome outcome = *outcome_of(log, direction);
+    const enum probe_outcome outcome = *outcome_of(log, direction);
     if (outcome == OUTCOME_PASSED)
         return PROBE_PASSED;
     return outcome_failed(outcome) && pair_state(log, direction / 2) == PAIR_FAILED

@@ -50,7 +50,7 @@ bool pair_add(struct probe_log *log, uint32_t a, uint32_t b)
     return true;
 }
 
-static bool either_is(const struct pair *pair, enum outcome outcome)
+static bool either_is(const struct pair *pair, enum probe_outcome outcome)
 {
     return pair->outcomes[0] == outcome || pair->outcomes[1] == outcome;
 }

@@ -6,6 +6,7 @@
 #include "plan/deep.h"
 #include "probe/rdma_offer.h"
 #include "util/median.h"
+#include "util/text.h"
 
 /* Of RANK's endpoints on PORT or, with none, on INTERFACE and at ADDRESS if that is given. */
 static enum probe_status status_of(const struct probe_log *log, uint32_t rank,
@@ -61,14 +62,9 @@ static bool lies_on(const struct probe_log *log, uint32_t endpoint, const char *
     if (!device)
         return endpoint_mesh(log, endpoint)->fabric;
     const struct place_facts facts = endpoint_facts(log, endpoint);
-    const char *names[] = {facts.hca ? facts.hca->name : NULL,
-                           facts.port ? facts.port->netdev : NULL,
-                           facts.ip.interface ? facts.ip.interface->name : NULL};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (names[i] && strcmp(names[i], device) == 0)
-            return true;
-    }
-    return false;
+    return (facts.hca && text_is(facts.hca->name, device)) ||
+           (facts.port && text_is(facts.port->netdev, device)) ||
+           (facts.ip.interface && text_is(facts.ip.interface->name, device));
 }
 
 bool probe_passed_beyond(const struct probe_log *log, uint32_t rank, const char *device, bool rdma,

@@ -43,7 +43,7 @@ bool answer_read(struct bytes bytes, struct result *results, size_t count)
     for (size_t i = 0; i < count; i++)
         results[i] = (struct result){.outcome = OUTCOME_PASSED};
     for (size_t i = wire_number(&in, count); i < count && !in.failed; i = wire_number(&in, count)) {
-        results[i].outcome = (enum outcome)wire_u32(&in, OUTCOME_COUNT - 1);
+        results[i].outcome = (enum probe_outcome)wire_u32(&in, OUTCOME_COUNT - 1);
         if (results[i].outcome == OUTCOME_MEASURED) {
             results[i].round_trip_ns = wire_u32(&in, UINT32_MAX);
             results[i].mbps = wire_u32(&in, UINT32_MAX);

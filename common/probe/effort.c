@@ -1,7 +1,5 @@
 #include "probe/effort.h"
 
-#include <time.h>
-
 #include "util/median.h"
 
 /* The kernel repeats a lost ARP request or SYN after one second, and nothing that we send moves
@@ -14,13 +12,13 @@ void effort_attempt(struct effort *effort, int64_t now)
     effort->next_attempt = now + (pause < LONGEST_PAUSE_MS ? pause : LONGEST_PAUSE_MS);
 }
 
-void effort_note(struct effort *effort, enum outcome failure)
+void effort_note(struct effort *effort, enum probe_outcome failure)
 {
     if (failure > effort->worst)
         effort->worst = failure;
 }
 
-enum outcome effort_outcome(const struct effort *effort, int64_t now)
+enum probe_outcome effort_outcome(const struct effort *effort, int64_t now)
 {
     if (now - effort->started < PAST_RETRANSMISSION_MS || effort->attempts < ENOUGH_ATTEMPTS)
         return OUTCOME_CUT_OFF;
@@ -30,13 +28,6 @@ enum outcome effort_outcome(const struct effort *effort, int64_t now)
     if (effort->small_answers)
         return OUTCOME_CUT_OFF;
     return outcome_failed(effort->worst) ? effort->worst : OUTCOME_TIMED_OUT;
-}
-
-int64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
 struct result measured_result(uint32_t *round_trips_ns, size_t count, uint64_t bytes,

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
+#include "collect/network.h"
 #include "survey/route.h"
 #include "survey/survey.h"
 
@@ -18,14 +19,11 @@ static bool open_socket(struct kernel_routes *routes)
 {
     if (routes->socket)
         return true;
-    routes->socket = nl_socket_alloc();
-    if (!routes->socket || nl_connect(routes->socket, NETLINK_ROUTE) < 0) {
-        kernel_routes_close(routes);
+    routes->socket = netlink_open();
+    if (!routes->socket)
         return false;
-    }
     /* Each question then gets exactly one small message, before sending it returns. */
     nl_socket_disable_auto_ack(routes->socket);
-    nl_socket_disable_msg_peek(routes->socket);
     nl_socket_set_nonblocking(routes->socket);
     return true;
 }
@@ -124,8 +122,8 @@ static enum route_answer recorded_route(const struct ip_end *from, const struct 
                                                                                : result.answer;
 }
 
-enum outcome ip_path_check(struct kernel_routes *routes, const struct ip_end *here,
-                           const struct ip_end *there, enum needed_routes needed)
+enum probe_outcome ip_path_check(struct kernel_routes *routes, const struct ip_end *here,
+                                 const struct ip_end *there, enum needed_routes needed)
 {
     const bool tied = needed == ROUTES_TIED;
     if (!is_unicast(here) || !is_unicast(there) || here->address.family != there->address.family)

@@ -67,7 +67,8 @@ static bool keep_within(const struct writer *writer, size_t start, size_t limit)
 static void put_nodes(const struct writer *writer, const uint32_t *ranks, uint32_t count)
 {
     struct buffer list = {0};
-    report_hostlist(&list, writer->judgement, ranks, count, writer->trimmed ? BRIEF_HOSTLIST : 0);
+    judgement_hostlist(&list, writer->judgement, ranks, count,
+                       writer->trimmed ? BRIEF_HOSTLIST : 0);
     /* What is left of a list that was cut must still be a hostlist. */
     char *cut = writer->trimmed && list.size > BRIEF_HOSTLIST ? strstr(list.data, " and ") : NULL;
     if (cut)

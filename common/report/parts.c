@@ -1,19 +1,5 @@
 #include "report/parts.h"
 
-#include <stdlib.h>
-
-#include "util/nodelist.h"
-
-void report_hostlist(struct buffer *out, const struct judgement *judgement, const uint32_t *ranks,
-                     uint32_t count, size_t most)
-{
-    const char **names = must_have(calloc((size_t)count + 1, sizeof *names));
-    for (uint32_t i = 0; i < count; i++)
-        names[i] = judgement->members[ranks ? ranks[i] : i].name;
-    nodelist_write(out, names, count, most);
-    free(names);
-}
-
 void report_remedy(struct buffer *out, const char *you, const char *workaround, bool by_flag)
 {
     if (you)

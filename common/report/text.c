@@ -74,7 +74,7 @@ static void write_rest(const struct page *page, uint32_t first, uint32_t end)
     uint32_t *ranks = NULL;
     const uint32_t count = report_run_ranks(&arena, page->judgement, first, end, &ranks);
     buffer_printf(page->out, "%u more like it, on ", end - first);
-    report_hostlist(page->out, page->judgement, ranks, count, HOSTLIST_WIDTH);
+    judgement_hostlist(page->out, page->judgement, ranks, count, HOSTLIST_WIDTH);
     arena_free(&arena);
 }
 
@@ -232,7 +232,7 @@ static void write_advice(const struct page *page)
         buffer_puts(page->out, PREFIX "  export");
         write_assignment(page->out, advice);
         buffer_puts(page->out, "  # on ");
-        report_hostlist(page->out, judgement, advice->ranks, advice->rank_count, HOSTLIST_WIDTH);
+        judgement_hostlist(page->out, judgement, advice->ranks, advice->rank_count, HOSTLIST_WIDTH);
         buffer_puts(page->out, "\n");
     }
     if (count > MAX_NODE_ADVICE)
@@ -283,8 +283,8 @@ bool report_wants_colour(FILE *stream)
            !(no_colour && *no_colour) && !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
-static void write_whole(struct buffer *out, const struct judgement *judgement, bool json,
-                        struct report_style style)
+void report_whole(struct buffer *out, const struct judgement *judgement, bool json,
+                  struct report_style style)
 {
     if (json) {
         report_json(out, judgement, false);
@@ -295,18 +295,12 @@ static void write_whole(struct buffer *out, const struct judgement *judgement, b
     report_body(out, judgement, style);
 }
 
-void report_whole(struct buffer *out, const struct judgement *judgement, bool json, bool colour)
-{
-    write_whole(out, judgement, json,
-                (struct report_style){.full = true, .colour = colour, .no_plugin = true});
-}
-
 int report_print(const struct judgement *judgement, bool json, bool no_plugin)
 {
     struct buffer out = {0};
-    write_whole(&out, judgement, json,
-                (struct report_style){
-                    .full = true, .colour = report_wants_colour(stdout), .no_plugin = no_plugin});
+    report_whole(&out, judgement, json,
+                 (struct report_style){
+                     .full = true, .colour = report_wants_colour(stdout), .no_plugin = no_plugin});
     fputs(buffer_text(&out), stdout);
     buffer_free(&out);
     return (int)judgement->verdict;

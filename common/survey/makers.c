@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "util/arena.h"
+#include "util/text.h"
 
 /* These do Ethernet only, and mostly at 25 Gb/s. */
 enum { CONNECTX_4_LX = 4117, CONNECTX_6_LX = 4127 };
@@ -53,11 +54,8 @@ bool card_is_for_fabrics(const struct hca *hca)
 
 bool card_is_iwarp_only(const struct hca *hca)
 {
-    static const char *const drivers[] = {"cxgb3", "cxgb4", "iw_cxgb4", "i40e", "i40iw"};
-    for (size_t i = 0; hca->driver && i < COUNT_OF(drivers); i++)
-        if (hca->driver[0] == drivers[i][0] && strcmp(hca->driver, drivers[i]) == 0)
-            return true;
-    return false;
+    static const char *const drivers[] = {"cxgb3", "cxgb4", "iw_cxgb4", "i40e", "i40iw", NULL};
+    return text_among(hca->driver, drivers);
 }
 
 struct card_text card_maker(const struct hca *hca)

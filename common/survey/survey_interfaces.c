@@ -1,8 +1,10 @@
 /* Each node's interfaces and own address, and which interfaces are worth a look. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "survey/survey_steps.h"
+#include "util/text.h"
 
 static int compare_views(const void *left, const void *right)
 {
@@ -21,13 +23,10 @@ const struct interface_view *survey_interface(const struct node_view *node, cons
 
 static bool is_overlay(const struct interface *interface)
 {
-    static const char *const kinds[] = {"veth",   "dummy",     "tun",    "tap",     "vxlan",
-                                        "geneve", "wireguard", "ipip",   "sit",     "gre",
-                                        "gretap", "ip6tnl",    "ip6gre", "loopback"};
-    for (size_t i = 0; interface->kind && i < COUNT_OF(kinds); i++)
-        if (interface->kind[0] == kinds[i][0] && strcmp(interface->kind, kinds[i]) == 0)
-            return true;
-    return false;
+    static const char *const kinds[] = {"veth",   "dummy",     "tun",    "tap",      "vxlan",
+                                        "geneve", "wireguard", "ipip",   "sit",      "gre",
+                                        "gretap", "ip6tnl",    "ip6gre", "loopback", NULL};
+    return text_among(interface->kind, kinds);
 }
 
 /* IPv4 first, and one with a subnet before a bare one (a floating service address, say). */
@@ -87,11 +86,6 @@ static void find_own_address(struct node_view *node)
             node->main = view;
 }
 
-static int32_t metric_of(const struct route *route)
-{
-    return route->metric < 0 ? 0 : route->metric;
-}
-
 static bool is_default(const struct route *route)
 {
     return route->table == TABLE_MAIN && route->to.length == 0 && !route->type;
@@ -108,7 +102,7 @@ static void find_default_routes(struct node_view *node)
             const struct route *route = &fingerprint->routes[i];
             if (!is_default(route))
                 continue;
-            const int64_t order = metric_of(route) + (route->to.family == 6 ? 1LL << 32 : 0);
+            const int64_t order = MAX(route->metric, 0) + (route->to.family == 6 ? 1LL << 32 : 0);
             best = order < best ? order : best;
             const struct interface_view *view =
                 pass && order == best ? survey_interface(node, route->dev) : NULL;

@@ -3,23 +3,14 @@
 #include <string.h>
 
 #include "survey/survey_steps.h"
-
-static const char *or_empty(const char *text)
-{
-    return text ? text : "";
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-    return text && strncmp(text, start, strlen(start)) == 0;
-}
+#include "util/text.h"
 
 static enum port_kind kind_of(const struct hca *hca, const struct port *port)
 {
     const char *driver = hca->driver ? hca->driver : hca->name;
-    if (starts_with(driver, "hfi1"))
+    if (text_starts(driver, "hfi1"))
         return KIND_OMNI_PATH;
-    if (starts_with(driver, "efa"))
+    if (text_starts(driver, "efa"))
         return KIND_EFA;
     if (port->link_layer == LINK_ETHERNET)
         return KIND_ETHERNET;
@@ -96,7 +87,7 @@ static int compare_by_name(const void *left, const void *right)
 {
     const struct port_view *a = left;
     const struct port_view *b = right;
-    const int order = strverscmp(or_empty(a->hca->name), or_empty(b->hca->name));
+    const int order = strverscmp(text_or(a->hca->name, ""), text_or(b->hca->name, ""));
     return order ? order
                  : (a->port->number > b->port->number) - (a->port->number < b->port->number);
 }
@@ -127,7 +118,7 @@ static uint32_t model_of(struct intern *models, const struct hca *hca)
 {
     /* Without a part number, the driver is all that tells cards apart. */
     if (hca->part_id <= 0)
-        return intern_add(models, or_empty(hca->driver), strlen(or_empty(hca->driver)) + 1);
+        return intern_add(models, text_or(hca->driver, ""), strlen(text_or(hca->driver, "")) + 1);
     return intern_add(models, &hca->part_id, sizeof hca->part_id);
 }
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "util/escape.h"
+#include "util/text.h"
 
 void *buffer_extend(struct buffer *buffer, size_t size)
 {
@@ -103,5 +104,18 @@ char *arena_escape(struct arena *arena, const char *text)
 {
     struct buffer safe = {0};
     buffer_escape(&safe, text);
+    return buffer_finish(&safe, arena);
+}
+
+char *arena_escape_lines(struct arena *arena, const char *text, const char *prefix)
+{
+    struct buffer safe = {0};
+    char *rest = arena_strdup(arena, text);
+    for (const char *line = NULL; (line = strsep(&rest, "\n"));) {
+        if (*line && text_starts(line, prefix)) {
+            buffer_escape(&safe, line);
+            buffer_puts(&safe, "\n");
+        }
+    }
     return buffer_finish(&safe, arena);
 }

@@ -6,11 +6,16 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-int64_t now_us(void)
+int64_t now_ns(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+int64_t now_us(void)
+{
+    return now_ns() / 1000;
 }
 
 int64_t now_ms(void)
@@ -67,6 +72,19 @@ int deadline_read(int fd, void *data, size_t size, int64_t deadline)
             return -1;
     }
     return 0;
+}
+
+bool deadline_read_all(int fd, char *data, size_t limit, size_t *size, int64_t deadline)
+{
+    while (*size < limit && deadline_poll(fd, POLLIN, deadline)) {
+        const ssize_t got = read(fd, data + *size, limit - *size);
+        if (got == 0)
+            return true;
+        if (got < 0 && errno != EINTR)
+            return false;
+        *size += got > 0 ? (size_t)got : 0;
+    }
+    return false;
 }
 
 int deadline_write(int socket, const void *data, size_t size, int64_t deadline)

@@ -8,8 +8,10 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include "util/deadline.h"
 #include "util/file.h"
 #include "util/number.h"
 
@@ -60,4 +62,17 @@ void process_leave_slurmd(void)
     file_write_all(fd, "0", 1);
     close(fd);
     globfree(&found);
+}
+
+int process_await(pid_t child, int64_t deadline)
+{
+    int status = -1;
+    while (waitpid(child, &status, WNOHANG) == 0) {
+        if (now_ms() >= deadline) {
+            kill(child, SIGKILL);
+            break;
+        }
+        usleep(200);
+    }
+    return status;
 }

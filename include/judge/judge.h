@@ -8,6 +8,7 @@
 #include "site/settings.h"
 #include "survey/survey.h"
 #include "util/arena.h"
+#include "util/buffer.h"
 
 struct probe_log;
 struct probe_results;
@@ -131,5 +132,9 @@ struct judgement *judge(struct arena *arena, const struct judge_input *input);
 /* Whether two findings have one id, severity and scope. Such findings are neighbours in a
  * judgement, and a report shows them as one. */
 bool findings_go_together(const struct finding *a, const struct finding *b);
+
+/* Appends the nodes as a hostlist, cut as nodelist_write() does. */
+void judgement_hostlist(struct buffer *out, const struct judgement *judgement,
+                        const uint32_t *ranks, uint32_t count, size_t most);
 
 #endif

@@ -37,7 +37,7 @@ struct judging judging_resume(struct arena *arena, struct arena *scratch,
 
 /* Sets of ranks. Start with `{0}`. They live in the scratch arena. */
 
-/* In any order. A repeat of the last rank is dropped at once, and others by finding_add(). */
+/* In any order. A repeat of the last rank is dropped at once, and others by finding_state(). */
 void rank_set_add(struct judging *j, struct rank_set *set, uint32_t rank);
 
 /* Ascending and without repeats; the result is a copy in ARENA. */
@@ -51,9 +51,6 @@ const char *hostlist(struct judging *j, struct rank_set set);
 
 /* printf into the scratch arena. */
 #define TEXT(j, ...) arena_printf((j)->scratch, __VA_ARGS__)
-
-/* ONE for a single node and SEVERAL otherwise, as in verb(set, "has", "have"). */
-const char *verb(struct rank_set set, const char *one, const char *several);
 
 /* Nodes grouped by a key, such as a text that describes them. Start with `{0}`. */
 
@@ -141,10 +138,6 @@ struct finding *finding_state(struct judging *j, enum finding_id id, struct rank
 /* Likewise, worded "n3 has VALUE; n[1-2] have USUAL". */
 struct finding *finding_differs(struct judging *j, enum finding_id id, struct rank_set nodes,
                                 const char *value, struct rank_set peers, const char *usual);
-
-/* Likewise, where the value is a whole sentence that starts with the nodes. */
-struct finding *finding_add(struct judging *j, enum finding_id id, struct rank_set nodes,
-                            const char *format, ...) __attribute__((format(printf, 4, 5)));
 
 /* Adds the device or interface NAME to the subjects of the latest finding, and returns that. */
 struct finding *finding_about(struct judging *j, const char *name);

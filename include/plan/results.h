@@ -105,7 +105,7 @@ struct probe_group {
 
 struct probe_fault {
     const struct probe_network *network;
-    enum outcome outcome; /* a failure, or OUTCOME_PASSED if it is only slow */
+    enum probe_outcome outcome; /* a failure, or OUTCOME_PASSED if it is only slow */
     enum probe_blame blame;
     const struct probe_group *groups;
     uint32_t group_count;

@@ -58,7 +58,7 @@ struct test {
     struct place from, to;
 };
 
-enum outcome {
+enum probe_outcome {
     OUTCOME_UNKNOWN, /* no answer says */
     OUTCOME_PASSED,
     OUTCOME_MEASURED,  /* passed, with figures */
@@ -74,13 +74,13 @@ enum outcome {
     OUTCOME_COUNT
 };
 
-static inline bool outcome_failed(enum outcome outcome)
+static inline bool outcome_failed(enum probe_outcome outcome)
 {
     return outcome >= OUTCOME_UNRESOLVED;
 }
 
 struct result {
-    enum outcome outcome;
+    enum probe_outcome outcome;
     uint32_t round_trip_ns, mbps; /* with OUTCOME_MEASURED */
 };
 

@@ -14,18 +14,16 @@ enum {
 struct effort {
     int64_t started, next_attempt;
     uint32_t attempts, small_answers;
-    enum outcome worst; /* the most telling failure so far, or OUTCOME_UNKNOWN */
+    enum probe_outcome worst; /* the most telling failure so far, or OUTCOME_UNKNOWN */
 };
 
 /* Counts an attempt made at NOW, and sets the time of the next. */
 void effort_attempt(struct effort *effort, int64_t now);
 
-void effort_note(struct effort *effort, enum outcome failure);
+void effort_note(struct effort *effort, enum probe_outcome failure);
 
 /* What it comes to if given up at NOW: a failure only if it was tried long and often enough. */
-enum outcome effort_outcome(const struct effort *effort, int64_t now);
-
-int64_t now_ns(void);
+enum probe_outcome effort_outcome(const struct effort *effort, int64_t now);
 
 /* A measurement from COUNT round trips, which are reordered, and BYTES moved in NANOSECONDS. */
 struct result measured_result(uint32_t *round_trips_ns, size_t count, uint64_t bytes,

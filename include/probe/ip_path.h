@@ -30,7 +30,7 @@ enum needed_routes {
 };
 
 /* OUTCOME_UNKNOWN if the test can go ahead, and else why it cannot. */
-enum outcome ip_path_check(struct kernel_routes *routes, const struct ip_end *here,
-                           const struct ip_end *there, enum needed_routes needed);
+enum probe_outcome ip_path_check(struct kernel_routes *routes, const struct ip_end *here,
+                                 const struct ip_end *there, enum needed_routes needed);
 
 #endif

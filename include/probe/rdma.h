@@ -132,7 +132,7 @@ struct rdma {
 };
 
 /* path.c: fills in JOB's paths. OUTCOME_UNKNOWN if it has one, and otherwise the result. */
-enum outcome rdma_find_paths(const struct probe_trial *trial, struct rdma_job *job);
+enum probe_outcome rdma_find_paths(const struct probe_trial *trial, struct rdma_job *job);
 
 /* job.c */
 void rdma_begin(void *state, const struct probe_trial *trial);

@@ -61,6 +61,6 @@ int64_t tcp_discard(int socket);
 
 /* A socket that is connecting and does not block, or -1 with FAILURE set. Closing it resets the
  * connection, so that nothing lingers. */
-int tcp_dial(const struct tcp_path *path, enum outcome *failure);
+int tcp_dial(const struct tcp_path *path, enum probe_outcome *failure);
 
 #endif

@@ -4,10 +4,6 @@
 
 #include "report/report.h"
 
-/* Appends the nodes as a hostlist, cut as nodelist_write() does. RANKS is NULL for all nodes. */
-void report_hostlist(struct buffer *out, const struct judgement *judgement, const uint32_t *ranks,
-                     uint32_t count, size_t most);
-
 /* Appends what the user can do; either text may be NULL. The flag exists only with the plugin. */
 void report_remedy(struct buffer *out, const char *you, const char *workaround, bool by_flag);
 

@@ -44,7 +44,8 @@ int report_json_expand(struct buffer *out, const char *brief);
 bool report_wants_colour(FILE *stream);
 
 /* Appends the command's whole report. */
-void report_whole(struct buffer *out, const struct judgement *judgement, bool json, bool colour);
+void report_whole(struct buffer *out, const struct judgement *judgement, bool json,
+                  struct report_style style);
 
 /* Prints that on standard output, and returns its exit status. */
 int report_print(const struct judgement *judgement, bool json, bool no_plugin);

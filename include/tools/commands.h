@@ -1,23 +1,25 @@
-/* The subcommands. Each gets the arguments from its own name on, and returns the exit status. */
+/* The subcommands. */
 #ifndef FABRIC_CHECK_TOOLS_COMMANDS_H
 #define FABRIC_CHECK_TOOLS_COMMANDS_H
+
+#include "tools/options.h"
 
 #define VERIFY_END "verify-end"
 
 /* Keep to the order of the help text. */
-int command_show(int argc, char **argv);
-int command_compare(int argc, char **argv);
-int command_explain(int argc, char **argv);
-int command_run(int argc, char **argv);
-int command_pair(int argc, char **argv);
-int command_try(int argc, char **argv);
-int command_job(int argc, char **argv);
-int command_status(int argc, char **argv);
-int command_verify(int argc, char **argv);
-int command_verify_end(int argc, char **argv);
-int command_classes(int argc, char **argv);
-int command_history(int argc, char **argv);
-int command_capture(int argc, char **argv);
-int command_doctor(int argc, char **argv);
+extern const struct command command_show;
+extern const struct command command_compare;
+extern const struct command command_explain;
+extern const struct command command_run;
+extern const struct command command_pair;
+extern const struct command command_try;
+extern const struct command command_job;
+extern const struct command command_status;
+extern const struct command command_verify;
+extern const struct command command_verify_end;
+extern const struct command command_classes;
+extern const struct command command_history;
+extern const struct command command_capture;
+extern const struct command command_doctor;
 
 #endif

@@ -20,13 +20,6 @@ enum option_bit {
     OPTION_LIMIT = 1 << 15,
 };
 
-struct usage {
-    const char *synopsis; /* what follows "fabric-check " */
-    const char *about;    /* lines for --help; the options are listed after them */
-    uint32_t options;     /* those it takes, besides --help */
-    uint32_t least_operands, most_operands;
-};
-
 struct options {
     bool json, deep, listen, site, html, resume;
     const char *plugstack;
@@ -39,8 +32,17 @@ struct options {
     uint32_t operand_count;
 };
 
+struct command {
+    const char *synopsis; /* what follows "fabric-check " */
+    const char *about;    /* lines for --help; the options are listed after them */
+    uint32_t options;     /* those it takes, besides --help */
+    uint32_t least_operands, most_operands;
+    int (*run)(struct arena *arena, struct options *options); /* gives the exit status */
+};
+
 /* Does not return after --help (status 0) or a wrong call (status 3). */
-struct options options_parse(struct arena *arena, const struct usage *usage, int argc, char **argv);
+struct options options_parse(struct arena *arena, const struct command *command, int argc,
+                             char **argv);
 
 /* Prints "fabric-check: TEXT", escaped, on standard error, and returns the status for unknown. */
 int complain(const char *format, ...) __attribute__((format(printf, 1, 2)));

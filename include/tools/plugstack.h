@@ -4,11 +4,10 @@
 
 #include "tools/slurm_config.h"
 
-/* The setting words on the site's line for the plugin, for settings_load(). PATH is the file, or
- * NULL for Slurm's own; the controller is asked only if this host has no slurm.conf. Fails if no
- * line names the plugin. */
-int plugstack_settings(struct arena *arena, const char *path, const char *const **words,
-                       uint32_t *count, struct error *error);
+/* The setting words on the site's line for the plugin, for settings_load(). The controller is asked
+ * only if this host has no slurm.conf. Fails if no line names the plugin. */
+int plugstack_settings(struct arena *arena, const char *const **words, uint32_t *count,
+                       struct error *error);
 
 /* Slurm reads a line into a buffer of this size, newline and NUL included. */
 enum { PLUGSTACK_LINE_SIZE = 4096 };

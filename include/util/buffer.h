@@ -29,6 +29,9 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
 void buffer_escape(struct buffer *buffer, const char *text);
 char *arena_escape(struct arena *arena, const char *text);
 
+/* Likewise line by line, keeping only those that start with PREFIX. TEXT may be NULL. */
+char *arena_escape_lines(struct arena *arena, const char *text, const char *prefix);
+
 /* Adds SIZE bytes for the caller to fill, and gives their address. */
 void *buffer_extend(struct buffer *buffer, size_t size);
 

@@ -10,6 +10,7 @@
 /* The monotonic clock. */
 int64_t now_ms(void);
 int64_t now_us(void);
+int64_t now_ns(void);
 
 /* Milliseconds left, never negative: a timeout for poll(). */
 int deadline_left(int64_t deadline);
@@ -28,5 +29,8 @@ bool deadline_poll(int fd, short events, int64_t deadline);
  * gone. Writing is for sockets, and raises no SIGPIPE. */
 int deadline_read(int fd, void *data, size_t size, int64_t deadline);
 int deadline_write(int socket, const void *data, size_t size, int64_t deadline);
+
+/* Reads until FD is closed, adding to SIZE. False if that takes too long, or there is too much. */
+bool deadline_read_all(int fd, char *data, size_t limit, size_t *size, int64_t deadline);
 
 #endif

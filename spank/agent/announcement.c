@@ -1,7 +1,6 @@
 #include "spank/agent/announcement.h"
 
 #include "metrics/metrics.h"
-#include "report/parts.h"
 #include "report/report.h"
 #include "spank/agent/classes.h"
 #include "util/nodelist.h"
@@ -71,7 +70,7 @@ static struct outcome shared_outcome(struct arena *arena, const struct check *ch
     outcome.body = body_of(arena, judgement, style, false);
     outcome.full = body_of(arena, judgement, style, true);
     /* Only the controller knows which is right, and the verdict does not wait for it. */
-    report_hostlist(&text, judgement, judgement->excluded.ranks, judgement->excluded.count, 0);
+    judgement_hostlist(&text, judgement, judgement->excluded.ranks, judgement->excluded.count, 0);
     outcome.excluded = buffer_finish(&text, arena);
     style.cannot_exclude = true;
     if (*outcome.excluded) {

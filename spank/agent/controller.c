@@ -12,6 +12,7 @@
 #include <time.h>
 
 #include "config.h"
+#include "util/text.h"
 
 /* libslurmfull's copy of slurm.conf: reading it needs no RPC. */
 extern slurm_conf_t slurm_conf;
@@ -32,11 +33,6 @@ static int checked(int status, const char *what, struct error *error)
     if (status == SLURM_SUCCESS)
         return 0;
     return error_set(error, "cannot %s: %s", what, slurm_strerror(status > 0 ? status : errno));
-}
-
-static const char *text_or_empty(const char *text)
-{
-    return text ? text : "";
 }
 
 struct prolog_config controller_config(void)
@@ -69,7 +65,7 @@ int controller_load_job(struct arena *arena, uint32_t job_id, uint32_t restarts,
         const slurm_job_info_t *job = &answer->job_array[i];
         if (job->het_job_id)
             *ARENA_APPEND(arena, state->components, state->component_count) =
-                (struct component){id_of(job), text_or_empty(job->nodes)};
+                (struct component){id_of(job), text_or(job->nodes, "")};
         /* The id of an array also gives all of its tasks. */
         if (id_of(job) != job_id)
             continue;
@@ -79,10 +75,10 @@ int controller_load_job(struct arena *arena, uint32_t job_id, uint32_t restarts,
         state->cron = job->bitflags & CRON_JOB;
         state->batch = job->batch_flag;
         state->requeueable = job->requeue;
-        state->batch_host = text_or_empty(job->batch_host);
-        state->admin_comment = text_or_empty(job->admin_comment);
-        state->excluded = text_or_empty(job->exc_nodes);
-        state->required = text_or_empty(job->req_nodes);
+        state->batch_host = text_or(job->batch_host, "");
+        state->admin_comment = text_or(job->admin_comment, "");
+        state->excluded = text_or(job->exc_nodes, "");
+        state->required = text_or(job->req_nodes, "");
         state->record = job;
     }
     return state->record ? 0 : error_set(error, "the controller does not know the job");
@@ -101,8 +97,8 @@ void controller_export_job(struct arena *arena, const struct job_state *state)
                    {"SLURM_JOB_NUM_NODES", job->num_nodes}};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         setenv(numbers[i].name, arena_printf(arena, "%" PRIu32, numbers[i].value), 1);
-    setenv("SLURM_NODELIST", text_or_empty(job->nodes), 1);
-    setenv("SLURM_JOB_PARTITION", text_or_empty(job->partition), 1);
+    setenv("SLURM_NODELIST", text_or(job->nodes, ""), 1);
+    setenv("SLURM_JOB_PARTITION", text_or(job->partition, ""), 1);
 }
 
 bool controller_could_run_without(const struct job_state *state, const char *excluded)
@@ -196,8 +192,8 @@ int32_t controller_load_nodes(struct arena *arena, struct node_state **nodes, st
     for (uint32_t i = 0; i < count; i++) {
         const node_info_t *node = &answer->node_array[i];
         (*nodes)[i] = (struct node_state){
-            .name = arena_strdup(arena, text_or_empty(node->name)),
-            .reason = arena_strdup(arena, text_or_empty(node->reason)),
+            .name = arena_strdup(arena, text_or(node->name, "")),
+            .reason = arena_strdup(arena, text_or(node->reason, "")),
             .out = (node->node_state & (NODE_STATE_DRAIN | NODE_STATE_FAIL)) ||
                    (node->node_state & NODE_STATE_BASE) == NODE_STATE_DOWN,
         };

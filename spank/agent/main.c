@@ -15,8 +15,8 @@ int main(int argc, char **argv)
         printf("fabric-check-agent %s (built for Slurm %s)\n", PACKAGE_VERSION, SLURM_RELEASE);
         return 0;
     }
-    if ((strcmp(mode, "prolog") == 0 && agent_prolog(arguments, count) == 0) ||
-        (strcmp(mode, "again") == 0 && agent_again(arguments, count) == 0) ||
+    if ((strcmp(mode, "prolog") == 0 && agent_prolog(arguments, count, false) == 0) ||
+        (strcmp(mode, "again") == 0 && agent_prolog(arguments, count, true) == 0) ||
         (strcmp(mode, "extern") == 0 && agent_extern(arguments, count) == 0) ||
         (strcmp(mode, "links") == 0 && agent_links(arguments, count) == 0) ||
         (strcmp(mode, "step") == 0 && agent_step(arguments, count) == 0))

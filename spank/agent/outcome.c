@@ -1,6 +1,6 @@
 #include "spank/agent/outcome.h"
 
-#include <string.h>
+#include "util/text.h"
 
 void outcome_list_findings(struct buffer *out, const struct judgement *judgement)
 {
@@ -56,26 +56,6 @@ void outcome_write(struct buffer *out, const struct outcome *outcome)
     write_grounds(out, &outcome->grounds);
 }
 
-static const char *read_text(struct wire *in, struct arena *arena)
-{
-    const char *text = wire_text(in, arena);
-    return text ? text : "";
-}
-
-/* Keeps only the lines that start with PREFIX. */
-static const char *read_lines(struct wire *in, struct arena *arena, const char *prefix)
-{
-    struct buffer safe = {0};
-    char *rest = arena_strdup(arena, read_text(in, arena));
-    for (const char *line = NULL; (line = strsep(&rest, "\n"));) {
-        if (*line && strncmp(line, prefix, strlen(prefix)) == 0) {
-            buffer_escape(&safe, line);
-            buffer_puts(&safe, "\n");
-        }
-    }
-    return buffer_finish(&safe, arena);
-}
-
 static void read_grounds(struct wire *in, struct arena *arena, uint32_t size,
                          struct grounds *grounds)
 {
@@ -87,9 +67,9 @@ static void read_grounds(struct wire *in, struct arena *arena, uint32_t size,
     for (uint32_t i = 0; i < grounds->blame_count; i++) {
         struct blame *blame = &grounds->blames[i];
         blame->rank = wire_u32(in, size - 1);
-        in->failed |= !catalog_find(read_text(in, arena), &blame->id);
+        in->failed |= !catalog_find(text_or(wire_text(in, arena), ""), &blame->id);
         blame->broken = wire_u32(in, 1);
-        blame->message = arena_escape(arena, read_text(in, arena));
+        blame->message = arena_escape(arena, text_or(wire_text(in, arena), ""));
     }
 }
 
@@ -99,21 +79,21 @@ void outcome_read(struct wire *in, struct arena *arena, uint32_t size, struct ou
     outcome->refuse = wire_u32(in, 1);
     outcome->may_hang = wire_u32(in, 1);
     outcome->fabric = wire_u32(in, 1);
-    outcome->findings = arena_escape(arena, read_text(in, arena));
-    outcome->named = arena_escape(arena, read_text(in, arena));
-    outcome->aid = arena_escape(arena, read_text(in, arena));
-    outcome->tally = arena_escape(arena, read_text(in, arena));
-    outcome->body = read_lines(in, arena, "fabric-check:");
-    outcome->full = read_lines(in, arena, "fabric-check:");
-    outcome->excluded = arena_escape(arena, read_text(in, arena));
-    outcome->bound_body = read_lines(in, arena, "fabric-check:");
-    outcome->bound_full = read_lines(in, arena, "fabric-check:");
-    outcome->report = read_text(in, arena);
+    outcome->findings = arena_escape(arena, text_or(wire_text(in, arena), ""));
+    outcome->named = arena_escape(arena, text_or(wire_text(in, arena), ""));
+    outcome->aid = arena_escape(arena, text_or(wire_text(in, arena), ""));
+    outcome->tally = arena_escape(arena, text_or(wire_text(in, arena), ""));
+    outcome->body = arena_escape_lines(arena, wire_text(in, arena), "fabric-check:");
+    outcome->full = arena_escape_lines(arena, wire_text(in, arena), "fabric-check:");
+    outcome->excluded = arena_escape(arena, text_or(wire_text(in, arena), ""));
+    outcome->bound_body = arena_escape_lines(arena, wire_text(in, arena), "fabric-check:");
+    outcome->bound_full = arena_escape_lines(arena, wire_text(in, arena), "fabric-check:");
+    outcome->report = text_or(wire_text(in, arena), "");
     outcome->classes = bytes_copy(arena, wire_bytes(in));
-    outcome->advice = read_lines(in, arena, "");
-    outcome->fingerprint = read_text(in, arena);
+    outcome->advice = arena_escape_lines(arena, wire_text(in, arena), "");
+    outcome->fingerprint = text_or(wire_text(in, arena), "");
     outcome->own_findings = bytes_copy(arena, wire_bytes(in));
-    outcome->summary.details = read_text(in, arena);
-    outcome->summary.report = read_text(in, arena);
+    outcome->summary.details = text_or(wire_text(in, arena), "");
+    outcome->summary.report = text_or(wire_text(in, arena), "");
     read_grounds(in, arena, size, &outcome->grounds);
 }

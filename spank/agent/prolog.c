@@ -122,7 +122,7 @@ static _Noreturn void serve(struct job *job)
     _exit(0);
 }
 
-static int serve_prolog(const char *const *arguments, size_t count, bool again)
+int agent_prolog(const char *const *arguments, size_t count, bool again)
 {
     static struct arena arena;
     static struct job job;
@@ -130,16 +130,6 @@ static int serve_prolog(const char *const *arguments, size_t count, bool again)
         return -1;
     job.again = again;
     serve(&job);
-}
-
-int agent_prolog(const char *const *arguments, size_t count)
-{
-    return serve_prolog(arguments, count, false);
-}
-
-int agent_again(const char *const *arguments, size_t count)
-{
-    return serve_prolog(arguments, count, true);
 }
 
 int agent_extern(const char *const *arguments, size_t count)

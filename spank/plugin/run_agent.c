@@ -47,29 +47,12 @@ static _Noreturn void become_agent(const char *const *command, int output, pid_t
     _exit(CANNOT_EXECUTE);
 }
 
-/* Reads until the pipe is closed. False if that takes too long, or there is too much. */
-static bool read_output(int fd, char *output, size_t *size, int64_t deadline)
-{
-    while (*size < OUTPUT_LIMIT && deadline_poll(fd, POLLIN, deadline)) {
-        const ssize_t got = read(fd, output + *size, OUTPUT_LIMIT - *size);
-        if (got == 0)
-            return true;
-        if (got < 0 && errno != EINTR)
-            return false;
-        *size += got > 0 ? (size_t)got : 0;
-    }
-    return false;
-}
-
 /* Its wait status; -1 if it has not ended by DEADLINE, and then init will reap it. */
 static int end_agent(pid_t agent, int64_t deadline)
 {
     kill(-agent, SIGKILL);
     kill(agent, SIGKILL);
-    int status = -1;
-    while (waitpid(agent, &status, WNOHANG) == 0 && now_ms() < deadline)
-        nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
-    return status;
+    return process_await(agent, deadline);
 }
 
 static void explain(int status, bool in_time, struct error *error)
@@ -101,7 +84,8 @@ static void supervise(const char *const *command, int64_t deadline, char *output
     else
         *agent = child;
     close(ends[1]);
-    const bool in_time = child > 0 && read_output(ends[0], output, size, deadline);
+    const bool in_time =
+        child > 0 && deadline_read_all(ends[0], output, OUTPUT_LIMIT, size, deadline);
     close(ends[0]);
     if (child < 0 || (in_time && *size))
         return;

@@ -1,18 +1,12 @@
 #include "spank/shared/prolog_env.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "spank/shared/job_directory.h"
 #include "util/number.h"
-
-static const char *text_of(const char *name)
-{
-    const char *text = getenv(name);
-    return text ? text : "";
-}
+#include "util/text.h"
 
 static uint32_t number_of(const char *name)
 {
@@ -24,9 +18,9 @@ static uint32_t number_of(const char *name)
 struct prolog_env prolog_env_read(void)
 {
     struct prolog_env env = {
-        .node = text_of("SLURMD_NODENAME"),
-        .nodelist = text_of("SLURM_NODELIST"),
-        .partition = text_of("SLURM_JOB_PARTITION"),
+        .node = text_or(getenv("SLURMD_NODENAME"), ""),
+        .nodelist = text_or(getenv("SLURM_NODELIST"), ""),
+        .partition = text_or(getenv("SLURM_JOB_PARTITION"), ""),
         .job_id = number_of("SLURM_JOB_ID"),
         .het_job_id = number_of("SLURM_HET_JOB_ID"),
         .restarts = number_of("SLURM_JOB_RESTART_COUNT"),
@@ -39,7 +33,7 @@ struct prolog_env prolog_env_read(void)
         env.nodes = least;
     static const char *const clients[] = {"", "sbatch", "salloc", "srun"};
     for (enum client client = CLIENT_SBATCH; client <= CLIENT_SRUN; client++)
-        if (strcmp(text_of("SPANK_" SUBMIT_CLIENT), clients[client]) == 0)
+        if (strcmp(text_or(getenv("SPANK_" SUBMIT_CLIENT), ""), clients[client]) == 0)
             env.client = client;
     return env;
 }

@@ -29,7 +29,7 @@ static void require(bool holds, uint64_t seed, const char *what, const struct ju
     struct buffer text = {0};
     if (holds)
         return;
-    report_whole(&text, judgement, false, false);
+    report_whole(&text, judgement, false, (struct report_style){.full = true, .no_plugin = true});
     fputs(buffer_text(&text), stderr);
     fail_msg("seed %lu: %s", (unsigned long)seed, what);
 }

@@ -316,7 +316,8 @@ static struct result anything(const struct attempt *attempt)
     if (attempt->measure)
         return (struct result){OUTCOME_MEASURED, 1,
                                attempt->from % 3 ? UINT32_MAX : world_random(9)};
-    return result_unless(attempt, world_random(3) == 0, (enum outcome)world_random(OUTCOME_COUNT));
+    return result_unless(attempt, world_random(3) == 0,
+                         (enum probe_outcome)world_random(OUTCOME_COUNT));
 }
 
 TEST(whatever_nodes_publish_and_answer_the_plan_ends_and_findings_name_nodes_of_the_job)

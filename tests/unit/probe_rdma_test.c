@@ -7,7 +7,8 @@
 static struct rdma_job job;
 
 /* Between two like InfiniBand ports that offer these, or with TEST_VOUCH from one to itself. */
-static enum outcome find(struct offered_queue ours, struct offered_queue theirs, uint8_t flags)
+static enum probe_outcome find(struct offered_queue ours, struct offered_queue theirs,
+                               uint8_t flags)
 {
     const struct port port = {.link_layer = LINK_INFINIBAND,
                               .lid = 7,

@@ -21,7 +21,7 @@ static struct tcp_path loopback(uint16_t port)
     return (struct tcp_path){address, address, token, port};
 }
 
-static enum outcome try_for(struct tcp_path path, int64_t ms)
+static enum probe_outcome try_for(struct tcp_path path, int64_t ms)
 {
     struct result result = {0};
     tcp_try(&(struct tcp_test){path, &result}, 1, now_ms() + ms);
@@ -29,9 +29,9 @@ static enum outcome try_for(struct tcp_path path, int64_t ms)
 }
 
 /* On a busy machine a light test may get too few attempts to tell, so it is given longer. */
-static enum outcome settled_outcome(struct tcp_path path)
+static enum probe_outcome settled_outcome(struct tcp_path path)
 {
-    enum outcome outcome = OUTCOME_CUT_OFF;
+    enum probe_outcome outcome = OUTCOME_CUT_OFF;
     for (int64_t ms = LIGHT_MS; outcome == OUTCOME_CUT_OFF && ms < PATIENCE_MS; ms *= 2)
         outcome = try_for(path, ms);
     return outcome;
@@ -94,13 +94,13 @@ static int bound_socket(uint16_t *port)
     return fd;
 }
 
-static enum outcome outcome_with_impostor(const uint8_t *answer)
+static enum probe_outcome outcome_with_impostor(const uint8_t *answer)
 {
     uint16_t port = 0;
     struct impostor impostor = {.listener = bound_socket(&port), .answer = answer};
     assert_int_equal(listen(impostor.listener, 16), 0);
     assert_int_equal(pthread_create(&impostor.thread, NULL, run_impostor, &impostor), 0);
-    const enum outcome outcome = settled_outcome(loopback(port));
+    const enum probe_outcome outcome = settled_outcome(loopback(port));
     shutdown(impostor.listener, SHUT_RDWR);
     pthread_join(impostor.thread, NULL);
     close(impostor.listener);
@@ -133,7 +133,7 @@ TEST(idle_callers_do_not_stall_the_listener_and_are_hung_up_on)
     const struct tcp_path path = loopback(port);
     int idle[300];
     for (size_t i = 0; i < COUNT_OF(idle); i++) {
-        enum outcome failure = OUTCOME_UNKNOWN;
+        enum probe_outcome failure = OUTCOME_UNKNOWN;
         idle[i] = tcp_dial(&path, &failure);
         assert_true(deadline_poll(idle[i], POLLOUT, now_ms() + PATIENCE_MS));
         assert_true(tcp_send_filler(idle[i], 1));

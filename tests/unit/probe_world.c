@@ -134,7 +134,7 @@ void world_load(struct world *world, const char *case_name)
         fail_msg("%s", error.text);
 }
 
-struct result result_unless(const struct attempt *attempt, bool fails, enum outcome outcome)
+struct result result_unless(const struct attempt *attempt, bool fails, enum probe_outcome outcome)
 {
     if (fails)
         return (struct result){.outcome = outcome};

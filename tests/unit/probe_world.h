@@ -70,6 +70,6 @@ const char *world_report(struct world *world);
 uint32_t world_random(uint32_t most);
 
 /* A success, with a typical figure if one is wanted; or else OUTCOME, if FAILS. */
-struct result result_unless(const struct attempt *attempt, bool fails, enum outcome outcome);
+struct result result_unless(const struct attempt *attempt, bool fails, enum probe_outcome outcome);
 
 #endif

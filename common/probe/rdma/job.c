@@ -86,7 +86,7 @@ static bool await_answer(struct rdma_job *job, enum message_type asked, struct m
 }
 
 /* OUTCOME_UNKNOWN if time ran out: the effort then says why. */
-static enum outcome ping(struct sender *sender, struct message *answer)
+static enum probe_outcome ping(struct sender *sender, struct message *answer)
 {
     struct rdma_job *job = sender->job;
     const struct message request = {.type = MESSAGE_PING};

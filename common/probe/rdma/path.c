@@ -7,9 +7,11 @@
 
 enum { SMALLEST_MTU = 256 };
 
-static enum outcome address_infiniband(const struct probe_trial *trial, const struct port *here,
-                                       const struct port *there, const struct offered_queue *ours,
-                                       const struct offered_queue *theirs, struct rdma_path *path)
+static enum probe_outcome address_infiniband(const struct probe_trial *trial,
+                                             const struct port *here, const struct port *there,
+                                             const struct offered_queue *ours,
+                                             const struct offered_queue *theirs,
+                                             struct rdma_path *path)
 {
     if (!ours->guid != !theirs->guid || (ours->guid && !there->subnet_prefix) ||
         !lid_is_valid(there->lid))
@@ -22,8 +24,9 @@ static enum outcome address_infiniband(const struct probe_trial *trial, const st
                : OUTCOME_NO_ROUTE;
 }
 
-static enum outcome address_roce(const struct probe_trial *trial, const struct place_facts *here,
-                                 const struct place_facts *there, struct rdma_path *path)
+static enum probe_outcome address_roce(const struct probe_trial *trial,
+                                       const struct place_facts *here,
+                                       const struct place_facts *there, struct rdma_path *path)
 {
     if (!here->ip.node || !there->ip.node)
         return OUTCOME_NOT_TRIED;
@@ -42,8 +45,8 @@ static enum outcome address_roce(const struct probe_trial *trial, const struct p
 
 /* Adds the path from our queue pair number QUEUE to THEIRS, if a partition joins them: one that at
  * least one is a full member of. */
-static enum outcome add_path(const struct probe_trial *trial, struct rdma_job *job, uint8_t queue,
-                             const struct offered_queue *theirs)
+static enum probe_outcome add_path(const struct probe_trial *trial, struct rdma_job *job,
+                                   uint8_t queue, const struct offered_queue *theirs)
 {
     const struct offered_queue *ours = &job->port->offered[queue];
     const struct place_facts here = rdma_describe(trial->self.fingerprint, trial->test.from);
@@ -58,7 +61,7 @@ static enum outcome add_path(const struct probe_trial *trial, struct rdma_job *j
     struct rdma_path *path = &job->paths[job->path_count];
     *path =
         (struct rdma_path){.number = be32toh(theirs->number), .mtu = (uint16_t)mtu, .queue = queue};
-    const enum outcome outcome =
+    const enum probe_outcome outcome =
         here.port->link_layer == LINK_INFINIBAND
             ? address_infiniband(trial, here.port, there.port, ours, theirs, path)
             : address_roce(trial, &here, &there, path);
@@ -68,11 +71,11 @@ static enum outcome add_path(const struct probe_trial *trial, struct rdma_job *j
 }
 
 /* Takes the first partition that joins our port to the peer's at POSITION. */
-static enum outcome add_port(const struct probe_trial *trial, struct rdma_job *job,
-                             uint8_t position)
+static enum probe_outcome add_port(const struct probe_trial *trial, struct rdma_job *job,
+                                   uint8_t position)
 {
     const struct offered_queue *theirs = (const void *)trial->peer.offer.data;
-    enum outcome outcome = OUTCOME_NOT_TRIED;
+    enum probe_outcome outcome = OUTCOME_NOT_TRIED;
     for (uint8_t queue = 0; queue < job->port->queue_count; queue++) {
         for (size_t i = 0;
              i < trial->peer.offer.size / sizeof *theirs && outcome != OUTCOME_UNKNOWN; i++) {
@@ -84,7 +87,7 @@ static enum outcome add_port(const struct probe_trial *trial, struct rdma_job *j
 }
 
 /* A queue pair that is only a limited member cannot reach itself, and then its pulse must do. */
-static enum outcome add_loopback(const struct probe_trial *trial, struct rdma_job *job)
+static enum probe_outcome add_loopback(const struct probe_trial *trial, struct rdma_job *job)
 {
     for (uint8_t queue = 0; queue < job->port->queue_count && !job->path_count; queue++) {
         if (add_path(trial, job, queue, &job->port->offered[queue]) == OUTCOME_NOT_TRIED)
@@ -93,12 +96,12 @@ static enum outcome add_loopback(const struct probe_trial *trial, struct rdma_jo
     return job->path_count ? OUTCOME_UNKNOWN : OUTCOME_PASSED;
 }
 
-enum outcome rdma_find_paths(const struct probe_trial *trial, struct rdma_job *job)
+enum probe_outcome rdma_find_paths(const struct probe_trial *trial, struct rdma_job *job)
 {
     if (trial->test.flags & TEST_VOUCH)
         return add_loopback(trial, job);
     /* The likeliest port goes first, since the first to answer is the one that is measured. */
-    const enum outcome outcome = add_port(trial, job, trial->test.to.item);
+    const enum probe_outcome outcome = add_port(trial, job, trial->test.to.item);
     for (uint8_t other = 0;
          trial->test.flags & TEST_ANY_PORT && other < UINT8_MAX && job->path_count < MAX_PORTS;
          other++) {

@@ -2,7 +2,6 @@
  * retransmissions, and a fresh one, which gets past a lost packet sooner. */
 #include <errno.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -37,7 +36,7 @@ static void abandon(struct attempt *attempt)
     attempt->stage = STAGE_IDLE;
 }
 
-static void finish(struct caller *caller, enum outcome outcome)
+static void finish(struct caller *caller, enum probe_outcome outcome)
 {
     for (size_t i = 0; i < ATTEMPTS_AT_ONCE; i++)
         abandon(&caller->attempts[i]);
@@ -53,7 +52,7 @@ static void begin_attempt(struct caller *caller, int64_t now)
     abandon(attempt);
     effort_attempt(&caller->effort, now);
 
-    enum outcome failure = OUTCOME_UNKNOWN;
+    enum probe_outcome failure = OUTCOME_UNKNOWN;
     const int fd = tcp_dial(&caller->test->path, &failure);
     if (fd >= 0)
         *attempt = (struct attempt){.stage = STAGE_CONNECTING, .socket = fd};
@@ -65,14 +64,14 @@ static void begin_attempt(struct caller *caller, int64_t now)
 
 /* Each step gives OUTCOME_UNKNOWN while the attempt goes on. */
 
-static enum outcome greet(const struct caller *caller, struct attempt *attempt)
+static enum probe_outcome greet(const struct caller *caller, struct attempt *attempt)
 {
     attempt->segment = tcp_greet(attempt->socket, caller->test->path.token.knock, PURPOSE_LIGHT);
     attempt->stage = STAGE_GREETED;
     return attempt->segment ? OUTCOME_UNKNOWN : OUTCOME_REFUSED;
 }
 
-static enum outcome hear_proof(struct caller *caller, struct attempt *attempt)
+static enum probe_outcome hear_proof(struct caller *caller, struct attempt *attempt)
 {
     const ssize_t got = recv(attempt->socket, (uint8_t *)&attempt->answer + attempt->answer_size,
                              sizeof attempt->answer - attempt->answer_size, MSG_DONTWAIT);
@@ -91,7 +90,7 @@ static enum outcome hear_proof(struct caller *caller, struct attempt *attempt)
     return tcp_send_filler(attempt->socket, attempt->segment) ? OUTCOME_UNKNOWN : OUTCOME_REFUSED;
 }
 
-static enum outcome hear_segment(struct attempt *attempt)
+static enum probe_outcome hear_segment(struct attempt *attempt)
 {
     const int64_t got = tcp_discard(attempt->socket);
     if (got < 0)
@@ -102,7 +101,7 @@ static enum outcome hear_segment(struct attempt *attempt)
 
 static void advance(struct caller *caller, struct attempt *attempt)
 {
-    enum outcome outcome = OUTCOME_UNKNOWN;
+    enum probe_outcome outcome = OUTCOME_UNKNOWN;
     if (attempt->stage == STAGE_CONNECTING)
         outcome = greet(caller, attempt);
     else if (attempt->stage == STAGE_GREETED)

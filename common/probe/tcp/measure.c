@@ -16,7 +16,7 @@ enum { LATENCY_MS = 30 };
 /* A connection to a peer that has given its proof, or -1. */
 static int open_call(const struct tcp_path *path, enum tcp_purpose purpose, int64_t deadline)
 {
-    enum outcome failure = OUTCOME_UNKNOWN;
+    enum probe_outcome failure = OUTCOME_UNKNOWN;
     const int fd = tcp_dial(path, &failure);
     if (fd < 0)
         return -1;

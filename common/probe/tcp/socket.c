@@ -28,7 +28,7 @@ static socklen_t socket_address(union socket_address *out, const struct address 
     return sizeof out->v6;
 }
 
-int tcp_dial(const struct tcp_path *path, enum outcome *failure)
+int tcp_dial(const struct tcp_path *path, enum probe_outcome *failure)
 {
     union socket_address from, to;
     const socklen_t from_size = socket_address(&from, &path->from, 0);

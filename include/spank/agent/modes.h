@@ -2,14 +2,13 @@
 #ifndef FABRIC_CHECK_SPANK_AGENT_MODES_H
 #define FABRIC_CHECK_SPANK_AGENT_MODES_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* START LIMIT FLAG SETTING...: checks the job that the environment describes. START is now_ms()
- * when the prolog began, and LIMIT is prolog_limit_ms(). Prints an enum answer. */
-int agent_prolog(const char *const *arguments, size_t count);
-
-/* Likewise, but first waits for the end of the site's Prolog. */
-int agent_again(const char *const *arguments, size_t count);
+ * when the prolog began, and LIMIT is prolog_limit_ms(). Prints an enum answer. AGAIN first waits
+ * for the end of the site's Prolog. */
+int agent_prolog(const char *const *arguments, size_t count, bool again);
 
 /* JOB START LIMIT FLAG SETTING...: likewise in an extern step, whose environment describes no job.
  */
