@@ -79,7 +79,7 @@ learns() {
     lab port n3 mlx5_0 down link_downed=1
     check_job 3 -w 'n[1-3]'
     check_job 3 -w 'n[1-3]'
-    lab port n3 mlx5_0 active
+    lab port n3 mlx5_0 active link_downed=0
     assert_contains "$(faults)" "error node port-down n3"
     assert_contains "$(messages)" "usual-leaf1 port 2"
 }
