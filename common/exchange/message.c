@@ -1,8 +1,6 @@
 #include "exchange/message.h"
 
-/* Raise it with any change to what travels, packed fingerprints and probes included. Nodes that
- * disagree then count as silent, and never as different. */
-enum { PROTOCOL = 1, LONGEST_ROUND_MS = 3600 * 1000 };
+enum { LONGEST_ROUND_MS = 3600 * 1000 };
 
 static void write_orders(struct buffer *out, const struct message *message)
 {

@@ -86,7 +86,7 @@ poor_reader() {
 
 # bats test_tags=mpi:pmix
 @test "a rank gets the verdict and its own node's fingerprint from PMIx" {
-    lab user srun -N2 --nodelist=n2,n3 --mpi=pmix --output=keys.%t --error=keys.errors ./read_keys
+    lab user srun -N2 --nodelist=n2,n3 --mpi=pmix --output=keys.%t --error=said --error=keys.errors ./read_keys
     output=$(cat keys.0 keys.1)
     assert_equal "$(cut -d' ' -f1 <<<"$output" | xargs)" "fail fail"
     assert_equal "$(cut -d' ' -f2- <<<"$output" | jq -r .node | sort | xargs)" "n2 n3"
