@@ -88,7 +88,9 @@ static const struct ledger_fault *next_standing(const struct verify *verify, con
 /* Lower is better; -1 for a node that cannot serve. */
 static int merit(const struct verify *verify, const struct slurm_node *peer)
 {
-    static const char *const states[] = {"idle", "completing", "planned", "mixed"};
+    /* A node that has just been resumed has a star, for not responding, until Slurm has pinged it.
+     */
+    static const char *const states[] = {"idle", "completing", "planned", "mixed", "idle*"};
     for (size_t i = 0; i < COUNT_OF(states); i++)
         if (strcmp(peer->state, states[i]) == 0 && strcmp(peer->name, verify->node.name) != 0)
             return (strcmp(peer->kind, verify->node.kind) != 0) * 16 +
