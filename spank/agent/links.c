@@ -24,7 +24,7 @@
 #define PREFIX "fabric-check: "
 
 enum { MOMENT, JOB_ID, FIRST_SETTING };
-enum { CARD_WAIT_MS = 500, OUTPUT_WAIT_MS = 500, MAX_TOLD_DOWNS = 16 };
+enum { CARD_WAIT_MS = 1000, OUTPUT_WAIT_MS = 500, MAX_TOLD_DOWNS = 16 };
 
 struct ending {
     struct arena *arena;

@@ -117,11 +117,13 @@ learns() {
 
 @test "a lost link is told with its switch port, and so is the fault in status" {
     lab settings "$AMPLE" "records_dir=$LAB_WORK/records"
-    eventually learns n3
+    jobs_know() { learns n3 && [[ $(seen_by_job n3) == "$(discovered n3)" ]]; }
+    eventually jobs_know
     lab user sbatch -w n3 --output=lost.out --wrap 'touch running; until [ -e end ]; do sleep 0.2; done; false'
     eventually test -e running
     lab port n3 mlx5_0 link_downed=1
     touch end
-    eventually grep -F "link-lost: n3 mlx5_0 port 1, on usual-leaf1 port 2, went down 1 time" lost.out
+    is_told() { assert_contains "$(<lost.out)" "link-lost: n3 mlx5_0 port 1, on usual-leaf1 port 2, went down 1 time"; }
+    eventually is_told
     eventually lab user sh -c 'fabric-check status | grep "link-lost: n3 mlx5_0 port 1, on usual-leaf1 port 2$"'
 }
