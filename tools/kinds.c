@@ -179,9 +179,8 @@ static int by_size(const void *a, const void *b)
 {
     const struct kind *first = a;
     const struct kind *second = b;
-    if (first->node_count != second->node_count)
-        return first->node_count < second->node_count ? 1 : -1;
-    return strverscmp(first->nodes[0], second->nodes[0]);
+    const int order = COMPARE(second->node_count, first->node_count);
+    return order ? order : strverscmp(first->nodes[0], second->nodes[0]);
 }
 
 static int by_certainty(const void *a, const void *b)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "fingerprint/json.h"
-#include "probe/background.h"
+#include "util/background.h"
 #include "util/deadline.h"
 
 /* The reading thread may outlast its caller, so it is never freed. */

@@ -110,9 +110,7 @@ static void take_link(void *context, struct nlmsghdr *message)
 
 static int by_index(const void *left, const void *right)
 {
-    const int32_t a = ((const struct link *)left)->index;
-    const int32_t b = ((const struct link *)right)->index;
-    return (a > b) - (a < b);
+    return COMPARE(((const struct link *)left)->index, ((const struct link *)right)->index);
 }
 
 struct link *links_find(const struct link_table *links, int32_t index)
@@ -206,9 +204,8 @@ static int by_rank(const void *left, const void *right)
 {
     const struct link *a = *(const struct link *const *)left;
     const struct link *b = *(const struct link *const *)right;
-    if (a->rank != b->rank)
-        return a->rank < b->rank ? -1 : 1;
-    return strverscmp(a->facts.name, b->facts.name);
+    return a->rank != b->rank ? COMPARE(a->rank, b->rank)
+                              : strverscmp(a->facts.name, b->facts.name);
 }
 
 /* How many of ORDER, which is by rank, to keep. */

@@ -14,11 +14,12 @@
 #include "collect/sysfs.h"
 #include "collect/system.h"
 #include "fingerprint/pack.h"
+#include "util/background.h"
 #include "util/deadline.h"
 #include "util/process.h"
 #include "util/wire.h"
 
-enum { SOCKET_FD = 3, STACK_SIZE = 512 * 1024, DEVICE_FDS = 6, OTHER_FDS = 16 };
+enum { SOCKET_FD = 3, DEVICE_FDS = 6, OTHER_FDS = 16 };
 enum { OVERTIME_MS = 700 }; /* less than a claim's grace */
 
 struct reader {
@@ -159,12 +160,8 @@ static void *read_device(void *argument)
 /* If no thread can be had, the part stays unknown. Doing it here could hide all that follow. */
 static void start(struct task *task, const struct reader *reader, void *(*work)(void *))
 {
-    pthread_attr_t attributes;
     task->reader = reader;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    task->started = pthread_create(&task->thread, &attributes, work, task) == 0;
-    pthread_attr_destroy(&attributes);
+    task->started = background_start(&task->thread, work, task);
 }
 
 static bool ends_within_tick(pthread_t thread)

@@ -25,8 +25,6 @@ struct shortlist {
     bool halved;
 };
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 static int compare_text(const char *a, const char *b)
 {
     return a == b ? 0 : strverscmp(a ? a : "", b ? b : "");

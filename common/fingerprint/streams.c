@@ -101,7 +101,7 @@ static void pass_over(struct fingerprint_list *list, const char *label, const ch
 
 const char *fingerprint_passed_over(const struct fingerprint_list *list)
 {
-    const struct passed_over *passed = &list->passed;
+    const struct other_text *passed = &list->passed;
     if (!passed->count)
         return NULL;
     struct buffer text = {0};

@@ -23,14 +23,14 @@ struct update {
     const char *state_dir, *name, *path, *boot;
     const struct fingerprint *node;
     struct look look;
-    struct record record;
+    struct history_record record;
     int64_t now;
 };
 
 /* Brings the record up to date in memory, and tells whether that altered it. */
 static bool apply(struct update *update)
 {
-    struct record *record = &update->record;
+    struct history_record *record = &update->record;
     const int64_t uptime = update->node->uptime;
     const int64_t behind = uptime == UNKNOWN ? 0 : record->uptime - uptime;
     const bool same_boot = text_is(record->boot, update->boot);
@@ -55,7 +55,7 @@ static bool same_fact(const struct change *a, const struct change *b)
 }
 
 /* Whether an earlier change could tell since when a fault has stood. */
-static bool may_explain(const struct record *record, int32_t index)
+static bool may_explain(const struct history_record *record, int32_t index)
 {
     static const char *const recoveries[] = {"active", "link-up", "yes", "ok", NULL};
     const struct change *change = &record->changes[index];
@@ -74,7 +74,7 @@ static bool is_flapping(const struct change *change)
 
 static void fill_changes(struct arena *arena, const struct update *update, struct fingerprint *node)
 {
-    const struct record *record = &update->record;
+    const struct history_record *record = &update->record;
     struct change *changes = NULL;
     int32_t count = 0;
     for (int32_t i = 0; i < record->trend_count && count < MAX_FRESH; i++) {
@@ -175,7 +175,7 @@ int history_update(struct arena *arena, const char *state_dir, struct fingerprin
 int history_read(struct arena *arena, const char *state_dir, struct history *history,
                  struct error *error)
 {
-    struct record record;
+    struct history_record record;
     const char *path = arena_printf(arena, "%s/%s", state_dir, identity_file(arena, state_dir));
     const enum record_state state = record_read(arena, path, &record, error);
     *history = (struct history){.path = path,

@@ -37,9 +37,7 @@ static int newest_first(const void *left, const void *right)
 {
     const struct timespec *a = &((const struct namesake *)left)->written;
     const struct timespec *b = &((const struct namesake *)right)->written;
-    if (a->tv_sec != b->tv_sec)
-        return a->tv_sec > b->tv_sec ? -1 : 1;
-    return (a->tv_nsec < b->tv_nsec) - (a->tv_nsec > b->tv_nsec);
+    return a->tv_sec != b->tv_sec ? COMPARE(b->tv_sec, a->tv_sec) : COMPARE(b->tv_nsec, a->tv_nsec);
 }
 
 static size_t list_namesakes(struct arena *arena, const char *state_dir, struct namesake **list)

@@ -6,7 +6,7 @@
 
 struct merge {
     struct arena *arena;
-    struct record *record;
+    struct history_record *record;
     int64_t now;
     bool differs;   /* the record must be written */
     int32_t cursor; /* after the last match: looks list their facts in the same order */
@@ -24,7 +24,7 @@ static bool is_field(const struct fact *fact, const char *field)
 
 static struct fact *find(struct merge *merge, const struct fact *wanted)
 {
-    const struct record *record = merge->record;
+    const struct history_record *record = merge->record;
     for (int32_t step = 0; step < record->fact_count; step++) {
         const int32_t i = (merge->cursor + step) % record->fact_count;
         struct fact *fact = &record->facts[i];
@@ -41,7 +41,7 @@ static void set(struct merge *merge, struct fact *fact, const char *value)
 {
     if (strcmp(fact->value, value) == 0)
         return;
-    struct record *record = merge->record;
+    struct history_record *record = merge->record;
     *ARENA_APPEND(merge->arena, record->changes, record->change_count) =
         (struct change){.subject = fact->subject,
                         .field = fact->field,
@@ -57,7 +57,7 @@ static void set(struct merge *merge, struct fact *fact, const char *value)
 /* A new subject or route is a change. Another fact that was unknown until now is only learnt. */
 static void learn(struct merge *merge, const struct fact *seen, bool was_whole)
 {
-    struct record *record = merge->record;
+    struct history_record *record = merge->record;
     if (record->fact_count >= MAX_FACTS)
         return;
     struct fact *fact = ARENA_APPEND(merge->arena, record->facts, record->fact_count);
@@ -84,7 +84,7 @@ static void lose(struct merge *merge, struct fact *fact)
     }
 }
 
-static bool has_gone(const struct record *record, const struct fact *fact)
+static bool has_gone(const struct history_record *record, const struct fact *fact)
 {
     if (fact->group == GROUP_ROUTE)
         return strcmp(fact->value, "none") == 0;
@@ -96,7 +96,7 @@ static bool has_gone(const struct record *record, const struct fact *fact)
 
 static void forget_what_went(struct merge *merge)
 {
-    struct record *record = merge->record;
+    struct history_record *record = merge->record;
     struct fact *kept = NULL;
     int32_t count = 0;
     for (int32_t i = 0; i < record->fact_count; i++)
@@ -106,7 +106,8 @@ static void forget_what_went(struct merge *merge)
     record->fact_count = count;
 }
 
-bool merge_look(struct arena *arena, struct record *record, const struct look *look, int64_t now)
+bool merge_look(struct arena *arena, struct history_record *record, const struct look *look,
+                int64_t now)
 {
     struct merge merge = {.arena = arena, .record = record, .now = now};
     const int32_t old_count = record->fact_count;

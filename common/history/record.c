@@ -91,7 +91,7 @@ static void take_change(struct line *line, struct change *change)
     change->after = take_text(line);
 }
 
-static bool take_line(struct arena *arena, struct line *line, struct record *record)
+static bool take_line(struct arena *arena, struct line *line, struct history_record *record)
 {
     const char *kind = take_text(line);
     if (strcmp(kind, "fact") == 0) {
@@ -112,7 +112,7 @@ static bool take_line(struct arena *arena, struct line *line, struct record *rec
 }
 
 static enum record_state parse(struct arena *arena, const char *path, char *text, size_t size,
-                               struct record *record, struct error *error)
+                               struct history_record *record, struct error *error)
 {
     const char *end = text + size;
     struct line line;
@@ -140,10 +140,10 @@ static enum record_state parse(struct arena *arena, const char *path, char *text
     return RECORD_DAMAGED;
 }
 
-enum record_state record_read(struct arena *arena, const char *path, struct record *record,
+enum record_state record_read(struct arena *arena, const char *path, struct history_record *record,
                               struct error *error)
 {
-    *record = (struct record){0};
+    *record = (struct history_record){0};
     size_t size = 0;
     char *text = file_read(path, LARGEST_FILE, &size, error);
     if (!text && errno == EFBIG)
@@ -154,11 +154,11 @@ enum record_state record_read(struct arena *arena, const char *path, struct reco
         parse(arena, path, arena_copy(arena, text, size), size, record, error);
     free(text);
     if (state != RECORD_READ)
-        *record = (struct record){0};
+        *record = (struct history_record){0};
     return state;
 }
 
-int record_write(const char *path, const struct record *record, struct error *error)
+int record_write(const char *path, const struct history_record *record, struct error *error)
 {
     struct buffer out = {0};
     buffer_printf(&out, "%s\t%d\nmachine\t%" PRId64 "\t%s\t%" PRId64 "\n", heading, HISTORY_FORMAT,

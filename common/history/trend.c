@@ -15,7 +15,7 @@ enum {
     SOUND_ERRORS_AN_HOUR = 120,
 };
 
-static struct trend *find(const struct record *record, const char *device, int32_t port)
+static struct trend *find(const struct history_record *record, const char *device, int32_t port)
 {
     for (int32_t i = 0; i < record->trend_count; i++)
         if (record->trends[i].port == port && strcmp(record->trends[i].device, device) == 0)
@@ -67,7 +67,7 @@ static int64_t bounded(int64_t count)
     return count < LARGEST_NUMBER ? count : LARGEST_NUMBER;
 }
 
-static bool update_port(struct arena *arena, struct record *record, const char *device,
+static bool update_port(struct arena *arena, struct history_record *record, const char *device,
                         const struct port *port, int64_t now)
 {
     struct counters counters = {bounded(port->link_downs), bounded(port->link_errors)};
@@ -97,8 +97,8 @@ static bool update_port(struct arena *arena, struct record *record, const char *
     return differs;
 }
 
-bool trend_update(struct arena *arena, struct record *record, const struct fingerprint *node,
-                  bool rebooted, int64_t now)
+bool trend_update(struct arena *arena, struct history_record *record,
+                  const struct fingerprint *node, bool rebooted, int64_t now)
 {
     /* Some cards keep their counters over a reboot, which itself takes the link down. */
     bool differs = rebooted && record->trend_count > 0;

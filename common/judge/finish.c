@@ -28,17 +28,12 @@ static int compare_findings(const void *left, const void *right)
 {
     const struct finding *a = left;
     const struct finding *b = right;
-    if (a->severity != b->severity)
-        return a->severity > b->severity ? -1 : 1;
-    if (a->id != b->id)
-        return a->id < b->id ? -1 : 1;
-    if (a->scope != b->scope)
-        return a->scope < b->scope ? -1 : 1;
-    if (a->rank_count != b->rank_count)
-        return a->rank_count > b->rank_count ? -1 : 1;
-    if (a->rank_count && a->ranks[0] != b->ranks[0])
-        return a->ranks[0] < b->ranks[0] ? -1 : 1;
-    return a->message ? strcmp(a->message, b->message) : 0;
+    int order = COMPARE(b->severity, a->severity);
+    order = order ? order : COMPARE(a->id, b->id);
+    order = order ? order : COMPARE(a->scope, b->scope);
+    order = order ? order : COMPARE(b->rank_count, a->rank_count);
+    order = order || !a->rank_count ? order : COMPARE(a->ranks[0], b->ranks[0]);
+    return order || !a->message ? order : strcmp(a->message, b->message);
 }
 
 static const char *exclusion(struct judging *j, struct rank_set nodes)

@@ -49,7 +49,8 @@ static uint32_t takers_of(const struct judging *j, uint32_t in_use, const struct
 
 static void host_local_network(struct judging *j, uint32_t in_use)
 {
-    struct faults faults = {0};
+    const uint32_t open_mpi = 1U << LIBRARY_OMPI4 | 1U << LIBRARY_OMPI5;
+    struct faults faults[2] = {0}; /* by whether Open MPI would pick the bridge */
     FOR_EACH_NODE (node, j->survey) {
         FOR_EACH_INTERFACE (view, node) {
             const struct interface *bridge = view->interface;
@@ -62,19 +63,20 @@ static void host_local_network(struct judging *j, uint32_t in_use)
                 TEXT(j, ": a bridge with no uplink, whose address %s peers cannot reach%s",
                      address_text(view->address).text,
                      takers ? TEXT(j, "; %s would pick it", library_names(j, takers)) : "");
-            faults_add(j, &faults, node->rank,
+            faults_add(j, &faults[(takers & open_mpi) != 0], node->rank,
                        (struct fault){bridge->name, detail,
                                       takers ? SEVERITY_WARNING : SEVERITY_NOTE,
                                       .scope = SCOPE_JOB});
         }
     }
-    faults_fold(j, &faults);
-    FOR_EACH_FAULT (fault, &faults) {
-        struct finding *finding = fault_report(j, FINDING_HOST_LOCAL_NETWORK, fault);
-        if (fault->severity > SEVERITY_NOTE)
-            finding->you = strstr(fault->detail, "Open MPI")
-                               ? "name the real network in OMPI_MCA_btl_tcp_if_include"
-                               : "name the real network in the library's list of interfaces";
+    for (size_t picked = 0; picked < COUNT_OF(faults); picked++) {
+        faults_fold(j, &faults[picked]);
+        FOR_EACH_FAULT (fault, &faults[picked]) {
+            struct finding *finding = fault_report(j, FINDING_HOST_LOCAL_NETWORK, fault);
+            if (fault->severity > SEVERITY_NOTE)
+                finding->you = picked ? "name the real network in OMPI_MCA_btl_tcp_if_include"
+                                      : "name the real network in the library's list of interfaces";
+        }
     }
 }
 

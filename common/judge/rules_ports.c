@@ -1,7 +1,7 @@
 /* The state and speed of each port: port-down, port-no-sm and port-slow. */
-#include <string.h>
 
 #include "judge/rule.h"
+#include "util/text.h"
 
 static bool is_down(const struct port_view *view)
 {
@@ -89,8 +89,7 @@ static uint32_t suspicion(const struct judging *j, const struct port_view *view)
 /* Its cable works, and the host has not let it on to the fabric. */
 static bool is_shut_out(const struct port_view *view)
 {
-    return view->hca->virtual_function && view->port->physical &&
-           strcmp(view->port->physical, "link-up") == 0;
+    return view->hca->virtual_function && text_is(view->port->physical, "link-up");
 }
 
 static enum severity down_severity(const struct judging *j, const struct port_view *view)
@@ -168,7 +167,7 @@ static void find_down(struct judging *j, const struct node_view *node, bool fail
 
 static void report_down(struct judging *j, struct sound_peers *peers, struct fault *fault)
 {
-    const bool disabled = strcmp(fault->detail, "disabled") == 0;
+    const bool disabled = text_is(fault->port->port->physical, "disabled");
     fault->detail = *fault->detail ? TEXT(j, "down (%s)", fault->detail) : "down";
     const int32_t switch_port =
         fault->nodes.count * fault->name_count == 1 ? fault->port->port->switch_port.port : UNKNOWN;

@@ -38,9 +38,7 @@ static int compare_entries(const void *left, const void *right)
     const int order = compare_stems(a, b);
     if (order)
         return order;
-    if (a->width != b->width)
-        return a->width < b->width ? -1 : 1;
-    return (a->number > b->number) - (a->number < b->number);
+    return a->width != b->width ? COMPARE(a->width, b->width) : COMPARE(a->number, b->number);
 }
 
 static bool same_brackets(const struct entry *a, const struct entry *b)

@@ -19,7 +19,7 @@ enum {
 void fingerprint_write_json(struct buffer *out, const struct fingerprint *node);
 
 /* The lines of other text around the fingerprints. */
-struct passed_over {
+struct other_text {
     uint32_t count;
     const char *samples[2][3]; /* the first that tell of a failure, and the first of the others */
 };
@@ -29,7 +29,7 @@ struct fingerprint_list {
     struct arena *arena;
     const struct fingerprint **nodes;
     uint32_t count;
-    struct passed_over passed;
+    struct other_text passed;
     /* The reader's own: the nodes' strings, and where each node's name was met. */
     struct intern texts, names;
     struct origin *origins;

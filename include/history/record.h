@@ -13,11 +13,11 @@ enum { MAX_FACTS = 4096, MAX_TRENDS = 512, MAX_CHANGES = 500, LONGEST_VALUE = 24
 #define LARGEST_NUMBER (INT64_MAX >> 13)
 
 /* An HCA and an interface may have the same name, so a subject belongs to a group. */
-enum group { GROUP_HCA, GROUP_INTERFACE, GROUP_NODE, GROUP_ROUTE, GROUP_COUNT };
+enum fact_group { GROUP_HCA, GROUP_INTERFACE, GROUP_NODE, GROUP_ROUTE, GROUP_COUNT };
 
 struct fact {
     const char *subject, *field, *value;
-    enum group group;
+    enum fact_group group;
     int32_t port;   /* or UNKNOWN */
     bool if_listed; /* in a look: it counts only if the record has its subject already */
 };
@@ -37,7 +37,7 @@ struct trend {
     struct counters start; /* before that run */
 };
 
-struct record {
+struct history_record {
     int64_t since;    /* when it was begun */
     const char *boot; /* the boot id and uptime of the last look that wrote it */
     int64_t uptime;
@@ -50,9 +50,9 @@ struct record {
 enum record_state { RECORD_READ, RECORD_ABSENT, RECORD_DAMAGED, RECORD_NEWER, RECORD_UNREADABLE };
 
 /* Any state but the first leaves RECORD empty and fills ERROR. */
-enum record_state record_read(struct arena *arena, const char *path, struct record *record,
+enum record_state record_read(struct arena *arena, const char *path, struct history_record *record,
                               struct error *error);
-int record_write(const char *path, const struct record *record, struct error *error);
+int record_write(const char *path, const struct history_record *record, struct error *error);
 
 /* identity.c */
 
@@ -85,9 +85,10 @@ const char *facts_printable(struct arena *arena, const char *text);
 
 /* merge.c and trend.c: each brings RECORD up to date, and tells whether it must be written. */
 
-bool merge_look(struct arena *arena, struct record *record, const struct look *look, int64_t now);
-bool trend_update(struct arena *arena, struct record *record, const struct fingerprint *node,
-                  bool rebooted, int64_t now);
+bool merge_look(struct arena *arena, struct history_record *record, const struct look *look,
+                int64_t now);
+bool trend_update(struct arena *arena, struct history_record *record,
+                  const struct fingerprint *node, bool rebooted, int64_t now);
 
 /* Whether the port is flapping at NOW; if so CHANGE describes it. */
 bool trend_flapping(struct arena *arena, const struct trend *trend, int64_t now,

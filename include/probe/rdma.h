@@ -19,14 +19,14 @@ enum {
     WRITE_SIZE = 65536,     /* of a measurement's messages and of its buffer, as in ib_write_bw */
 };
 
-enum message_type {
-    MESSAGE_PING = 1, /* answered at the same size */
-    MESSAGE_CONNECT,  /* asks for an RC queue pair to write to */
-    MESSAGE_ANSWER,
+enum datagram_type {
+    DATAGRAM_PING = 1, /* answered at the same size */
+    DATAGRAM_CONNECT,  /* asks for an RC queue pair to write to */
+    DATAGRAM_ANSWER,
 };
 
 /* The start of every UD message; filler follows. Numbers are big-endian. */
-struct message {
+struct datagram {
     uint8_t token[TOKEN_SIZE]; /* the receiver's knock, or in an answer the sender's proof */
     uint32_t ticket;           /* the job; it and the next three come back in the answer */
     uint16_t mtu;
@@ -41,11 +41,11 @@ struct message {
 
 /* All that a port registers: 12 KiB, and 4 more for each further partition. */
 struct port_memory {
-    struct message outgoing;
+    struct datagram outgoing;
     uint8_t filler[LARGEST_MTU], sink[LARGEST_MTU];
     struct arrival {
         uint8_t grh[GRH_SIZE];
-        struct message message;
+        struct datagram message;
     } arrivals[];
 };
 
@@ -87,7 +87,7 @@ struct rdma_port {
 
     /* What a measuring peer writes to. Only the port's own thread touches these. */
     struct connection target;
-    struct message target_request;
+    struct datagram target_request;
 };
 
 /* To one of a peer's queue pairs. */
@@ -113,7 +113,7 @@ struct rdma_job {
     uint32_t ticket;
     struct effort effort;
     struct result result;
-    struct message answer; /* the latest full-size one, or that to MESSAGE_CONNECT */
+    struct datagram answer; /* the latest full-size one, or that to DATAGRAM_CONNECT */
     bool done;
 };
 
@@ -156,7 +156,7 @@ struct destination {
 
 /* Sends SIZE bytes that start with MESSAGE; like any datagram, it may be lost. False if the card
  * still holds it, and then the address handle must not be destroyed. */
-bool port_send(struct rdma_port *port, const struct destination *to, const struct message *message,
+bool port_send(struct rdma_port *port, const struct destination *to, const struct datagram *message,
                uint32_t size);
 
 uint32_t token_qkey(const struct token *token);
@@ -169,7 +169,7 @@ bool connection_open(struct connection *connection, const struct rdma_port *port
 bool connection_join(const struct connection *connection, const struct ibv_ah_attr *address,
                      uint32_t number, uint32_t mtu);
 void connection_close(struct connection *connection);
-struct result connection_measure(const struct connection *connection, const struct message *target,
+struct result connection_measure(const struct connection *connection, const struct datagram *target,
                                  uint32_t flow_ms, int64_t deadline);
 
 #endif

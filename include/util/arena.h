@@ -42,5 +42,6 @@ void arena_free(struct arena *arena);
 void *must_have(void *memory) __attribute__((returns_nonnull));
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 #endif

@@ -20,7 +20,7 @@ void frame_write(struct buffer *out, const struct frame *frame)
     wire_put_bytes(out, frame->payload);
 }
 
-enum frame_state frame_read(struct bytes stream, struct attempt ours, struct frame *frame)
+enum frame_state frame_read(struct bytes stream, struct job_attempt ours, struct frame *frame)
 {
     struct {
         uint32_t uid, length;

@@ -12,7 +12,7 @@
 
 enum { CHUNK = 64 << 10, MAX_BYTES = 256 << 20 };
 
-int inbox_open(struct inbox *inbox, struct arena *arena, const char *path, struct attempt ours,
+int inbox_open(struct inbox *inbox, struct arena *arena, const char *path, struct job_attempt ours,
                struct error *error)
 {
     *inbox = (struct inbox){.listener = -1, .ours = ours, .seen.arena = arena};

@@ -20,7 +20,7 @@ int relay_listen(struct relay *relay, const struct job *job, struct error *error
     const struct path path = job_socket(env->node, env->job_id, env->restarts, job->again);
     *relay = (struct relay){.job = job, .arrivals = {-1, -1}};
     if (inbox_open(&relay->inbox, job->arena, env->nodes > 1 ? path.text : NULL,
-                   (struct attempt){env->job_id, env->restarts}, error) < 0)
+                   (struct job_attempt){env->job_id, env->restarts}, error) < 0)
         return -1;
     if (pipe2(relay->arrivals, O_CLOEXEC | O_NONBLOCK) < 0)
         return error_set(error, "cannot make a pipe: %m");

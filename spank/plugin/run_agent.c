@@ -1,5 +1,4 @@
 /* Runs the agent so that nothing it does can hold or harm Slurm's own process. */
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>

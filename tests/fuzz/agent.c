@@ -17,7 +17,7 @@
 enum reader { FRAME, MESSAGE, OUTCOME, ANNOUNCEMENT, CLASSES, READERS };
 enum { SIZE = 8 };
 
-static const struct attempt ours = {4211, 1};
+static const struct job_attempt ours = {4211, 1};
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);

@@ -49,9 +49,9 @@ TEST(a_frame_for_another_job_or_attempt_is_bad)
 {
     struct buffer stream = delivered(0);
     struct frame frame;
-    assert_int_equal(frame_read(buffer_bytes(&stream), (struct attempt){4211, 1}, &frame),
+    assert_int_equal(frame_read(buffer_bytes(&stream), (struct job_attempt){4211, 1}, &frame),
                      FRAME_BAD);
-    assert_int_equal(frame_read(buffer_bytes(&stream), (struct attempt){4212, 2}, &frame),
+    assert_int_equal(frame_read(buffer_bytes(&stream), (struct job_attempt){4212, 2}, &frame),
                      FRAME_BAD);
     buffer_free(&stream);
 }

@@ -83,7 +83,7 @@ void connection_close(struct connection *connection)
     *connection = (struct connection){0};
 }
 
-static bool post_write(const struct connection *connection, const struct message *target,
+static bool post_write(const struct connection *connection, const struct datagram *target,
                        uint32_t size)
 {
     struct ibv_sge part = {(uintptr_t)connection->memory, size, connection->region->lkey};
@@ -113,7 +113,7 @@ static int await_writes(const struct connection *connection, int64_t deadline)
     return count;
 }
 
-static size_t time_round_trips(const struct connection *connection, const struct message *target,
+static size_t time_round_trips(const struct connection *connection, const struct datagram *target,
                                uint32_t *times, int64_t deadline)
 {
     const int64_t enough = now_ms() + LATENCY_MS;
@@ -127,7 +127,7 @@ static size_t time_round_trips(const struct connection *connection, const struct
     return count;
 }
 
-struct result connection_measure(const struct connection *connection, const struct message *target,
+struct result connection_measure(const struct connection *connection, const struct datagram *target,
                                  uint32_t flow_ms, int64_t deadline)
 {
     uint32_t times[ROUND_TRIPS];

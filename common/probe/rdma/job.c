@@ -56,7 +56,8 @@ static bool resolve(struct sender *sender, size_t index)
     return unresolved || sender->handles[index];
 }
 
-static void send_request(struct sender *sender, size_t index, struct message message, uint32_t size)
+static void send_request(struct sender *sender, size_t index, struct datagram message,
+                         uint32_t size)
 {
     const struct rdma_job *job = sender->job;
     const struct rdma_path *path = &job->paths[index];
@@ -72,7 +73,7 @@ static void send_request(struct sender *sender, size_t index, struct message mes
 }
 
 /* Counts an attempt, and waits until the next is due for the answer to a request of type ASKED. */
-static bool await_answer(struct rdma_job *job, enum message_type asked, struct message *answer)
+static bool await_answer(struct rdma_job *job, enum datagram_type asked, struct datagram *answer)
 {
     struct rdma *rdma = job->port->rdma;
     pthread_mutex_lock(&rdma->lock);
@@ -86,10 +87,10 @@ static bool await_answer(struct rdma_job *job, enum message_type asked, struct m
 }
 
 /* OUTCOME_UNKNOWN if time ran out: the effort then says why. */
-static enum probe_outcome ping(struct sender *sender, struct message *answer)
+static enum probe_outcome ping(struct sender *sender, struct datagram *answer)
 {
     struct rdma_job *job = sender->job;
-    const struct message request = {.type = MESSAGE_PING};
+    const struct datagram request = {.type = DATAGRAM_PING};
     for (bool again = false; now_ms() < job->deadline; again = true) {
         for (size_t i = 0; i < job->path_count; i++) {
             if (!resolve(sender, i))
@@ -98,7 +99,7 @@ static enum probe_outcome ping(struct sender *sender, struct message *answer)
                 send_request(sender, i, request, sizeof request);
             send_request(sender, i, request, job->paths[i].mtu);
         }
-        if (await_answer(job, MESSAGE_PING, answer))
+        if (await_answer(job, DATAGRAM_PING, answer))
             return OUTCOME_PASSED;
     }
     return OUTCOME_UNKNOWN;
@@ -112,14 +113,14 @@ static struct result measure(struct sender *sender, size_t index)
     struct result result = {.outcome = OUTCOME_NOT_TRIED};
     struct connection connection = {0};
     if (connection_open(&connection, job->port, path->queue)) {
-        const struct message request = {.type = MESSAGE_CONNECT,
-                                        .number = htobe32(connection.pair->qp_num)};
+        const struct datagram request = {.type = DATAGRAM_CONNECT,
+                                         .number = htobe32(connection.pair->qp_num)};
         const struct ibv_ah_attr address = address_of(job, index);
-        struct message target;
+        struct datagram target;
         bool answered = false;
         while (!answered && now_ms() < set_up_by) {
             send_request(sender, index, request, sizeof request);
-            answered = await_answer(job, MESSAGE_CONNECT, &target);
+            answered = await_answer(job, DATAGRAM_CONNECT, &target);
         }
         if (answered && connection_join(&connection, &address, be32toh(target.number), path->mtu))
             result = connection_measure(&connection, &target, job->flow_ms, job->deadline);
@@ -133,7 +134,7 @@ static void *run_job(void *argument)
     struct rdma_job *job = argument;
     struct rdma *rdma = job->port->rdma;
     struct sender sender = {.job = job};
-    struct message answer = {0};
+    struct datagram answer = {0};
     struct result result = {.outcome = ping(&sender, &answer)};
     if (result.outcome == OUTCOME_PASSED && job->flow_ms)
         result = measure(&sender, answer.path);

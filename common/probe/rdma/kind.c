@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "collect/collect.h"
-#include "probe/background.h"
 #include "probe/rdma.h"
+#include "util/background.h"
 #include "util/deadline.h"
 
 void rdma_release(struct rdma *rdma)

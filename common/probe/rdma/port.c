@@ -173,7 +173,7 @@ static bool await_send(struct rdma_port *port, int64_t deadline)
     return true;
 }
 
-bool port_send(struct rdma_port *port, const struct destination *to, const struct message *message,
+bool port_send(struct rdma_port *port, const struct destination *to, const struct datagram *message,
                uint32_t size)
 {
     struct ibv_sge part = {(uintptr_t)&port->memory->outgoing, size < port->mtu ? size : port->mtu,

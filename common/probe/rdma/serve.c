@@ -6,7 +6,7 @@
 
 #include "probe/rdma.h"
 
-static void take_answer(struct rdma *rdma, const struct message *answer, uint32_t size)
+static void take_answer(struct rdma *rdma, const struct datagram *answer, uint32_t size)
 {
     pthread_mutex_lock(&rdma->lock);
     struct rdma_job *job = rdma->jobs;
@@ -14,7 +14,7 @@ static void take_answer(struct rdma *rdma, const struct message *answer, uint32_
         job = job->next;
     if (job && answer->path < job->path_count &&
         memcmp(answer->token, job->token.proof, TOKEN_SIZE) == 0) {
-        if (answer->asked == MESSAGE_PING && size < job->paths[answer->path].mtu) {
+        if (answer->asked == DATAGRAM_PING && size < job->paths[answer->path].mtu) {
             job->effort.small_answers++;
         } else if (answer->asked > job->answer.asked) {
             job->answer = *answer;
@@ -26,7 +26,7 @@ static void take_answer(struct rdma *rdma, const struct message *answer, uint32_
 
 /* Peers measure one at a time, so a new request ends the last one's connection. */
 static bool offer_target(struct rdma_port *port, uint8_t queue, const struct ibv_ah_attr *address,
-                         struct message *message)
+                         struct datagram *message)
 {
     struct connection *target = &port->target;
     if (!target->pair || memcmp(message, &port->target_request, sizeof *message) != 0) {
@@ -48,7 +48,7 @@ static bool offer_target(struct rdma_port *port, uint8_t queue, const struct ibv
 static bool answer_request(struct rdma_port *port, struct ibv_wc *completion,
                            struct arrival *arrival)
 {
-    struct message message = arrival->message;
+    struct datagram message = arrival->message;
     struct destination to = {.number = completion->src_qp,
                              .qkey = be32toh(message.qkey) & QKEY_MASK,
                              .queue = (uint8_t)(completion->wr_id / RECEIVES)};
@@ -57,11 +57,11 @@ static bool answer_request(struct rdma_port *port, struct ibv_wc *completion,
                             &address) != 0)
         return false;
     address.grh.hop_limit = HOP_LIMIT;
-    if (message.type == MESSAGE_CONNECT && !offer_target(port, to.queue, &address, &message))
+    if (message.type == DATAGRAM_CONNECT && !offer_target(port, to.queue, &address, &message))
         return false;
     memcpy(message.token, port->rdma->token.proof, TOKEN_SIZE);
     message.asked = message.type;
-    message.type = MESSAGE_ANSWER;
+    message.type = DATAGRAM_ANSWER;
     to.handle = ibv_create_ah(port->domain, &address);
     if (to.handle && port_send(port, &to, &message, completion->byte_len - GRH_SIZE))
         ibv_destroy_ah(to.handle);
@@ -73,7 +73,7 @@ static void take_arrival(struct rdma_port *port, struct ibv_wc *completion)
     struct arrival *arrival = &port->memory->arrivals[completion->wr_id];
     if (completion->byte_len < sizeof *arrival)
         return;
-    if (arrival->message.type == MESSAGE_ANSWER)
+    if (arrival->message.type == DATAGRAM_ANSWER)
         take_answer(port->rdma, &arrival->message, completion->byte_len - GRH_SIZE);
     else if (memcmp(arrival->message.token, port->rdma->token.knock, TOKEN_SIZE) == 0 &&
              !answer_request(port, completion, arrival))

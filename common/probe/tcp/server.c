@@ -10,8 +10,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "probe/background.h"
 #include "probe/tcp.h"
+#include "util/background.h"
 #include "util/deadline.h"
 
 enum { MAX_CALLS = 192, BACKLOG = 512, CALL_MS = 2000, OUT_OF_FILES_MS = 10 };

@@ -14,12 +14,12 @@ enum frame_kind {
 };
 
 /* One attempt of one job. */
-struct attempt {
+struct job_attempt {
     uint32_t job_id, restarts;
 };
 
 struct frame {
-    struct attempt to;
+    struct job_attempt to;
     enum frame_kind kind;
     uint32_t from; /* a rank, or a component's job id */
     struct bytes payload;
@@ -33,6 +33,6 @@ enum frame_state { FRAME_PARTIAL, FRAME_WHOLE, FRAME_BAD };
 /* Judges what has been read from a connection so far. It is bad, as early as that can be told, if
  * it is not from root, too large, damaged, or for another attempt than OURS. The payload of a whole
  * frame points into STREAM. */
-enum frame_state frame_read(struct bytes stream, struct attempt ours, struct frame *frame);
+enum frame_state frame_read(struct bytes stream, struct job_attempt ours, struct frame *frame);
 
 #endif

@@ -11,7 +11,7 @@ enum { INBOX_CONNECTIONS = 64, INBOX_FRAMES = 4096 };
 
 struct inbox {
     int listener; /* -1 if it is not open */
-    struct attempt ours;
+    struct job_attempt ours;
     struct intern seen;
     size_t accepted_bytes;
     uint32_t next_victim;
@@ -22,7 +22,7 @@ struct inbox {
 };
 
 /* Without PATH nothing ever arrives. */
-int inbox_open(struct inbox *inbox, struct arena *arena, const char *path, struct attempt ours,
+int inbox_open(struct inbox *inbox, struct arena *arena, const char *path, struct job_attempt ours,
                struct error *error);
 
 enum inbox_event { INBOX_FRAME, INBOX_OTHER, INBOX_TIMEOUT };

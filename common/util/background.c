@@ -1,4 +1,4 @@
-#include "probe/background.h"
+#include "util/background.h"
 
 #include <signal.h>
 

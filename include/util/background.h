@@ -1,5 +1,5 @@
-#ifndef FABRIC_CHECK_PROBE_BACKGROUND_H
-#define FABRIC_CHECK_PROBE_BACKGROUND_H
+#ifndef FABRIC_CHECK_UTIL_BACKGROUND_H
+#define FABRIC_CHECK_UTIL_BACKGROUND_H
 
 #include <pthread.h>
 #include <stdbool.h>
