@@ -101,10 +101,13 @@ static pid_t find_slurmd(struct doctor *doctor)
     return strcmp(small_file(doctor->arena, name), "slurmd\n") == 0 ? (pid_t)pid : 0;
 }
 
-/* Only root may ask prlimit() about root's process, but anyone may read /proc. */
+/* Only root may ask the kernel about root's process; anyone may read /proc. */
 static uint64_t hard_memlock(struct arena *arena, pid_t pid)
 {
     static const char label[] = "Max locked memory";
+    struct rlimit limit;
+    if (prlimit(pid, RLIMIT_MEMLOCK, NULL, &limit) == 0)
+        return limit.rlim_max;
     char *row = strstr(small_file(arena, arena_printf(arena, "/proc/%d/limits", pid)), label);
     char *rest = NULL;
     uint64_t hard = RLIM_INFINITY;
