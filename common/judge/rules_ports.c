@@ -111,30 +111,50 @@ static enum severity down_severity(const struct judging *j, const struct port_vi
                                                                                  : SEVERITY_NONE;
 }
 
+static bool is_a_set(uint32_t count, uint32_t gpus)
+{
+    return count == gpus || (count >= MANY_RAILS && rails_are_whole(count, gpus));
+}
+
+/* For a rail that is active on a peer. COUNTS is as from count_ports_up(). */
+static enum severity gap_among_peers(const struct judging *j, const struct node_view *node,
+                                     const struct port_view *port, const uint32_t *counts)
+{
+    const uint32_t up = ports_not_down(node), gpus = node_gpu_count(node);
+    uint32_t whole = 0, rest = 0, somewhere = 0;
+    for (uint32_t count = 0; count <= node->fabric_ports; count++)
+        *(count > up && is_a_set(count, gpus) ? &whole : &rest) += counts[count];
+    /* Where each node has lost other rails, the set shows only among them all. */
+    FOR_EACH_PORT (view, node)
+        somewhere += view->role == ROLE_FABRIC && j->survey->slots[view->slot].linked;
+    const bool odd = !rails_are_whole(up, gpus);
+    if (!whole || !port_is_on_dead_card(node, port))
+        return odd && (whole || is_a_set(somewhere, gpus)) ? SEVERITY_WARNING : SEVERITY_NONE;
+    const int signs = (whole >= rest) + odd;
+    return !signs ? SEVERITY_NONE : signs == 1 ? SEVERITY_WARNING : SEVERITY_ERROR;
+}
+
 /* For a port with neither LID nor address, what the number of rails says: nobody builds a node with
- * six of its eight cards cabled. COUNTS is as from count_ports_up(). */
+ * six of its eight cards cabled. */
 static enum severity gap_severity(const struct judging *j, const struct node_view *node,
                                   const struct port_view *port, const uint32_t *counts)
 {
-    const uint32_t up = ports_not_down(node), gpus = node_gpu_count(node);
-    if (!node->hcas_known || is_impaired(j, node) || j->survey->fabric_in_doubt ||
-        !port_is_on_dead_card(node, port))
+    const uint32_t gpus = node_gpu_count(node);
+    if (!node->hcas_known || is_impaired(j, node) || j->survey->fabric_in_doubt)
         return SEVERITY_NONE;
-    if (port->role == ROLE_FABRIC && j->survey->slots[port->slot].active) {
-        uint32_t whole = 0, rest = 0;
-        for (uint32_t count = 0; count <= node->fabric_ports; count++)
-            *(count > up && count >= MANY_RAILS && rails_are_whole(count, gpus) ? &whole : &rest) +=
-                counts[count];
-        const int signs = (whole >= rest) + !rails_are_whole(up, gpus);
-        return !whole || !signs ? SEVERITY_NONE : signs == 1 ? SEVERITY_WARNING : SEVERITY_ERROR;
-    }
+    if (port->role == ROLE_FABRIC && j->survey->slots[port->slot].active)
+        return gap_among_peers(j, node, port, counts);
+    if (!port_is_on_dead_card(node, port))
+        return SEVERITY_NONE;
     uint32_t rails = 0, dead = 0;
     FOR_EACH_PORT (view, node) {
         const bool sibling = view->model == port->model && view->kind == port->kind;
         rails += sibling && view->role == ROLE_FABRIC && j->survey->slots[view->slot].linked;
         dead += sibling && !j->survey->slots[view->slot].linked && port_is_on_dead_card(node, view);
     }
+    /* A node with more than a rail for each GPU lacks none. */
     const bool gap = !rails_are_whole(rails, gpus) && rails_are_whole(rails + dead, gpus) &&
+                     (!gpus || rails < gpus) &&
                      (rails > MANY_RAILS || (rails && rails + dead == gpus));
     return gap && !j->survey->slots[port->slot].linked && !j->survey->devices ? SEVERITY_WARNING
                                                                               : SEVERITY_NONE;
