@@ -44,14 +44,19 @@ static struct rdma_network describe(struct arena *arena, const struct survey *su
     const double gbps = survey->slots[example->slot].gbps;
     const char **names = NULL;
     uint32_t count = 0;
-    FOR_EACH_PORT (view, members->fullest)
+    const char *reason = reasons[example->reason];
+    FOR_EACH_PORT (view, members->fullest) {
         if (go_together(survey, view, example) && view->hca->name)
             *ARENA_APPEND(arena, names, count) = view->hca->name;
-    return (struct rdma_network){
-        roles[example->role],
-        arena_printf(arena, "%s, %u x %s Gb/s", port_kind_name(example->kind), members->ports,
-                     gbps > 0 ? arena_printf(arena, "%g", gbps) : "?"),
-        nodelist_text(arena, names, count, DEVICES_WIDTH), reasons[example->reason]};
+        if (example->reason == REASON_GREATEST && view->role == ROLE_FABRIC && gbps > 0 &&
+            survey->slots[view->slot].gbps > gbps)
+            reason = "it goes with the faster rails";
+    }
+    return (struct rdma_network){roles[example->role],
+                                 arena_printf(arena, "%s, %u x %s Gb/s",
+                                              port_kind_name(example->kind), members->ports,
+                                              gbps > 0 ? arena_printf(arena, "%g", gbps) : "?"),
+                                 nodelist_text(arena, names, count, DEVICES_WIDTH), reason};
 }
 
 static void gather(const struct survey *survey, const struct node_view *node, struct members *all,

@@ -6,6 +6,7 @@
 struct model {
     double gbps;        /* its fastest linked port in the job */
     bool default_route; /* it carries the default route on some node */
+    bool slow_rail;     /* on some node, its one slow port completes a set of rails */
 };
 
 struct choice {
@@ -52,7 +53,8 @@ static enum port_reason drawback(const struct choice *choice, const struct port_
         return REASON_NONE;
     if (view->default_route)
         return REASON_DEFAULT_ROUTE;
-    if (rating(choice, view) < LEAST_ETHERNET_GBPS)
+    if (rating(choice, view) < LEAST_ETHERNET_GBPS &&
+        !(choice->models[view->model].slow_rail && view->addressed))
         return REASON_SLOW;
     return choice->survey->slots[view->slot].addressed ? REASON_NONE : REASON_NO_ADDRESS;
 }
@@ -138,6 +140,27 @@ static void find_default_rails(const struct choice *choice, struct node_view *no
             continue;
         for (uint32_t i = 0; i < node->port_count; i++)
             node->ports[i].default_route &= !is_sibling(choice, view, &node->ports[i]);
+    }
+}
+
+/* A rail of 100 Gb/s that has fallen to one lane is no front end. */
+static void find_slow_rails(const struct choice *choice, const struct node_view *node)
+{
+    FOR_EACH_PORT (view, node) {
+        uint32_t all = 0, fast = 0;
+        if (view->kind != KIND_ETHERNET || !view->addressed || view->default_route ||
+            rating(choice, view) >= LEAST_ETHERNET_GBPS)
+            continue;
+        FOR_EACH_PORT (other, node) {
+            if (other->role == ROLE_LEFT_OUT || other->model != view->model ||
+                other->kind != view->kind || !other->addressed || other->default_route)
+                continue;
+            all++;
+            fast += rating(choice, other) >= LEAST_ETHERNET_GBPS;
+        }
+        choice->models[view->model].slow_rail |= all >= MANY_RAILS && all == fast + 1 &&
+                                                 rails_are_whole(all, node_gpu_count(node)) &&
+                                                 !rails_are_whole(fast, node_gpu_count(node));
     }
 }
 
@@ -337,6 +360,7 @@ void survey_choose_fabric(struct arena *scratch, struct survey *survey,
     for (uint32_t rank = 0; rank < survey->node_count; rank++) {
         follow_peers_default(&choice, &survey->nodes[rank]);
         find_default_rails(&choice, &survey->nodes[rank]);
+        find_slow_rails(&choice, &survey->nodes[rank]);
     }
     choose(scratch, &choice);
     if (input->selects && !survey->devices)

@@ -225,11 +225,11 @@ static bool match_all(const struct layout *layout, struct port_view **ports, uin
 }
 
 /* Names outlast a virtual machine's arbitrary bus addresses, but the kernel renumbers them when a
- * card is gone. */
+ * card is gone, and a rule may swap them. */
 static void match(const struct layout *layout, struct port_view **ports, uint32_t count)
 {
-    if ((count < layout->count && match_all(layout, ports, count, false)) ||
-        match_all(layout, ports, count, true))
+    const bool by_bus = count < layout->count || (count && !ports[0]->hca->virtual_function);
+    if ((by_bus && match_all(layout, ports, count, false)) || match_all(layout, ports, count, true))
         return;
     for (uint32_t i = 0; i < count; i++)
         ports[i]->slot = layout->first_slot + i;

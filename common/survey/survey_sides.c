@@ -169,6 +169,30 @@ static void split(struct study *study, uint32_t model, enum mark mark, struct bu
             study->places[slot].aside = reasons[mark];
 }
 
+/* A port that is slower than most, and has another manager than the one that they share, is on
+ * another network however many they are. */
+static bool is_slower_and_apart(const struct study *study, const struct place *port)
+{
+    const uint64_t manager = mark_of(port, MARK_SM_LID), rate = mark_of(port, MARK_RATE);
+    uint64_t theirs = 0;
+    uint32_t faster = 0, others = 0;
+    FOR_EACH_PLACE(place, study)
+    {
+        if (!place->linked || place->model != port->model)
+            continue;
+        const uint64_t value = mark_of(place, MARK_SM_LID);
+        if (mark_of(place, MARK_RATE) <= rate) {
+            others++;
+            continue;
+        }
+        if (!value || value == manager || (theirs && value != theirs))
+            return false;
+        theirs = value;
+        faster++;
+    }
+    return manager && rate && faster > others;
+}
+
 /* Two limited members cannot talk. */
 static bool is_closed(const struct place *place)
 {
@@ -194,6 +218,9 @@ static void split_model(struct study *study, uint32_t model, struct bundle *spar
         if (mark == MARK_RATE ||
             !rails_are_whole(bundle_of(study, model, 0, 0).ports, study->gpu_count))
             split(study, model, mark, spare);
+    FOR_EACH_PLACE(place, study)
+    if (competes(place, model) && is_slower_and_apart(study, place))
+        place->aside = REASON_OTHER_SUBNET;
 }
 
 static enum port_reason reason_aside(const struct study *study, const struct bundle *models,
