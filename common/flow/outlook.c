@@ -37,23 +37,12 @@ static struct pick neighbour_of(const struct fingerprint *node, const struct add
     return (struct pick){0};
 }
 
-static bool has_gateway(const struct fingerprint *node, const struct interface *interface)
-{
-    for (int32_t i = 0; i < node->route_count; i++) {
-        const struct route *route = &node->routes[i];
-        if (route->dev && strcmp(route->dev, interface->name) == 0 &&
-            (route->via.family || route->to.length == 0))
-            return true;
-    }
-    return !fingerprint_has_all_routes(node);
-}
-
 /* An address on lo or a dummy is announced by a routing daemon, if it is used at all. */
 static bool has_no_router(const struct fingerprint *node, struct pick end,
                           const struct route *route_there)
 {
     return route_there->to.length == 0 && !address_is_host(end.address) &&
-           !has_gateway(node, end.interface);
+           !route_has_gateway(node, end.interface);
 }
 
 static enum outlook by_routes(const struct fingerprint *from, const struct fingerprint *to,

@@ -15,6 +15,7 @@ enum { LOOKUPS_BACK = 100000, LEAST_LOOKUPS_BACK = 2 };
 struct rail {
     struct address subnet; /* the one that more than half of them share, if there is one */
     uint32_t votes, sharing, live, present;
+    uint32_t lost;               /* how many have no route to any peer's */
     const struct entry **routed; /* those with a route to a peer's */
     uint32_t routed_count;
 };
@@ -25,6 +26,7 @@ struct rails {
     uint32_t count, node_count;
     struct rail *by_name;
     struct rail all;
+    struct faults unjoined; /* RoCE rails that are lost on every node */
 };
 
 static bool is_source(const struct entry *entry)
@@ -144,6 +146,17 @@ static bool reaches_by_another(const struct rails *rails, const struct entry *en
     return false;
 }
 
+/* A rail with a router is left to the probes. Beside a whole set of rails that are joined, one that
+ * is not may lead to each rack's storage. */
+static bool joins_nobody(const struct rails *rails, const struct rail *rail,
+                         const struct entry *entry)
+{
+    const struct node_view *node = &rails->j->survey->nodes[entry->rank];
+    return rail->live > 1 && rail->lost == rail->live &&
+           !route_has_gateway(node->fingerprint, entry->view->interface) &&
+           !rails_are_whole(rails->all.routed_count / rail->live, node_gpu_count(node));
+}
+
 static void blame(struct rails *rails, const struct entry *entry, uint32_t most,
                   struct faults *faults)
 {
@@ -155,12 +168,19 @@ static void blame(struct rails *rails, const struct entry *entry, uint32_t most,
         reaches_by_another(rails, entry))
         return;
     char detail[160] = ": no route to any peer's fabric address, though they have one to it";
-    if (rail->sharing > 1 && rail->sharing * 2 > rails->node_count)
+    const bool ethernet = entry->view->port->kind == KIND_ETHERNET;
+    if (rail->sharing > 1 && rail->sharing * 2 > rails->node_count) {
         snprintf(detail, sizeof detail, ": no route to any peer's fabric address; most are in %s",
                  address_prefix_text(&rail->subnet).text);
-    else if (!is_reached(rails, rail, entry, most) && !is_reached(rails, &rails->all, entry, most))
+    } else if (!is_reached(rails, rail, entry, most) &&
+               !is_reached(rails, &rails->all, entry, most)) {
+        if (ethernet && joins_nobody(rails, rail, entry))
+            faults_add(j, &rails->unjoined, entry->rank,
+                       (struct fault){entry->view->interface->name,
+                                      ": no node has a route to another's fabric address",
+                                      .severity = SEVERITY_WARNING, .scope = SCOPE_FABRIC});
         return;
-    const bool ethernet = entry->view->port->kind == KIND_ETHERNET;
+    }
     faults_add(j, faults, entry->rank,
                (struct fault){entry->view->interface->name, detail,
                               .severity = ethernet ? SEVERITY_ERROR : SEVERITY_WARNING});
@@ -197,6 +217,7 @@ void rules_rail_routes(struct judging *j)
         const enum route_answer answer =
             is_source(entry) ? reaches_a_peer(&rails, entry) : ROUTE_UNKNOWN;
         struct rail *rail = &rails.by_name[entry->view->name];
+        rail->lost += answer == ROUTE_NONE;
         if (answer == ROUTE_NONE)
             *ARENA_APPEND(j->scratch, lost, lost_count) = entry;
         if (answer == ROUTE_FOUND) {
@@ -215,5 +236,14 @@ void rules_rail_routes(struct judging *j)
         struct finding *finding = fault_report(j, FINDING_ROUTE_MISSING, fault);
         finding->effect = "connections over that interface time out, and the job hangs or aborts";
         finding->traits |= fault->severity == SEVERITY_ERROR ? RDMA_DECIDES : TCP_DECIDES;
+    }
+    faults_fold(j, &rails.unjoined);
+    FOR_EACH_FAULT (fault, &rails.unjoined) {
+        struct finding *finding = fault_report(j, FINDING_ROUTE_MISSING, fault);
+        finding->effect = "RoCE connections over that interface time out, and the job hangs";
+        finding->admin = "give each rail one subnet, or routes; name the rails in devices= if "
+                         "these ports are not for jobs";
+        finding->evidence = EVIDENCE_INFERRED;
+        finding->traits = (finding->traits & ~(unsigned)LEAVES_NO_NETWORK) | RDMA_DECIDES;
     }
 }

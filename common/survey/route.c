@@ -165,3 +165,14 @@ struct address route_run_end(const struct fingerprint *node, const struct addres
         stop_at(&end, to, &node->rules[i].to);
     return end;
 }
+
+bool route_has_gateway(const struct fingerprint *node, const struct interface *interface)
+{
+    for (int32_t i = 0; i < node->route_count; i++) {
+        const struct route *route = &node->routes[i];
+        if (route->dev && strcmp(route->dev, interface->name) == 0 &&
+            (route->via.family || route->to.length == 0))
+            return true;
+    }
+    return !fingerprint_has_all_routes(node);
+}

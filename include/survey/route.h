@@ -27,4 +27,7 @@ struct route_result route_lookup(const struct fingerprint *node, struct route_qu
  * between get the same answer, so one look-up serves a whole run of sorted peers. */
 struct address route_run_end(const struct fingerprint *node, const struct address *to);
 
+/* Whether a route of any table leads from INTERFACE to a router, or may. */
+bool route_has_gateway(const struct fingerprint *node, const struct interface *interface);
+
 #endif
