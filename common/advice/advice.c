@@ -41,6 +41,9 @@ static struct causes find_causes(const struct judging *j)
         if (finding->aside)
             continue;
         raise_to(&causes.on_fabric[id], finding->severity);
+        /* NCCL connects at the lesser of two MTUs, so only a probe can show RDMA to fail by it. */
+        if (id == FINDING_MTU_MISMATCH)
+            continue;
         causes.firm[id] |=
             finding->severity == SEVERITY_ERROR ||
             (finding->severity == SEVERITY_WARNING && !finding->advisory &&
