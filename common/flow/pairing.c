@@ -4,14 +4,34 @@
 #include "flow/flow.h"
 #include "survey/route.h"
 #include "util/arena.h"
+#include "util/text.h"
 
 enum { UNMATCHED = MAX_PICKS };
+
+/* A link-local address travels with its interface's index. It can connect where both nodes have the
+ * same NIC, as like nodes do with a spare port or a VLAN's parent. */
+static bool is_same_nic(struct pick own, struct pick peer)
+{
+    return (text_is(peer.interface->kind, "ethernet") || text_is(peer.interface->kind, "bond")) &&
+           strcmp(own.interface->name, peer.interface->name) == 0 &&
+           address_is_link_local(own.address) && own.address->family == peer.address->family;
+}
 
 static uint32_t pair_each(struct flow_end from, struct flow_end to, struct flow *flows)
 {
     for (uint32_t i = 0; i < to.picks->used; i++)
         flows[i] = flow_make(from.node, NULL, to.node, to.picks->picks[i]);
     return to.picks->used;
+}
+
+static uint32_t pair_with_spares(struct flow_end from, struct flow_end to, struct flow *flows)
+{
+    const uint32_t count = pair_each(from, to, flows);
+    for (uint32_t i = 1; i < count && i < from.picks->used; i++)
+        if (flows[i].outlook == OUTLOOK_LINK_LOCAL &&
+            is_same_nic(from.picks->picks[i], flows[i].to))
+            flows[i].outlook = OUTLOOK_DIRECT;
+    return count;
 }
 
 /* Of two ranks, the one with the higher address calls the other. So a rank on loopback gets through
@@ -161,7 +181,7 @@ uint32_t flows_between(enum library_id id, struct flow_end from, struct flow_end
     if (!from.picks->used || !to.picks->used)
         return 0;
     if (pairing == PAIR_EACH)
-        return pair_each(from, to, flows);
+        return pair_with_spares(from, to, flows);
     if (pairing == PAIR_IN_ORDER)
         return pair_in_order(from, to, flows);
     if (pairing == PAIR_ANY)
