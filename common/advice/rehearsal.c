@@ -166,9 +166,7 @@ struct reach advice_rehearse(struct judging *j, const struct causes *causes, con
 
     struct reach reach = {.counted = job_libraries(j->survey, j->input->environment)};
     for (enum library_id id = 0; id < LIBRARY_COUNT; id++) {
-        /* Open MPI reaches a fabric through UCX. */
-        const enum library_id driver =
-            id == LIBRARY_OMPI4 || id == LIBRARY_OMPI5 ? LIBRARY_UCX : id;
+        const enum library_id driver = library_driver(id);
         const char *selector = libraries[id].selector;
         const bool counts = reach.counted >> id & 1;
         if (counts && misses.network >> id & 1 && !advice_finds_sound(j, causes, id)) {

@@ -2,8 +2,11 @@
  * who agrees. Rules and the site's severities propose; this limits them. */
 #include <string.h>
 
+#include "flow/job_flows.h"
 #include "judge/rule.h"
 #include "plan/results.h"
+#include "site/job_environment.h"
+#include "util/text.h"
 
 enum {
     LEAST_AGREEING = 2,
@@ -14,6 +17,7 @@ struct scales {
     struct judging *j;
     uint32_t named[FINDING_COUNT]; /* how many nodes have a fault of each id */
     uint32_t disproofs;
+    uint32_t libraries; /* the job's, as bits */
 };
 
 static bool is_side_network(const struct node_view *node, const char *name, int32_t number)
@@ -43,6 +47,51 @@ static bool lies_aside(const struct survey *survey, const struct finding *findin
                                  finding->port))
                 return false;
     return finding->subject_count > 0;
+}
+
+/* Whether the job's own list keeps the library off the subjects, and leaves it other ports. */
+static bool keeps_off(const struct judging *j, enum library_id id, const struct finding *finding)
+{
+    const char *const *environment = j->input->environment;
+    if (!job_environment_chosen(environment, libraries[id].port_selector) ||
+        job_environment_names(environment, libraries[id].port_selector))
+        return false;
+    for (uint32_t i = 0; i < finding->rank_count; i++) {
+        const struct node_view *node = &j->survey->nodes[finding->ranks[i]];
+        const struct job_on_node job = job_on(j->survey, environment, node->rank);
+        bool has_rail = false;
+        FOR_EACH_PORT (view, node)
+            has_rail |= port_is_rail(view) && library_takes_port(id, &job, view->hca, view->port);
+        for (uint32_t k = 0; k < finding->subject_count; k++) {
+            bool avoided = false;
+            FOR_EACH_PORT (view, node) {
+                if (!text_is(view->hca->name, finding->subjects[k]) ||
+                    (finding->port != UNKNOWN && view->port->number != finding->port))
+                    continue;
+                if (libraries[id].selects_port(&job, view->hca->name, view->port->number))
+                    return false;
+                avoided = view->hca->status <= HCA_OK;
+            }
+            if (!avoided || !has_rail)
+                return false;
+        }
+    }
+    return finding->subject_count > 0;
+}
+
+/* A job that has followed the advice, or never used those ports, is a good job. */
+static bool is_avoided(const struct judging *j, uint32_t in_use, const struct finding *finding)
+{
+    bool avoided = false;
+    FOR_EACH_LIBRARY (id, in_use) {
+        const enum library_id driver = library_driver(id);
+        if (!libraries[driver].selects_port)
+            continue;
+        if (!keeps_off(j, driver, finding))
+            return false;
+        avoided = true;
+    }
+    return avoided;
 }
 
 /* Whether every subject on every node passed its probes with a node of the other side. */
@@ -155,7 +204,11 @@ static struct rank_set weigh(struct scales *scales, struct finding *finding)
     /* A site that makes an error of one id by name has chosen to trust that inference. */
     const bool trusted = finding->traits & LEAVES_NO_NETWORK ||
                          j->input->settings->severity[finding->id] == SEVERITY_ERROR;
-    finding->advisory = finding->aside || finding->traits & NEVER_STOPS ||
+    const bool avoided = is_avoided(j, scales->libraries, finding);
+    if (avoided)
+        finding->effect = "the job's own list of ports leaves it out; a library that does not read "
+                          "that list may hang or crawl";
+    finding->advisory = finding->aside || avoided || finding->traits & NEVER_STOPS ||
                         (finding->evidence == EVIDENCE_INFERRED && !trusted);
     if (finding->advisory)
         finding->severity = SEVERITY_WARNING;
@@ -164,7 +217,7 @@ static struct rank_set weigh(struct scales *scales, struct finding *finding)
 
 struct rank_set *findings_weigh(struct judging *j)
 {
-    struct scales scales = {.j = j};
+    struct scales scales = {.j = j, .libraries = job_libraries(j->survey, j->input->environment)};
     FOR_EACH_NODE (node, j->survey)
         for (uint64_t ids = j->named[node->rank]; ids; ids &= ids - 1)
             scales.named[__builtin_ctzll(ids)]++;

@@ -99,6 +99,11 @@ uint32_t libraries_in_use(const char *const *environment, bool gpus)
     return in_use ? in_use : by_default;
 }
 
+enum library_id library_driver(enum library_id id)
+{
+    return id == LIBRARY_OMPI4 || id == LIBRARY_OMPI5 ? LIBRARY_UCX : id;
+}
+
 const char *library_setting(const struct job_on_node *job, const char *name)
 {
     const char *value = job_environment_get(job->environment, name);

@@ -78,6 +78,9 @@ uint32_t libraries_in_use(const char *const *environment, bool gpus);
     for (enum library_id(id) = 0; (id) < LIBRARY_COUNT; (id)++) \
         if ((in_use)&1U << (id))
 
+/* The library that picks its RDMA ports: Open MPI reaches a fabric through UCX. */
+enum library_id library_driver(enum library_id id);
+
 void library_picks(enum library_id id, const struct job_on_node *job, struct picks *picks);
 
 /* Whether the library would use PORT: it is active, and the job's settings leave it in. */
