@@ -39,11 +39,11 @@ is_back_in_the_queue() {
     job_is "$job" PENDING && assert_equal "$(job_field "$job" Restarts)" "$1"
 }
 
-# Slurm makes a requeued job wait. The test need not, but slurmd takes a start in the second of the
-# last attempt's end for a part of that attempt.
+# Slurm makes a requeued job wait. The test need not, but slurmd 22.05 forgets the last attempt only
+# in a sweep, at most every 2 s. It takes an earlier start for a part of that, and runs no prolog.
 hurry() {
     eventually is_back_in_the_queue "$1"
-    lab root scontrol update job "$job" StartTime=now+1
+    lab root scontrol update job "$job" StartTime=now+2
 }
 
 assert_refused_because() {
