@@ -1,5 +1,7 @@
 #include "spank/agent/site_prolog.h"
 
+#include <unistd.h>
+
 #include "spank/shared/latch.h"
 #include "util/deadline.h"
 
@@ -9,6 +11,9 @@ enum { FIRST_PAUSE_MS = 50, LEAD_PAUSE_MS = 1000, OTHERS_PAUSE_MS = 30000 };
 bool site_prolog_defers(const struct job *job, const struct outcome *outcome)
 {
     if (!outcome->grounds.stops || job->again || job->blocks || job->env.het_job_id)
+        return false;
+    /* Without a gate, only the prolog holds the job. */
+    if (access(job_path(job->directory.text, JOB_GATE).text, F_OK) < 0)
         return false;
     const struct prolog_config config = controller_config();
     return config.site_prolog && (!config.no_hold || job->env.nodes == 1);

@@ -23,6 +23,10 @@ awaits_prolog() {
     lab on n1 sh -c 'test -S /run/fabric-check/n1.*/t0'
 }
 
+is_recorded_as_refused() {
+    assert_contains "$(lab root scontrol show job "$job")" action=refuse
+}
+
 @test "a port that the Prolog brings up costs sbatch and srun nothing" {
     job=$(submit -N3)
     eventually awaits_prolog
@@ -56,6 +60,19 @@ awaits_prolog() {
     touch open
     run as_user salloc -N3 sh -c "$SHOW_VERDICT"
     assert_turned_away "$status" "$output"
+    assert_no_harm
+}
+
+@test "a node that cannot hold steps refuses before the Prolog" {
+    node_settings n3 expect_ports=2
+    lab on n3 mount -o remount,ro /run
+    job=$(submit -w n3 --fabric-check=fail)
+    eventually is_recorded_as_refused
+    touch open
+    wait_for_job "$job"
+    lab on n3 mount -o remount,rw /run
+    job_is "$job" CANCELLED
+    assert_nothing_ran "$(cat "$job.out" 2>/dev/null)"
     assert_no_harm
 }
 
