@@ -45,7 +45,7 @@ bool errand_start(const char *step, const char *subject, int64_t wait)
     if (fork() != 0)
         _exit(0);
 
-    process_leave_slurmd();
+    process_leave_slurm();
     /* A signal that kills does end a wait for NFS or Lustre. */
     sigset_t none;
     sigemptyset(&none);

@@ -49,10 +49,16 @@ void process_die_with(pid_t parent)
         _exit(1);
 }
 
-void process_leave_slurmd(void)
+bool process_is_in_slurms_way(const char *cgroups)
+{
+    return strstr(cgroups, ".service/slurmd\n") ||
+           (strstr(cgroups, "slurmstepd.scope/") && !strstr(cgroups, "slurmstepd.scope/system\n"));
+}
+
+void process_leave_slurm(void)
 {
     char *cgroups = file_read("/proc/self/cgroup", 1 << 16, NULL, NULL);
-    const bool inside = cgroups && strstr(cgroups, ".service/slurmd\n");
+    const bool inside = cgroups && process_is_in_slurms_way(cgroups);
     free(cgroups);
     glob_t found;
     if (!inside ||

@@ -2,6 +2,7 @@
 #ifndef FABRIC_CHECK_UTIL_PROCESS_H
 #define FABRIC_CHECK_UTIL_PROCESS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -11,10 +12,13 @@ void process_close_from(int first);
 /* Has this process killed when PARENT, which forked it, ends. A change of user undoes that. */
 void process_die_with(pid_t parent);
 
-/* Moves this process from slurmd's cgroup to the one that Slurm keeps for its helpers, if slurmd
- * has put itself in a cgroup below its unit's. A process left there makes `systemctl restart
- * slurmd` fail. This one allocates. */
-void process_leave_slurmd(void);
+/* Whether CGROUPS, the text of /proc/PID/cgroup, is no place to get stuck in. In the cgroup that
+ * slurmd makes below its unit's, that fails `systemctl restart slurmd`. In a step's, Slurm takes
+ * it for a task that cannot be killed, and drains the node. */
+bool process_is_in_slurms_way(const char *cgroups);
+
+/* Moves this process from there to the cgroup that Slurm keeps for its helpers. It allocates. */
+void process_leave_slurm(void);
 
 /* For the parent: CHILD's wait status, or -1 if it has not ended by DEADLINE. It is then killed but
  * not waited for, since it may be stuck on a dead mount. */

@@ -19,6 +19,7 @@
 #include "util/deadline.h"
 #include "util/file.h"
 #include "util/number.h"
+#include "util/process.h"
 #include "util/system_log.h"
 
 #define PREFIX "fabric-check: "
@@ -182,8 +183,11 @@ int agent_links(const char *const *arguments, size_t count)
     ending.severity = chosen ? chosen : catalog[FINDING_LINK_LOST].severity;
 
     const bool in_step = strcmp(arguments[MOMENT], "step") == 0;
-    if (find_links(&ending))
+    if (find_links(&ending)) {
+        /* A hung card can hold a thread beyond any signal. */
+        process_leave_slurm();
         links_since(&arena, ending.links, ending.count, RUN_DIRECTORY, now_ms() + CARD_WAIT_MS);
+    }
     const char *text = tell(&ending, in_step);
     /* Never from a step: a writer that hangs there would keep Slurm from ending it. */
     if (!in_step)

@@ -15,6 +15,7 @@
 #include "util/deadline.h"
 #include "util/file.h"
 #include "util/number.h"
+#include "util/process.h"
 
 static int64_t last_call(const struct job *job)
 {
@@ -42,6 +43,8 @@ static int start_check(struct job *job, struct relay *relay, int *collector, str
     if (job->again) {
         site_prolog_await(relay);
         job->timetable = timetable_move(job->timetable, now_ms());
+        /* The keeper's deadline allows for the longest Prolog, and the watchdog starts later. */
+        alarm((unsigned)(deadline_left(job->timetable.end) + AFTER_VERDICT_MS) / 1000 + 1);
         *collector = collector_start(job, error);
     }
     /* A node that is checked by itself needs no socket, unless other components call. */
@@ -145,6 +148,7 @@ int agent_extern(const char *const *arguments, size_t count)
     if (!read_job(&job, &arena, arguments + 1, count - 1))
         return -1;
     job.blocks = job.in_extern_step = true;
+    process_leave_slurm();
     /* What the plugin does in a prolog, and could not without the partition. */
     job_directory_remove(job.directory.text);
     file_make_directory(job.directory.text, 0755, NULL);

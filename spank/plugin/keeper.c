@@ -76,7 +76,7 @@ static _Noreturn void keep(const char *directory, bool blocks, int64_t deadline,
     gate = latch_hold(job_path(directory, JOB_GATE).text, deadline);
     if (gate >= 0 && !blocks)
         keeper_unblock();
-    process_leave_slurmd();
+    process_leave_slurm();
     work(context);
     close(gate);
     keeper_unblock();

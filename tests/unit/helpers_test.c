@@ -5,6 +5,7 @@
 #include "util/intern.h"
 #include "util/nodelist.h"
 #include "util/number.h"
+#include "util/process.h"
 #include "util/wire.h"
 
 TEST(control_characters_and_broken_utf8_are_escaped)
@@ -102,6 +103,16 @@ TEST(keys_keep_their_numbers_as_the_table_grows)
     arena_free(&arena);
 }
 
+TEST(slurmds_cgroup_and_a_steps_are_left_and_no_other)
+{
+    assert_true(process_is_in_slurms_way("0::/system.slice/slurmd.service/slurmd\n"));
+    assert_true(
+        process_is_in_slurms_way("0::/system.slice/slurmstepd.scope/job_7/step_batch/slurm\n"));
+    assert_false(process_is_in_slurms_way("0::/system.slice/slurmstepd.scope/system\n"));
+    assert_false(process_is_in_slurms_way("0::/system.slice/slurmd.service\n"));
+    assert_false(process_is_in_slurms_way("0::/user.slice/user-0.slice/session-1.scope\n"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -112,6 +123,7 @@ int main(void)
         cmocka_unit_test(numbers_are_read_strictly),
         cmocka_unit_test(a_cut_message_fails_and_stays_failed),
         cmocka_unit_test(keys_keep_their_numbers_as_the_table_grows),
+        cmocka_unit_test(slurmds_cgroup_and_a_steps_are_left_and_no_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
