@@ -128,8 +128,10 @@ static enum severity gap_among_peers(const struct judging *j, const struct node_
     FOR_EACH_PORT (view, node)
         somewhere += view->role == ROLE_FABRIC && j->survey->slots[view->slot].linked;
     const bool odd = !rails_are_whole(up, gpus);
-    if (!whole || !port_is_on_dead_card(node, port))
-        return odd && (whole || is_a_set(somewhere, gpus)) ? SEVERITY_WARNING : SEVERITY_NONE;
+    if (!port_is_on_dead_card(node, port))
+        return odd && whole ? SEVERITY_WARNING : SEVERITY_NONE;
+    if (!whole)
+        return odd && is_a_set(somewhere, gpus) ? SEVERITY_WARNING : SEVERITY_NONE;
     const int signs = (whole >= rest) + odd;
     return !signs ? SEVERITY_NONE : signs == 1 ? SEVERITY_WARNING : SEVERITY_ERROR;
 }

@@ -6,7 +6,7 @@
 struct model {
     double gbps;        /* its fastest linked port in the job */
     bool default_route; /* it carries the default route on some node */
-    bool slow_rail;     /* on some node, its one slow port completes a set of rails */
+    bool slow_rail;     /* on a node alone, its one slow port completes a set of rails */
 };
 
 struct choice {
@@ -143,7 +143,8 @@ static void find_default_rails(const struct choice *choice, struct node_view *no
     }
 }
 
-/* A rail of 100 Gb/s that has fallen to one lane is no front end. */
+/* A rail of 100 Gb/s that has fallen to one lane is no front end. Among several nodes, a peer
+ * shows its rate, or all are built that way. */
 static void find_slow_rails(const struct choice *choice, const struct node_view *node)
 {
     FOR_EACH_PORT (view, node) {
@@ -360,7 +361,8 @@ void survey_choose_fabric(struct arena *scratch, struct survey *survey,
     for (uint32_t rank = 0; rank < survey->node_count; rank++) {
         follow_peers_default(&choice, &survey->nodes[rank]);
         find_default_rails(&choice, &survey->nodes[rank]);
-        find_slow_rails(&choice, &survey->nodes[rank]);
+        if (survey->heard_count == 1)
+            find_slow_rails(&choice, &survey->nodes[rank]);
     }
     choose(scratch, &choice);
     if (input->selects && !survey->devices)

@@ -226,9 +226,11 @@ static bool match_all(const struct layout *layout, struct port_view **ports, uin
 
 /* Names outlast a virtual machine's arbitrary bus addresses, but the kernel renumbers them when a
  * card is gone, and a rule may swap them. */
-static void match(const struct layout *layout, struct port_view **ports, uint32_t count)
+static void match(const struct layout *layout, const struct node_view *node,
+                  struct port_view **ports, uint32_t count)
 {
-    const bool by_bus = count < layout->count || (count && !ports[0]->hca->virtual_function);
+    const bool by_bus = count < layout->count || (count && !ports[0]->hca->virtual_function &&
+                                                  node->fingerprint->virtual_machine != TRI_YES);
     if ((by_bus && match_all(layout, ports, count, false)) || match_all(layout, ports, count, true))
         return;
     for (uint32_t i = 0; i < count; i++)
@@ -270,7 +272,7 @@ void survey_match_ports(struct arena *arena, struct arena *scratch, struct surve
                 struct layout *layout = &layouts[layout_of(&node->ports[i])];
                 const uint32_t count = seen[i] ? 0 : gather(node, i, seen, siblings);
                 if (pass) {
-                    match(layout, siblings, count);
+                    match(layout, node, siblings, count);
                 } else if (count > layout->count) {
                     layout->ports = arena_copy(scratch, siblings, count * sizeof *siblings);
                     layout->count = count;
