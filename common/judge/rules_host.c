@@ -74,7 +74,8 @@ static void no_rdma(struct judging *j)
     const struct rank_set nodes = nodes_where(j, knows_hcas);
     if (nodes.count)
         finding_state(j, FINDING_NO_RDMA, nodes,
-                      "{nodes} {has|have} no RDMA fabric, so MPI will use TCP", NULL);
+                      "{nodes} {has|have} no RDMA fabric, so MPI will use TCP{value}",
+                      j->survey->may_have_roce ? ", unless RoCE works on the Ethernet ports" : "");
 }
 
 void rules_host(struct judging *j)
