@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "scratch.h"
 #include "site/library_files.h"
@@ -27,12 +28,11 @@ static void take(void *context, const char *name, const char *value)
 static const char *settings_with(const char *variable)
 {
     const char *found = "";
-    clearenv();
-    setenv("HOME", scratch_folder, 1);
-    if (variable)
-        putenv(arena_strdup(&scratch_arena, variable));
+    char **own = environ; /* where cmocka finds its output format */
+    environ = (char *[]){arena_printf(&scratch_arena, "HOME=%s", scratch_folder),
+                         arena_strdup(&scratch_arena, variable), NULL};
     library_files_of_user(take, (void *)&found);
-    clearenv();
+    environ = own;
     return found;
 }
 
