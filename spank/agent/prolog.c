@@ -22,6 +22,12 @@ static int64_t last_call(const struct job *job)
     return job->timetable.end - (job->timetable.end - job->timetable.settled) / 4;
 }
 
+/* The job still waits, and metrics_dir may hang. */
+static int64_t metrics_deadline(const struct job *job)
+{
+    return deadline_earlier(last_call(job), now_ms() + job->settings.timeout_ms / 10);
+}
+
 /* An extern step ends the agent at the release, so there the last messages must go first. */
 static void release(const struct job *job)
 {
@@ -75,7 +81,7 @@ static void check_job(struct job *job, struct relay *relay)
     const struct job_record done = act(relay, concluded ? &outcome : NULL, error.text);
     if (job->settings.metrics_dir && collector >= 0)
         collector_record_metrics(collector, concluded ? outcome.verdict : VERDICT_UNKNOWN,
-                                 outcome.own_findings, last_call(job));
+                                 outcome.own_findings, metrics_deadline(job));
     if (!job->in_extern_step)
         release(job);
     keep_check(job, concluded ? &outcome : NULL, &done);

@@ -125,7 +125,7 @@ void job_end_task_ended(spank_t spank, struct site site)
 
 void job_end_epilog(struct site site, uint32_t job_id, const char *directory)
 {
-    const uint32_t limit_ms = prolog_limit_ms();
+    const uint32_t limit_ms = epilog_limit_ms();
     const int64_t well = age_ms(directory, JOB_WELL);
     /* A step that has just found all well has said it for the job. */
     if (well >= 0

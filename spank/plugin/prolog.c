@@ -132,7 +132,7 @@ void epilog_run(spank_t spank, struct site site)
     if (spank_get_item(spank, S_JOB_ID, &job_id) != ESPANK_SUCCESS ||
         !job_directory_here(job_id, &directory))
         return;
-    const uint32_t limit_ms = prolog_limit_ms();
+    const uint32_t limit_ms = epilog_limit_ms();
     keeper_end(directory.text,
                now_ms() + deadline_earlier(EPILOG_WAIT_MS, limit_ms ? limit_ms / 4 : UINT32_MAX));
     job_end_epilog(site, job_id, directory.text);

@@ -11,48 +11,65 @@
 #include "util/file.h"
 #include "util/number.h"
 
-#define NOTE RUN_DIRECTORY "/prolog-limit"
-
 /* Slurm loads a plugin only into the release that it was built for, so the layout is right. Weak,
  * so that the plugin loads wherever the name is not exported. */
 extern slurm_conf_t slurm_conf __attribute__((weak));
 
+enum script { PROLOG, EPILOG };
+
+static const char *const notes[] = {RUN_DIRECTORY "/prolog-limit", RUN_DIRECTORY "/epilog-limit"};
+
 /* 0 if there is no limit, or if this process was not told: Slurm has one value for both. */
-static uint16_t configured_s(void)
+static uint16_t configured_s(enum script script)
 {
     if (!&slurm_conf)
         return 0;
 #ifdef HAVE_SLURM_CONF_T_PROLOG_TIMEOUT
-    const uint16_t seconds = slurm_conf.prolog_timeout;
+    const uint16_t seconds[] = {slurm_conf.prolog_timeout, slurm_conf.epilog_timeout};
 #else
-    const uint16_t seconds = slurm_conf.prolog_epilog_timeout;
+    const uint16_t seconds[] = {slurm_conf.prolog_epilog_timeout, slurm_conf.prolog_epilog_timeout};
 #endif
-    return seconds < NO_VAL16 ? seconds : 0;
+    return seconds[script] < NO_VAL16 ? seconds[script] : 0;
 }
 
-int prolog_limit_publish(struct error *error)
+static int publish(enum script script, struct error *error)
 {
-    const uint16_t seconds = configured_s();
+    const uint16_t seconds = configured_s(script);
     if (!seconds) {
-        unlink(NOTE);
+        unlink(notes[script]);
         return 0;
     }
     char text[8];
     const int length = snprintf(text, sizeof text, "%" PRIu16, seconds);
     if (file_make_directory(RUN_DIRECTORY, 0755, error) < 0)
         return -1;
-    return file_replace(NOTE, text, (size_t)length, 0644, false, error);
+    return file_replace(notes[script], text, (size_t)length, 0644, false, error);
 }
 
-uint32_t prolog_limit_ms(void)
+int prolog_limit_publish(struct error *error)
 {
-    uint64_t seconds = configured_s();
+    return publish(PROLOG, error) < 0 ? -1 : publish(EPILOG, error);
+}
+
+static uint32_t limit_of(enum script script)
+{
+    uint64_t seconds = configured_s(script);
     if (!seconds) {
-        char *text = file_read(NOTE, 8, NULL, NULL);
+        char *text = file_read(notes[script], 8, NULL, NULL);
         number_parse(text, UINT16_MAX, &seconds);
         free(text);
     }
     return (uint32_t)seconds * 1000;
+}
+
+uint32_t prolog_limit_ms(void)
+{
+    return limit_of(PROLOG);
+}
+
+uint32_t epilog_limit_ms(void)
+{
+    return limit_of(EPILOG);
 }
 
 struct timetable prolog_timetable(int64_t start, const struct settings *settings,

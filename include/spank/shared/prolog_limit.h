@@ -12,6 +12,7 @@ int prolog_limit_publish(struct error *error);
 
 /* From this process's copy of slurm.conf, or else from the note. 0 if there is no limit. */
 uint32_t prolog_limit_ms(void);
+uint32_t epilog_limit_ms(void);
 
 /* The timetable of a job of NODES, cut to fit LIMIT_MS unless that is 0. */
 struct timetable prolog_timetable(int64_t start, const struct settings *settings,

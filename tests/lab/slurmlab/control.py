@@ -230,7 +230,7 @@ def do_leftovers() -> None:
         for folder, _, files in os.walk(root / "run/fabric-check"):
             if folder.endswith("/fabric-check/cards"):  # the node's, and no job's
                 continue
-            for file in set(files) - {"prolog-limit"}:  # slurmd's, and no job's
+            for file in set(files) - {"prolog-limit", "epilog-limit"}:  # slurmd's, and no job's
                 print(f"{name}: /{Path(folder, file).relative_to(root)}")
     for process in Path("/proc").glob("[0-9]*"):
         try:
