@@ -2,30 +2,14 @@
  * like. */
 #include <string.h>
 
-#include "fingerprint/pack.h"
 #include "judge/baseline.h"
+#include "survey/likeness.h"
 
 /* Each kind takes a judgement of its own. */
 enum { MAX_KINDS = 256 };
 
 /* Hardware makes a class. Settings only choose between classes of the same hardware. */
 static const uint32_t HARDWARE = 64, SETTING = 1;
-
-/* Equal on nodes that the rules which a baseline can decide do not tell apart. */
-static void write_key(struct buffer *key, struct buffer *unused, const struct fingerprint *node)
-{
-    buffer_clear(key);
-    buffer_clear(unused);
-    fingerprint_pack(node, key, unused);
-    for (int32_t i = 0; i < node->interface_count; i++)
-        for (int32_t k = 0; k < node->interfaces[i].address_count; k++)
-            buffer_append(key, &node->interfaces[i].addresses[k].length, 1);
-    for (int32_t i = 0; i < node->resolves_to_count; i++)
-        buffer_append(key, &(bool){address_is_loopback(&node->resolves_to[i])}, 1);
-    for (int32_t i = 0; i < node->hca_count; i++)
-        for (int32_t k = 0; k < node->hcas[i].port_count; k++)
-            buffer_append(key, &(bool){port_best_gid(&node->hcas[i].ports[k], 0)}, 1);
-}
 
 static bool differ(const char *a, const char *b)
 {
@@ -112,10 +96,10 @@ const struct baseline_kinds *baseline_match(struct judging *j)
     struct baseline_class *classes = ARENA_NEW(j->arena, struct baseline_class, baseline->count);
     uint32_t *class_by_name = ARENA_NEW(j->scratch, uint32_t, baseline->count);
     struct intern class_keys = {.arena = j->scratch}, names = {.arena = j->scratch};
-    struct buffer key = {0}, unused = {0};
+    struct buffer key = {0};
     for (uint32_t i = 0; i < baseline->count; i++) {
         const struct fingerprint *good = baseline->nodes[i];
-        write_key(&key, &unused, good);
+        like_anywhere(&key, good);
         const uint32_t number = intern_add(&class_keys, key.data, key.size);
         class_by_name[intern_add(&names, good->node, strlen(good->node))] = number;
         if (classes[number].count < COUNT_OF(classes->members))
@@ -130,7 +114,7 @@ const struct baseline_kinds *baseline_match(struct judging *j)
             continue;
         const uint32_t listed = intern_find(&names, node->name, strlen(node->name));
         const uint32_t own = listed == INTERN_NONE ? INTERN_NONE : class_by_name[listed];
-        write_key(&key, &unused, node->fingerprint);
+        like_anywhere(&key, node->fingerprint);
         buffer_append(&key, &own, sizeof own);
         const uint32_t number = intern_add(&keys, key.data, key.size);
         if (number >= MAX_KINDS) {
@@ -150,6 +134,5 @@ const struct baseline_kinds *baseline_match(struct judging *j)
         kinds->by_rank[node->rank] = kind->class;
     }
     buffer_free(&key);
-    buffer_free(&unused);
     return kinds;
 }

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "fingerprint/pack.h"
 #include "survey/survey_steps.h"
 
 static uint32_t classify(struct intern *classes, struct buffer *key, const struct node_view *node)
@@ -98,6 +99,19 @@ const uint32_t *like_stand_ins(struct arena *arena, const struct survey *survey,
     }
     buffer_free(&key);
     return numbers;
+}
+
+void like_anywhere(struct buffer *key, const struct fingerprint *node)
+{
+    struct buffer identity = {0};
+    buffer_clear(key);
+    fingerprint_pack(node, key, &identity);
+    buffer_free(&identity);
+    for (int32_t i = 0; i < node->resolves_to_count; i++)
+        buffer_append(key, &(bool){address_is_loopback(&node->resolves_to[i])}, 1);
+    for (int32_t i = 0; i < node->hca_count; i++)
+        for (int32_t k = 0; k < node->hcas[i].port_count; k++)
+            buffer_append(key, &(bool){port_best_gid(&node->hcas[i].ports[k], 0)}, 1);
 }
 
 const char *release_of(const struct software *software, enum release release)

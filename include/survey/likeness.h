@@ -13,6 +13,10 @@
 const uint32_t *like_stand_ins(struct arena *arena, const struct survey *survey,
                                const struct bytes *shapes);
 
+/* Replaces KEY by one that is equal on nodes that are built and set up alike, whatever job or
+ * subnet they are in: one packed shape, and the same kinds of address. */
+void like_anywhere(struct buffer *key, const struct fingerprint *node);
+
 enum release {
     RELEASE_OS,
     RELEASE_OS_VERSION,
