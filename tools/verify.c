@@ -51,7 +51,10 @@ static int find_node(struct arena *arena, const char *name, struct slurm_node *n
             if (strncmp(words[k], prefix, strlen(prefix)) == 0)
                 *node = rows[i];
     }
-    return node->name ? 0 : error_set(error, "Slurm has no node \"%s\" in any partition", name);
+    if (node->name)
+        return 0;
+    error_set(error, "Slurm has no node \"%s\" in any partition", name);
+    return -1;
 }
 
 static void read_records(struct verify *verify)

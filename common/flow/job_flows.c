@@ -14,7 +14,8 @@ uint32_t job_libraries(const struct survey *survey, const char *const *environme
 struct job_on_node job_on(const struct survey *survey, const char *const *environment,
                           uint32_t rank)
 {
-    return (struct job_on_node){environment, survey->nodes[rank].fingerprint,
+    const struct fingerprint *node = survey->nodes[rank].fingerprint;
+    return (struct job_on_node){environment, node ? node : &unknown_fingerprint,
                                 .fabric = survey->fabric || survey->fabric_in_doubt};
 }
 

@@ -83,7 +83,7 @@ static void mark_duplicates(const struct sorting *sorting)
             uint32_t known = identities.count;
             const uint32_t number =
                 intern_add(&identities, &endpoint->identity, sizeof endpoint->identity);
-            if (number == known)
+            if (!firsts || number == known)
                 *ARENA_APPEND(&scratch, firsts, known) = endpoint;
             else
                 endpoint->duplicate = firsts[number]->duplicate = true;

@@ -93,7 +93,7 @@ static void write_evidence(const struct page *page, const struct finding *findin
 {
     static const char *const words[] = {
         [EVIDENCE_MEASURED] = "measured, by a probe or by the node itself",
-        [EVIDENCE_SITE] = "the site's settings say otherwise",
+        [EVIDENCE_SITE] = "the site's settings or its baseline say otherwise",
         [EVIDENCE_HISTORY] = "its history shows that this is the node that changed",
         [EVIDENCE_PEERS] = "it differs from its peers",
         [EVIDENCE_INFERRED] = "inferred, not measured",

@@ -52,7 +52,7 @@ static const char *const *advised(const struct judgement *judgement, uint32_t ra
     for (uint32_t i = 0, count = 0; i < judgement->advice_count; i++) {
         const struct advice *advice = &judgement->advice[i];
         bool meant = !advice->ranks;
-        for (uint32_t k = 0; k < advice->rank_count; k++)
+        for (uint32_t k = 0; !meant && k < advice->rank_count; k++)
             meant |= advice->ranks[k] == rank;
         if (meant)
             environment[count++] = FORMAT("%s=%s", advice->variable, advice->value);
