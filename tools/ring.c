@@ -47,7 +47,10 @@ int main(int argc, char **argv)
     if (rank == 0 && all_damaged)
         printf("error: %d messages arrived damaged\n", all_damaged);
     else if (rank == 0)
-        printf("ring: %.0f Mb/s\n", 1 + LAPS * 8e-6 * (double)sizeof sent / seconds);
+        printf("all messages arrived: %.0f Mb/s\n",
+               1 + LAPS * 8e-6 * (double)sizeof sent / seconds);
+    /* Libraries hang in what follows, with no fault in the network. */
+    fflush(stdout);
     MPI_Finalize();
     return all_damaged != 0;
 }

@@ -10,6 +10,9 @@
 
 enum { DEFAULT_LIMIT_MS = 30000, LONGEST_LIMIT_MS = 86400000, CHORE_MS = 120000 };
 
+/* What ring.c prints before its figure. */
+static const char RING_DONE[] = "all messages arrived: ";
+
 struct experiment {
     struct arena *arena;
     struct allocation allocation;
@@ -118,7 +121,8 @@ static bool attempt(struct experiment *experiment, bool ring, struct strings nod
     const struct allocation *allocation = &experiment->allocation;
     struct launch launch = {.arguments =
                                 ring ? ring_command(experiment, experiment->mpirun, nodes.count)
-                                     : experiment->command};
+                                     : experiment->command,
+                            .last_words = ring ? RING_DONE : NULL};
     /* A step that Slurm is still clearing away must not hold up the next. */
     strings_add(arena, &launch.variables, "SLURM_OVERLAP=1");
     for (uint32_t i = 0; i < variation.variables.count; i++)
@@ -135,8 +139,8 @@ static bool attempt(struct experiment *experiment, bool ring, struct strings nod
                               .variation = variation};
     trial_announce(arena, trial, diagnosis->count);
     trial->ended = run(experiment, &launch, experiment->limit_ms);
-    const char *figure = ring ? strstr(trial->ended.output, "ring: ") : NULL;
-    trial->mbps = figure ? strtod(figure + strlen("ring: "), NULL) : 0;
+    const char *figure = ring ? strstr(trial->ended.output, RING_DONE) : NULL;
+    trial->mbps = figure ? strtod(figure + strlen(RING_DONE), NULL) : 0;
     if (trial->ended.how == ENDING_NOT_STARTED)
         stop(experiment, "cannot start ", trial->ended.output);
     if (!experiment->stopped)

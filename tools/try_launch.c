@@ -17,6 +17,7 @@
 #include "util/file.h"
 
 enum { KEPT_OUTPUT = 64 << 20, GRACE_MS = 10000, SWEEP_MS = 200, STATUS_NOT_STARTED = 127 };
+enum { LINGER_MS = 10000 };
 
 struct running {
     pid_t child; /* 0 once it has ended */
@@ -152,13 +153,21 @@ struct ended launch_run(struct arena *arena, const struct launch *launch, int64_
 
     /* The writing end stays open here, so that poll() never meets a closed pipe. */
     running.output = output[0];
-    while (running.child && !interrupted && now_ms() < start + limit_ms)
-        attend(&running, start + limit_ms);
-    struct ended ended = {.how = running.child    ? ENDING_HUNG
-                                 : running.status ? ENDING_FAILED
-                                                  : ENDING_WORKED,
+    bool done = false;
+    for (int64_t deadline = start + limit_ms;
+         running.child && !interrupted && now_ms() < deadline;) {
+        attend(&running, deadline);
+        if (!done && launch->last_words && strstr(buffer_text(&running.text), launch->last_words)) {
+            done = true;
+            deadline = now_ms() + LINGER_MS;
+        }
+    }
+    struct ended ended = {.how = running.child && !done ? ENDING_HUNG
+                                 : running.status       ? ENDING_FAILED
+                                                        : ENDING_WORKED,
                           .status = running.status,
-                          .duration_ms = now_ms() - start};
+                          .duration_ms = now_ms() - start,
+                          .lingered = running.child && done};
     const size_t said = running.text.size;
     end_all(&running);
     char mark = 0;

@@ -29,7 +29,8 @@ static const char *result_text(struct arena *arena, const struct attempt *trial)
     switch (trial->ended.how) {
     case ENDING_WORKED:
         return trial->mbps > 0
-                   ? arena_printf(arena, "works, %s", rate_text((uint32_t)trial->mbps).text)
+                   ? arena_printf(arena, "works, %s%s", rate_text((uint32_t)trial->mbps).text,
+                                  trial->ended.lingered ? ", but does not end" : "")
                    : arena_printf(arena, "works, %.1f s", seconds);
     case ENDING_FAILED:
         return arena_printf(arena, "fails with status %d", trial->ended.status);
@@ -79,7 +80,10 @@ static const char *fault_text(struct arena *arena, const struct diagnosis *diagn
         return "The fault lies in the command or in a library that it uses: it fails within a "
                "single node.";
     default:
-        return "No fault: it works as it is.";
+        return diagnosis->trials[0].ended.lingered
+                   ? "No fault in the network: all messages arrive. The MPI library or its "
+                     "launcher then hangs in MPI_Finalize, as MPICH before 4.2 does now and then."
+                   : "No fault: it works as it is.";
     }
 }
 

@@ -21,6 +21,7 @@ void strings_add_words(struct arena *arena, struct strings *list, const char *wo
 struct launch {
     struct strings arguments;
     struct strings variables; /* NAME=VALUE is set, and a bare NAME is unset; the later one wins */
+    const char *last_words;   /* NULL, or what it prints once its work is done */
 };
 
 enum ending { ENDING_WORKED, ENDING_FAILED, ENDING_HUNG, ENDING_NOT_STARTED, ENDING_INTERRUPTED };
@@ -30,6 +31,7 @@ struct ended {
     int status; /* as a shell gives it */
     int64_t duration_ms;
     const char *output; /* with its errors; only the start, if it is long */
+    bool lingered;      /* it worked, by its last words, and then had to be ended */
 };
 
 /* Runs LAUNCH for LIMIT_MS at most, then ends all that it has started, and waits for that. Once

@@ -10,6 +10,7 @@ setup_file() {
 }
 teardown_file() { lab_stop; }
 setup() { cd "$LAB_WORK" || return; }
+teardown() { lab root scancel --user=alice; }
 
 # try NODES [ARGUMENT...]: runs it in a batch job, and checks that it leaves nothing on any node.
 try() {
@@ -52,6 +53,15 @@ without_docker() {
         assert_contains "$output" "status 0"
         assert_equal "$(grep -c ': run ' progress)" 1
     done
+}
+
+@test "a library that hangs only in MPI_Finalize is named, and no node or network is blamed" {
+    without_docker
+    MPICC=mpicc.mpich MPICH_CC="cc -DMPI_Finalize=pause" try 3 --limit 300
+    assert_contains "$output" "but does not end"
+    assert_contains "$output" "No fault in the network"
+    assert_contains "$output" "hangs in MPI_Finalize"
+    assert_equal "$(grep -c ': run ' progress)" 1
 }
 
 @test "an Open MPI that fails within one node is blamed, and not the network" {
