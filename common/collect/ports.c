@@ -25,8 +25,9 @@ static bool has_link(int folder, int32_t number)
 
 /* A device with many ports has one for each plane, such as 3, 6, 9 and 12 of a ConnectX-8. The rest
  * represent virtual functions, and have no GID. */
-struct port *ports_choose(struct arena *arena, int folder, int32_t count, struct hca *hca)
+struct port *ports_choose(struct arena *arena, int folder, struct hca *hca)
 {
+    const int32_t count = sysfs_list(arena, folder, "ports").count;
     bool (*const signs[])(int folder, int32_t number) = {has_gid, has_link, NULL};
     struct port *ports = NULL;
     int32_t kept = 0;
@@ -134,13 +135,18 @@ static int32_t read_counter(int folder, const struct port *port, const char *nam
     return count < INT32_MAX ? (int32_t)count : INT32_MAX;
 }
 
-void ports_read_counters(int folder, struct port *port)
+/* Ethernet cards such as bnxt_re's and irdma's have no InfiniBand counters. */
+static void read_carrier_downs(struct port *port)
 {
-    port->link_downs = sysfs_number(folder, "ports/%d/counters/link_downed", port->number);
-    /* Ethernet cards such as bnxt_re's and irdma's have no InfiniBand counters. */
     if (port->link_downs == UNKNOWN && port->link_layer == LINK_ETHERNET && port->netdev)
         port->link_downs =
             sysfs_number(AT_FDCWD, "/sys/class/net/%s/carrier_down_count", port->netdev);
+}
+
+void ports_read_counters(int folder, struct port *port)
+{
+    port->link_downs = sysfs_number(folder, "ports/%d/counters/link_downed", port->number);
+    read_carrier_downs(port);
     port->symbol_errors = read_counter(folder, port, "symbol_error");
     port->receive_errors = read_counter(folder, port, "port_rcv_errors");
     port->link_recoveries = read_counter(folder, port, "link_error_recovery");
@@ -148,6 +154,16 @@ void ports_read_counters(int folder, struct port *port)
     if (port->symbol_errors >= 0 && port->receive_errors >= 0 && port->link_recoveries >= 0)
         port->link_errors =
             (int64_t)port->symbol_errors + port->receive_errors + port->link_recoveries;
+}
+
+void ports_take_counters(const struct port *counted, struct port *port)
+{
+    port->link_downs = counted->link_downs;
+    port->symbol_errors = counted->symbol_errors;
+    port->receive_errors = counted->receive_errors;
+    port->link_recoveries = counted->link_recoveries;
+    port->link_errors = counted->link_errors;
+    read_carrier_downs(port);
 }
 
 /* NVIDIA's OFED has this file. It starts "Global tclass=106" if one is set. */
@@ -210,10 +226,9 @@ static void read_port(struct arena *arena, int folder, const struct hca *hca, st
 
 struct port *ports_read_without_verbs(struct arena *arena, int folder, struct hca *hca)
 {
-    const int32_t all = sysfs_list(arena, folder, "ports").count;
-    if (all <= 0)
+    if (sysfs_list(arena, folder, "ports").count <= 0)
         return NULL;
-    struct port *ports = ports_choose(arena, folder, all, hca);
+    struct port *ports = ports_choose(arena, folder, hca);
     for (int32_t i = 0; i < hca->port_count; i++) {
         read_port(arena, folder, hca, &ports[i]);
         ports_read_netdev(arena, folder, hca->port_count, &ports[i]);

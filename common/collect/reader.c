@@ -19,7 +19,7 @@
 #include "util/process.h"
 #include "util/wire.h"
 
-enum { SOCKET_FD = 3, DEVICE_FDS = 6, OTHER_FDS = 16 };
+enum { SOCKET_FD = 3, DEVICE_FDS = 9, OTHER_FDS = 16 };
 enum { OVERTIME_MS = 700 }; /* less than a claim's grace */
 
 struct reader {
@@ -104,17 +104,37 @@ static void *read_network(void *argument)
     return NULL;
 }
 
-/* A card can do its work and still be slow to give these. */
-static struct kept read_details(struct arena *arena, const char *lock_dir, struct hca *hca,
-                                struct port *ports)
+/* A card can do its work and still be slow to give these, so they are read beside its ports. */
+struct details {
+    struct arena arena;
+    struct hca hca;
+};
+
+static void *read_details(void *argument)
+{
+    struct details *details = argument;
+    struct hca *hca = &details->hca;
+    if (hca->virtual_function)
+        return NULL;
+    const int folder = sysfs_open(AT_FDCWD, "/sys/class/infiniband/%s", hca->name);
+    struct port *ports = ports_choose(&details->arena, folder, hca);
+    hca->pcie = pci_worst_hop(&details->arena, hca->name);
+    for (int32_t i = 0; i < hca->port_count; i++)
+        ports_read_counters(folder, &ports[i]);
+    sysfs_close(folder);
+    return NULL;
+}
+
+static struct kept add_details(struct arena *arena, const char *lock_dir, const struct hca *details,
+                               struct hca *hca, struct port *ports)
 {
     const int folder = sysfs_open(AT_FDCWD, "/sys/class/infiniband/%s", hca->name);
-    if (!hca->virtual_function)
-        hca->pcie = pci_worst_hop(arena, hca->name);
+    hca->pcie = details->pcie;
     for (int32_t i = 0; i < hca->port_count; i++) {
         ports_read_traffic_class(folder, &ports[i]);
-        if (!hca->virtual_function)
-            ports_read_counters(folder, &ports[i]);
+        for (int32_t d = 0; d < details->port_count; d++)
+            if (details->ports[d].number == ports[i].number)
+                ports_take_counters(&details->ports[d], &ports[i]);
     }
     sysfs_close(folder);
     const struct kept kept = kept_apply(arena, lock_dir, hca, ports);
@@ -133,17 +153,21 @@ static void *read_device(void *argument)
         send_device(PART_DEVICE, task->index, &hca);
         return NULL;
     }
+    struct details details = {.hca = hca};
+    const bool detailed = claim_take(reader->claims, "details", hca.name, reader->deadline);
+    const struct aside aside = detailed ? aside_start(read_details, &details) : (struct aside){0};
     task->awaited = 1;
     struct port *ports = verbs_read(&task->arena, reader->list, &hca, &task->awaited);
     task->awaited = 0;
     claim_release(reader->claims, "ports", hca.name);
     send_device(PART_PORTS, task->index, &hca);
 
-    if (!claim_take(reader->claims, "details", hca.name, reader->deadline)) {
+    if (!detailed) {
         send_device(PART_DEVICE, task->index, &hca);
         return NULL;
     }
-    const struct kept kept = read_details(&task->arena, reader->lock_dir, &hca, ports);
+    aside_await(&aside);
+    const struct kept kept = add_details(&task->arena, reader->lock_dir, &details.hca, &hca, ports);
     claim_release(reader->claims, "details", hca.name);
     /* No job waits for the subnet: what it says is for the next one. */
     send_device(reader->thorough ? PART_PORTS : PART_DEVICE, task->index, &hca);

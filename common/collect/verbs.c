@@ -3,7 +3,6 @@
 #include <endian.h>
 #include <errno.h>
 #include <infiniband/verbs.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,6 +10,7 @@
 #include "collect/devices.h"
 #include "collect/sysfs.h"
 #include "collect/system.h"
+#include "util/background.h"
 
 enum { LARGEST_GID_TABLE = 4096, SPEED_NDR = 128 };
 
@@ -186,16 +186,12 @@ static void *open_device(void *argument)
 static void open_beside_pkeys(struct arena *arena, struct opening *opening, int folder,
                               const struct hca *hca, struct port *ports)
 {
-    pthread_t thread;
-    const bool started = pthread_create(&thread, NULL, open_device, opening) == 0;
+    const struct aside aside = aside_start(open_device, opening);
     for (int32_t i = 0; i < hca->port_count; i++)
         if (strcmp(sysfs_line(folder, "ports/%d/link_layer", ports[i].number).text, "InfiniBand") ==
             0)
             ports_read_pkeys(arena, folder, &ports[i]);
-    if (started)
-        pthread_join(thread, NULL);
-    else
-        open_device(opening);
+    aside_await(&aside);
 }
 
 /* For the commonest cards, sysfs has given all this already. */
@@ -221,7 +217,7 @@ static struct port *open_and_read(struct arena *arena, struct ibv_device *device
                                   struct hca *hca, _Atomic uint32_t *awaited)
 {
     struct opening opening = {.device = device};
-    struct port *ports = ports_choose(arena, folder, sysfs_list(arena, folder, "ports").count, hca);
+    struct port *ports = ports_choose(arena, folder, hca);
     open_beside_pkeys(arena, &opening, folder, hca, ports);
     ++*awaited;
     if (!opening.context || (opening.cause = identify(arena, opening.context, hca))) {

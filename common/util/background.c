@@ -22,3 +22,19 @@ bool background_start(pthread_t *thread, void *(*run)(void *), void *argument)
     pthread_attr_destroy(&attributes);
     return status == 0;
 }
+
+struct aside aside_start(void *(*run)(void *), void *argument)
+{
+    struct aside aside = {.run = run, .argument = argument};
+    aside.started = background_start(&aside.thread, run, argument);
+    return aside;
+}
+
+void *aside_await(const struct aside *aside)
+{
+    void *result = NULL;
+    if (!aside->started)
+        return aside->run(aside->argument);
+    pthread_join(aside->thread, &result);
+    return result;
+}

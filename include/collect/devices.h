@@ -66,8 +66,8 @@ bool subnet_ask(struct arena *arena, const struct hca *hca, struct port *port);
 
 enum { MAX_GIDS = 64 };
 
-/* Gives HCA those of its COUNT ports that can carry traffic, with only their numbers known. */
-struct port *ports_choose(struct arena *arena, int folder, int32_t count, struct hca *hca);
+/* Gives HCA those of its ports that can carry traffic, with only their numbers known. */
+struct port *ports_choose(struct arena *arena, int folder, struct hca *hca);
 
 /* From the kernel's numbers for them. */
 void ports_set_state(struct port *port, int64_t state, int64_t physical);
@@ -75,8 +75,11 @@ void ports_set_state(struct port *port, int64_t state, int64_t physical);
 void ports_read_rate(int folder, struct port *port);
 void ports_read_pkeys(struct arena *arena, int folder, struct port *port);
 void ports_read_netdev(struct arena *arena, int folder, int32_t port_count, struct port *port);
-void ports_read_counters(int folder, struct port *port);
 void ports_read_traffic_class(int folder, struct port *port);
+
+/* Counters may be read before the rest of the port is known, and taken over once it is. */
+void ports_read_counters(int folder, struct port *port);
+void ports_take_counters(const struct port *counted, struct port *port);
 
 /* For a device that verbs cannot open: all but the MTU, which sysfs does not have. */
 struct port *ports_read_without_verbs(struct arena *arena, int folder, struct hca *hca);

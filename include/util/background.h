@@ -7,4 +7,16 @@
 /* Starts a thread that takes no signals. With THREAD NULL it is detached. */
 bool background_start(pthread_t *thread, void *(*run)(void *), void *argument);
 
+/* A call that runs beside the caller's own work, or else when the caller waits for it. */
+struct aside {
+    void *(*run)(void *);
+    void *argument;
+    pthread_t thread;
+    bool started;
+};
+struct aside aside_start(void *(*run)(void *), void *argument);
+
+/* What the call returned. */
+void *aside_await(const struct aside *aside);
+
 #endif

@@ -7,9 +7,6 @@
 
 #include "util/process.h"
 
-/* By number, since asking the name service can hang. */
-enum { NOBODY = 65534 };
-
 pid_t child_fork(struct error *error)
 {
     const pid_t parent = getpid();

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "exchange/pmix_client.h"
+#include "spank/agent/child.h"
 #include "spank/agent/inbox.h"
 #include "util/deadline.h"
 
@@ -98,7 +99,7 @@ int pmix_host_start(const char *directory, struct buffer *environment, struct er
     if (succeeded(status))
         status = PMIx_server_register_nspace(client.nspace, 1, NULL, 0, NULL, NULL);
     if (succeeded(status))
-        status = PMIx_server_register_client(&client, geteuid(), getegid(), NULL, NULL, NULL);
+        status = PMIx_server_register_client(&client, NOBODY, NOBODY, NULL, NULL, NULL);
     if (succeeded(status))
         status = PMIx_server_setup_fork(&client, &pairs);
     if (!succeeded(status))

@@ -1,7 +1,5 @@
 #include "spank/agent/worker.h"
 
-#include <sched.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -13,6 +11,7 @@
 #include "spank/agent/channel.h"
 #include "spank/agent/child.h"
 #include "spank/agent/collector.h"
+#include "spank/agent/pmix_guest.h"
 #include "spank/agent/pmix_host.h"
 #include "util/deadline.h"
 
@@ -30,6 +29,13 @@ static _Noreturn void give_up(const struct worker *worker, const struct error *e
     _exit(1);
 }
 
+static void connect_to_server(const struct worker *worker)
+{
+    struct error error;
+    if (pmix_guest_connect(worker->links.root, worker->job->timetable.settled, &error) < 0)
+        give_up(worker, &error);
+}
+
 static void send_message(void *context, const uint32_t *ranks, uint32_t count, struct bytes message,
                          enum delivery delivery)
 {
@@ -38,6 +44,7 @@ static void send_message(void *context, const uint32_t *ranks, uint32_t count, s
     struct error error;
     if (!count)
         return;
+    connect_to_server(worker);
     /* Direct modex is reliable only for what was committed before a fence. */
     if (pmix_client_publish(PMIX_MESSAGE_KEY, message, &error) < 0 ||
         pmix_client_fence(FENCE_ALONE, deadline, &error) < 0)
@@ -59,6 +66,7 @@ static void send_message(void *context, const uint32_t *ranks, uint32_t count, s
 static int receive_message(void *context, int64_t deadline, uint32_t *from, struct buffer *message)
 {
     struct worker *worker = context;
+    connect_to_server(worker);
     while (deadline_read(worker->links.arrivals, from, sizeof *from, deadline) == 0)
         if (pmix_client_get(++worker->received, PMIX_MESSAGE_KEY, worker->job->timetable.settled,
                             message, NULL) == 0)
@@ -81,22 +89,6 @@ static void report_progress(void *context, uint32_t done, uint32_t planned)
     channel_send(worker->links.root, NOTE_PROGRESS, buffer_bytes(&note),
                  worker->job->timetable.settled);
     buffer_free(&note);
-}
-
-/* Still as root, which leaving the server's namespace needs; no peer's data is read yet. */
-static int connect_to_server(const struct worker *worker, struct error *error)
-{
-    static struct buffer pairs; /* putenv() keeps them */
-    enum note note = NOTE_DONE;
-    if (channel_receive(worker->links.root, &note, &pairs, worker->job->timetable.settled) < 0)
-        return error_set(error, "the PMIx server did not start: %m");
-    for (size_t at = 0; at < pairs.size; at += strlen(pairs.data + at) + 1)
-        putenv(pairs.data + at);
-    if (pmix_client_connect(NULL, error) < 0)
-        return -1;
-    if (setns(worker->links.home, CLONE_NEWNET) < 0)
-        return error_set(error, "cannot return to the node's network namespace: %m");
-    return close(worker->links.home);
 }
 
 static struct bytes lead(const struct job *job, struct check *check, struct grounds *grounds,
@@ -149,7 +141,7 @@ void worker_run(const struct job *job, struct worker_links links)
     struct error error;
     const struct fingerprint *expected =
         job->size > 1 ? collect_expected(job->arena, RUN_DIRECTORY) : NULL;
-    if ((links.home >= 0 && connect_to_server(&worker, &error) < 0) ||
+    if ((links.home >= 0 && pmix_guest_leave(links.home, &error) < 0) ||
         child_drop_privileges(&error) < 0)
         give_up(&worker, &error);
 

@@ -9,6 +9,7 @@
 
 #include "probe/rdma.h"
 #include "site/job_environment.h"
+#include "util/background.h"
 #include "util/deadline.h"
 
 enum { SEND_WAIT_MS = 50, SEND_SPINS = 200, SEND_PAUSE_US = 100 };
@@ -42,18 +43,28 @@ static bool open_device(struct rdma_port *port)
         return false;
     for (size_t q = 0; q < port->queue_count; q++)
         port->offered[q].guid = gid.global.interface_id;
-    port->domain = ibv_alloc_pd(port->context);
-    return port->domain;
+    return true;
 }
 
-static bool open_completions(struct rdma_port *port, size_t slots)
+static size_t slot_count(const struct rdma_port *port)
 {
+    return (size_t)port->queue_count * RECEIVES;
+}
+
+static void *open_sends(void *argument)
+{
+    struct rdma_port *port = argument;
+    return port->sends = ibv_create_cq(port->context, 2, NULL, NULL, 0);
+}
+
+static void *open_receives(void *argument)
+{
+    struct rdma_port *port = argument;
     port->channel = ibv_create_comp_channel(port->context);
     if (!port->channel || fcntl(port->channel->fd, F_SETFL, O_NONBLOCK) != 0)
-        return false;
-    port->sends = ibv_create_cq(port->context, 2, NULL, NULL, 0);
-    port->receives = ibv_create_cq(port->context, (int)slots, NULL, port->channel, 0);
-    return port->sends && port->receives && ibv_req_notify_cq(port->receives, 0) == 0;
+        return NULL;
+    port->receives = ibv_create_cq(port->context, (int)slot_count(port), NULL, port->channel, 0);
+    return port->receives && ibv_req_notify_cq(port->receives, 0) == 0 ? port->receives : NULL;
 }
 
 /* Our rights, a cgroup or our own memlock limit say nothing about what the job can register. */
@@ -65,9 +76,10 @@ static bool is_our_own_limit(int cause)
     return cause == EPERM || cause == EACCES || cause == EAGAIN || cause == EINTR;
 }
 
-static bool open_memory(struct rdma_port *port, size_t slots)
+static void *open_memory(void *argument)
 {
-    const size_t size = sizeof *port->memory + slots * sizeof port->memory->arrivals[0];
+    struct rdma_port *port = argument;
+    const size_t size = sizeof *port->memory + slot_count(port) * sizeof port->memory->arrivals[0];
     port->memory = must_have(calloc(1, size));
     port->region = ibv_reg_mr(port->domain, port->memory, size, IBV_ACCESS_LOCAL_WRITE);
     const int cause = errno;
@@ -100,23 +112,28 @@ static bool open_queue(struct rdma_port *port, size_t index)
         return false;
     port->offered[index].pkey = pkey;
     port->offered[index].number = htobe32(queue->qp_num);
-    for (size_t i = 0; i < RECEIVES; i++) {
-        if (!port_receive(port, index * RECEIVES + i))
-            return false;
-    }
     return true;
 }
 
+/* Each object takes a firmware command or more, and a card takes several at once. */
 bool port_open(struct rdma_port *port)
 {
-    const size_t slots = (size_t)port->queue_count * RECEIVES;
-    if (!open_device(port) || !open_completions(port, slots) || !open_memory(port, slots))
+    if (!open_device(port))
         return false;
-    for (size_t q = 0; q < port->queue_count; q++) {
-        if (!open_queue(port, q))
-            return false;
-    }
-    return true;
+    const struct aside sends = aside_start(open_sends, port);
+    const struct aside receives = aside_start(open_receives, port);
+    port->domain = ibv_alloc_pd(port->context);
+    bool ready = aside_await(&sends);
+    if (!aside_await(&receives) || !ready || !port->domain)
+        return false;
+
+    const struct aside memory = aside_start(open_memory, port);
+    for (size_t q = 0; ready && q < port->queue_count; q++)
+        ready = open_queue(port, q);
+    ready = aside_await(&memory) && ready;
+    for (size_t slot = 0; ready && slot < slot_count(port); slot++)
+        ready = port_receive(port, slot);
+    return ready;
 }
 
 void port_close(struct rdma_port *port)

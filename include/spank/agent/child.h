@@ -6,6 +6,9 @@
 
 #include "util/errbuf.h"
 
+/* By number, since asking the name service can hang. */
+enum { NOBODY = 65534 };
+
 /* As fork(). The child dies with this process, and the plugin does not wait for its output. */
 pid_t child_fork(struct error *error);
 
