@@ -6,11 +6,15 @@
 #include "spank/agent/requeue.h"
 #include "spank/agent/site_prolog.h"
 #include "spank/agent/tell.h"
+#include "spank/agent/transport.h"
 #include "util/deadline.h"
 #include "util/nodelist.h"
 
 /* The controller answers a cancel before slurmd has heard of it. */
 enum { CANCEL_TRAVEL_MS = 500 };
+
+/* Well within the time that the agent has after the verdict. */
+enum { DELIVERY_MS = 1500 };
 
 /* Whether the text goes to salloc or srun as a notice, through the controller. srun's first task
  * can print it without, unless the job is cancelled before it has one. */
@@ -29,10 +33,10 @@ static void add_lines(struct decision *decision, const char *lines)
     decision_save(decision);
 }
 
-static void write_record(const struct decision *decision, const struct job_state *state)
+static void write_record(const struct job *job, const struct job_record *record,
+                         const struct job_state *state)
 {
-    const struct job *job = decision->job;
-    const char *comment = job_record_append(job->arena, state->admin_comment, &decision->record);
+    const char *comment = job_record_append(job->arena, state->admin_comment, record);
     struct error error;
     if (!state->cron && controller_set_comment(job->env.job_id, comment, &error) < 0)
         job_log_error(job, &error);
@@ -57,7 +61,7 @@ static void sanction_job(struct decision *decision, const struct job_state *stat
     }
     decision_note_record(decision);
     if (!requeued)
-        write_record(decision, state);
+        write_record(job, record, state);
 }
 
 /* Whether the job's batch script will find a verdict file that refuses it, as far as this node
@@ -162,6 +166,17 @@ void consult_as_lead(struct decision *decision)
     tell_and_stop(decision, &state);
 }
 
+void consult_for_unreached(const struct job *job, const struct job_record *record)
+{
+    const int64_t before_they_ask = (job->timetable.probed + job->timetable.announced) / 2;
+    struct job_state state;
+    struct earlier_attempts earlier;
+    if (record->verdict == VERDICT_PASS && job->policy.enforces && job->settings.refuse_unknown &&
+        !transport_flush(deadline_earlier(before_they_ask, now_ms() + DELIVERY_MS)) &&
+        load_job(job, &state, &earlier) && state.running && !earlier.has_current)
+        write_record(job, record, &state);
+}
+
 void consult_as_deputy(struct decision *decision)
 {
     const struct job *job = decision->job;
@@ -174,7 +189,7 @@ void consult_as_deputy(struct decision *decision)
     if (!load_job(job, &state, &earlier) || yield_to_record(decision, &earlier) ||
         earlier.has_current || !state.running || (job->rank != 1 && !decision->file.refuse))
         return;
-    write_record(decision, &state);
+    write_record(job, &decision->record, &state);
     if (decision->file.refuse && !state.batch)
         tell_and_stop(decision, &state);
 }

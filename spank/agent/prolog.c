@@ -6,6 +6,7 @@
 #include "collect/collect.h"
 #include "spank/agent/act.h"
 #include "spank/agent/collector.h"
+#include "spank/agent/consult.h"
 #include "spank/agent/controller.h"
 #include "spank/agent/keep.h"
 #include "spank/agent/modes.h"
@@ -85,6 +86,8 @@ static void check_job(struct job *job, struct relay *relay)
     if (!job->in_extern_step)
         release(job);
     keep_check(job, concluded ? &outcome : NULL, &done);
+    if (concluded && job->rank == 0)
+        consult_for_unreached(job, &done);
     if (job->in_extern_step)
         release(job);
 }

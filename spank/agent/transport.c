@@ -22,10 +22,11 @@ struct parcel {
     int64_t deadline;
 };
 
-/* Only the main thread touches the counts; each parcel's thread adds one to its eventfd. */
+/* Only the main thread touches `pending`; each parcel's thread adds one to its eventfd. */
 static struct tally {
     int fd;
     uint64_t pending;
+    _Atomic bool failed;
 } finals = {.fd = -1}, courtesies = {.fd = -1};
 
 static struct tally *tally_for(enum delivery delivery)
@@ -38,14 +39,18 @@ static struct tally *tally_for(enum delivery delivery)
 static void *deliver(void *argument)
 {
     struct parcel *parcel = argument;
+    bool delivered = false;
     for (int64_t pause = FIRST_PAUSE_MS;; pause = deadline_earlier(pause * 2, LONGEST_PAUSE_MS)) {
-        if (slurm_forward_data(&parcel->nodelist, parcel->address.text, (uint32_t)parcel->data.size,
-                               parcel->data.data) == 0 ||
-            parcel->delivery == DELIVERY_COURTESY || now_ms() + pause >= parcel->deadline)
+        delivered = slurm_forward_data(&parcel->nodelist, parcel->address.text,
+                                       (uint32_t)parcel->data.size, parcel->data.data) == 0;
+        if (delivered || parcel->delivery == DELIVERY_COURTESY ||
+            now_ms() + pause >= parcel->deadline)
             break;
         deadline_sleep(now_ms() + pause);
     }
-    const struct tally *tally = tally_for(parcel->delivery);
+    struct tally *tally = tally_for(parcel->delivery);
+    if (tally && !delivered)
+        tally->failed = true;
     if (tally)
         eventfd_write(tally->fd, 1);
     buffer_free(&parcel->data);
@@ -83,8 +88,9 @@ static void await(struct tally *tally, int64_t deadline)
         tally->pending -= done;
 }
 
-void transport_flush(int64_t deadline)
+bool transport_flush(int64_t deadline)
 {
     await(&finals, deadline);
     await(&courtesies, deadline_earlier(deadline, now_ms() + COURTESY_MS));
+    return !finals.pending && !finals.failed;
 }

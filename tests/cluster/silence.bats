@@ -8,6 +8,7 @@ teardown_file() { lab_stop; }
 setup() { start_test; }
 teardown() {
     lab signal CONT controller
+    lab signal CONT n2
     show_logs
 }
 
@@ -93,5 +94,24 @@ teardown() {
         assert_ran "$job" unknown
         assert_nothing_left
     done
+    assert_no_harm
+}
+
+@test "a slurmd that is deaf to the lead's pass does not make its node refuse the running job" {
+    lab settings mode=fail on_unknown=refuse timeout=20
+    hold_agent n1
+    job=$(as_user sbatch --parsable -o %j.out -w 'n[1-2]' \
+        --wrap "touch started; until [ -e go ]; do sleep 0.2; done; srun sh -c '$SHOW_VERDICT'")
+    eventually test -e waiting.n1
+    agent_process n2 worker
+    lab signal STOP n2
+    touch open
+    eventually test -e started
+    assert_logged n2 "job=$job node=n2 attempt=1 verdict=unknown action=allow"
+    lab signal CONT n2
+    touch go
+    assert_ran "$job" pass
+    assert_count "$(<"$job.out")" '^ran ' 2
+    assert_contains "$(lab root scontrol show job "$job")" "attempt=1 verdict=pass action=allow"
     assert_no_harm
 }

@@ -7,6 +7,10 @@
 /* Records, tells, and drains, requeues or cancels. A healthy job needs no RPC. */
 void consult_as_lead(struct decision *decision);
 
+/* The lead has passed the job and let it go. A node whose slurmd is deaf to that would refuse the
+ * running job under on_unknown=refuse, so then the pass goes on record, where that node looks. */
+void consult_for_unreached(const struct job *job, const struct job_record *record);
+
 /* The lead was not heard. The second node keeps the record in its place; the others give it time,
  * and act only to make their own refusal the job's. Nothing is drained or requeued, since the lead
  * may have passed the job while this node was late. */

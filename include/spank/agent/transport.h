@@ -11,7 +11,8 @@
 void transport_send(const char *nodelist, const struct frame *frame, bool again,
                     enum delivery delivery, int64_t deadline);
 
-/* Waits until every final frame has been delivered or given up, or for DEADLINE. */
-void transport_flush(int64_t deadline);
+/* Waits until every final frame has been delivered or given up, or for DEADLINE. False if one
+ * has not been delivered. */
+bool transport_flush(int64_t deadline);
 
 #endif
