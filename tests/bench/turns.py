@@ -19,9 +19,7 @@ def measure(*command: object, worst: int = 0) -> tuple[float, float]:
     return (time.perf_counter() - start) * 1000, usage.ru_maxrss * 1024 / 1e6
 
 
-def ratio(what: str, ours: list[float], baseline: list[float], target: str = "",
-          unit: str = "ms") -> None:
+def ratio(what: str, ours: list[float], baseline: list[float], unit: str = "ms") -> None:
     """Prints the ratio of the two medians."""
     a, b = statistics.median(ours), statistics.median(baseline)
-    goal = f"; target {target}" if target else ""
-    print(f"{what}: {a / b:.2f} ({a:.1f} {unit} / {b:.1f} {unit}{goal})", flush=True)
+    print(f"{what}: {a / b:.2f} ({a:.1f} {unit} / {b:.1f} {unit})", flush=True)
