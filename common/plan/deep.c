@@ -11,6 +11,7 @@ enum {
     LEAST_PAIRINGS = 3,
     SWEEP_MS = PROBE_DEEP_MS * 2 / 3,
     USUAL_MEASURE_MS = MEASURE_MS + 30,
+    MAX_REPEATS = 4,
     MAX_RECHECKS = 36,
     RECHECKS_FOR_A_CONTROL = 3,
     NODES_FOR_A_RECHECK = 32, /* pairs that are measured again at once must not share an uplink */
@@ -141,8 +142,20 @@ static void request(struct deep *deep, struct buffer *requests, uint32_t number)
     orders_request(requests, number, deep->measurements[number].direction);
 }
 
+/* A node that was busy for a moment misses its turn. Being of one round, these are disjoint. */
+static void request_repeats(struct deep *deep, struct buffer *requests)
+{
+    for (uint32_t i = 0; i < deep->measurement_count && deep->repeats < MAX_REPEATS; i++) {
+        if (deep->measurements[i].cut_off)
+            orders_request(requests, i, deep->measurements[i].direction);
+        deep->measurements[i].cut_off = false;
+    }
+    deep->repeats += requests->size > 0;
+}
+
 static void request_sweep(struct deep *deep, struct buffer *requests)
 {
+    request_repeats(deep, requests);
     while (!requests->size && deep->rounds < deep->pairings * 2) {
         for (uint32_t i = 0; i < deep->measurement_count; i++) {
             if (deep->measurements[i].round == deep->rounds)
@@ -260,6 +273,8 @@ bool deep_plan(struct probe_log *log, uint32_t ms_left, struct probe_round *roun
 void deep_add(struct probe_log *log, uint32_t entry, const struct result *result)
 {
     struct deep *deep = log->deep;
+    if (deep->stage == DEEP_SWEEP)
+        deep->measurements[entry].cut_off = result->outcome == OUTCOME_CUT_OFF;
     if (result->outcome != OUTCOME_MEASURED)
         return;
     if (deep->stage == DEEP_CONTROL) {

@@ -11,6 +11,7 @@ struct measurement {
     uint32_t mbps, round_trip_ns; /* the best so far */
     uint8_t round;                /* of the sweep */
     uint8_t asked, taken;
+    bool cut_off; /* in the sweep, and not yet repeated */
 };
 
 /* A mesh's measurements, and what they are held against. */
@@ -33,7 +34,7 @@ struct deep {
     uint32_t measurement_count;
     struct gauge *gauges; /* by mesh */
     enum deep_stage stage;
-    uint32_t rounds, rechecks; /* so far */
+    uint32_t rounds, repeats, rechecks; /* so far */
 };
 
 /* deep.c */

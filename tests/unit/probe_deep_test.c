@@ -17,13 +17,6 @@ static struct world *deep_world(uint32_t count, uint32_t rails,
     return world;
 }
 
-static void expect(struct world *world, const char *findings, const char *report)
-{
-    assert_string_equal(world_findings(world), findings);
-    assert_contains(world_report(world), report);
-    world_free(world);
-}
-
 static struct result slow_if(const struct attempt *attempt, bool slow)
 {
     struct result result = result_unless(attempt, false, OUTCOME_UNKNOWN);
@@ -63,7 +56,7 @@ TEST(a_small_job_measures_every_pair_both_ways_on_each_rail_in_disjoint_rounds)
             assert_int_equal(times[pair / count][pair % count],
                              pair / count == pair % count ? 0 : 3);
         assert_disjoint(world);
-        expect(world, "", "measured: mlx5_1 port 1, RDMA write: median 100.0 Gb/s");
+        world_expect(world, "", "measured: mlx5_1 port 1, RDMA write: median 100.0 Gb/s");
     }
 }
 
@@ -83,15 +76,16 @@ TEST(a_large_job_measures_a_bounded_sample_and_still_names_the_slow_node)
     assert_in_range(world->rounds, 12, 30);
     assert_disjoint(world);
     assert_contains(world_report(world), "(a sample was measured)");
-    expect(world, "warning node link-slow n2", "slowest on the fabric");
+    world_expect(world, "warning node link-slow n2", "slowest on the fabric");
 }
 
 TEST(a_slow_node_is_named_whether_one_way_or_both)
 {
     for (uint32_t count = 3; count <= 17; count++) {
-        expect(deep_world(count, 0, n2_sends_slowly), "warning node link-slow n2",
-               "over TCP, where the median is 100.0 Gb/s");
-        expect(deep_world(count, 0, n2_is_slow), "warning node link-slow n2", "n2 is slow on eth0");
+        world_expect(deep_world(count, 0, n2_sends_slowly), "warning node link-slow n2",
+                     "over TCP, where the median is 100.0 Gb/s");
+        world_expect(deep_world(count, 0, n2_is_slow), "warning node link-slow n2",
+                     "n2 is slow on eth0");
     }
 }
 
@@ -102,12 +96,12 @@ static struct result one_pair_is_slow(const struct attempt *attempt)
 
 TEST(a_slow_pair_is_named_and_marked_in_the_matrix)
 {
-    expect(deep_world(3, 0, one_pair_is_slow), "warning placement link-slow n[1,3]",
-           "fabric-check: Gb/s from row to column on eth0; * is slow\n"
-           "fabric-check:          1     2     3\n"
-           "fabric-check:  1 n1    -   100  25.0*\n"
-           "fabric-check:  2 n2  100     -   100\n"
-           "fabric-check:  3 n3  100   100     -\n");
+    world_expect(deep_world(3, 0, one_pair_is_slow), "warning placement link-slow n[1,3]",
+                 "fabric-check: Gb/s from row to column on eth0; * is slow\n"
+                 "fabric-check:          1     2     3\n"
+                 "fabric-check:  1 n1    -   100  25.0*\n"
+                 "fabric-check:  2 n2  100     -   100\n"
+                 "fabric-check:  3 n3  100   100     -\n");
 }
 
 enum { LAST_SWEEP_OF_FOUR = 6 };
@@ -119,7 +113,30 @@ static struct result n2_is_slow_at_first(const struct attempt *attempt)
 
 TEST(what_is_fast_when_measured_again_is_not_slow)
 {
-    expect(deep_world(4, 0, n2_is_slow_at_first), "", "least 100.0 Gb/s");
+    world_expect(deep_world(4, 0, n2_is_slow_at_first), "", "least 100.0 Gb/s");
+}
+
+static struct result first_round_is_cut_off(const struct attempt *attempt)
+{
+    return result_unless(attempt, attempt->measure && attempt->round == 1, OUTCOME_CUT_OFF);
+}
+
+static struct result all_are_cut_off(const struct attempt *attempt)
+{
+    return result_unless(attempt, attempt->measure, OUTCOME_CUT_OFF);
+}
+
+TEST(a_measurement_that_is_cut_off_is_repeated_and_not_without_end)
+{
+    struct world *world = deep_world(4, 0, first_round_is_cut_off);
+    assert_int_equal(world->rounds, 1 + LAST_SWEEP_OF_FOUR + 1);
+    assert_disjoint(world);
+    assert_null(strstr(world_report(world), "bandwidth on"));
+    world_expect(world, "", "least 100.0 Gb/s");
+
+    world = deep_world(4, 0, all_are_cut_off);
+    assert_int_equal(world->rounds, 1 + LAST_SWEEP_OF_FOUR + 4);
+    world_expect(world, "", "TCP bandwidth on 12 paths");
 }
 
 static struct result all_slows_down(const struct attempt *attempt)
@@ -129,7 +146,7 @@ static struct result all_slows_down(const struct attempt *attempt)
 
 TEST(a_fabric_that_slows_down_as_a_whole_names_nobody)
 {
-    expect(deep_world(4, 0, all_slows_down), "", "least 25.0 Gb/s");
+    world_expect(deep_world(4, 0, all_slows_down), "", "least 25.0 Gb/s");
 }
 
 static struct result a_pair_off_the_ring_is_blocked(const struct attempt *attempt)
@@ -139,8 +156,8 @@ static struct result a_pair_off_the_ring_is_blocked(const struct attempt *attemp
 
 TEST(a_deep_check_finds_a_blocked_pair_that_the_ring_misses)
 {
-    expect(deep_world(8, 0, a_pair_off_the_ring_is_blocked),
-           "error placement peer-unreachable n[1,3]", "TCP bandwidth");
+    world_expect(deep_world(8, 0, a_pair_off_the_ring_is_blocked),
+                 "error placement peer-unreachable n[1,3]", "TCP bandwidth");
 }
 
 TEST(a_deep_check_without_time_says_so)
@@ -151,7 +168,7 @@ TEST(a_deep_check_without_time_says_so)
     world->ms_left = 2000;
     world_run(world);
     assert_int_equal(world->rounds, 1);
-    expect(world, "", "RDMA bandwidth on 96 paths (out of time)");
+    world_expect(world, "", "RDMA bandwidth on 96 paths (out of time)");
 }
 
 static json_object *first_measured(json_object *report, const char *key)
@@ -185,6 +202,7 @@ int main(void)
         cmocka_unit_test(a_slow_node_is_named_whether_one_way_or_both),
         cmocka_unit_test(a_slow_pair_is_named_and_marked_in_the_matrix),
         cmocka_unit_test(what_is_fast_when_measured_again_is_not_slow),
+        cmocka_unit_test(a_measurement_that_is_cut_off_is_repeated_and_not_without_end),
         cmocka_unit_test(a_fabric_that_slows_down_as_a_whole_names_nobody),
         cmocka_unit_test(a_deep_check_finds_a_blocked_pair_that_the_ring_misses),
         cmocka_unit_test(a_deep_check_without_time_says_so),

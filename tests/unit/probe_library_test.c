@@ -20,13 +20,6 @@ static struct world *run(struct node_spec spec, const char *const *environment,
     return world;
 }
 
-static void expect(struct world *world, const char *findings, const char *report)
-{
-    assert_string_equal(world_findings(world), findings);
-    assert_contains(world_report(world), report);
-    world_free(world);
-}
-
 static struct result lost_if(const struct attempt *attempt, bool lost)
 {
     return result_unless(attempt, lost, OUTCOME_TIMED_OUT);
@@ -52,16 +45,17 @@ TEST(rails_that_are_apart_are_a_warning_only_where_nccl_may_cross_them)
 {
     for (enum rail_kind kind = RAILS_INFINIBAND; kind <= RAILS_ROUTED_ROCE; kind++) {
         const struct node_spec spec = {.rails = 4, .kind = kind};
-        expect(advising(run(spec, WITH("NCCL_DEBUG=INFO"), rails_are_apart), "NCCL_CROSS_NIC", "0"),
-               "warning job rails-apart n[1-2]",
-               "from n1 mlx5_0 port 1 to n2 mlx5_1 port 1 gets no answer");
-        expect(run(spec, WITH("NCCL_DEBUG=INFO"), NULL), "", "RDMA from rail to rail");
+        world_expect(
+            advising(run(spec, WITH("NCCL_DEBUG=INFO"), rails_are_apart), "NCCL_CROSS_NIC", "0"),
+            "warning job rails-apart n[1-2]",
+            "from n1 mlx5_0 port 1 to n2 mlx5_1 port 1 gets no answer");
+        world_expect(run(spec, WITH("NCCL_DEBUG=INFO"), NULL), "", "RDMA from rail to rail");
         const char *const *quiet[] = {NULL, WITH("NCCL_CROSS_NIC=0"), WITH("NCCL_IB_HCA==mlx5_2"),
                                       WITH("NCCL_IB_DISABLE=1")};
         for (size_t i = 0; i < COUNT_OF(quiet); i++) {
             struct world *world = run(spec, quiet[i], rails_are_apart);
             assert_int_equal(world->rounds, 1);
-            expect(world, "", "RDMA at full MTU");
+            world_expect(world, "", "RDMA at full MTU");
         }
     }
 }
@@ -74,9 +68,9 @@ static struct result n2_has_lost_rail_1(const struct attempt *attempt)
 
 TEST(a_cut_cable_is_not_taken_for_rails_that_are_apart_or_for_a_class_or_a_gid)
 {
-    expect(run((struct node_spec){.rails = 2, .kind = RAILS_ROCE, .stray_gid = 5},
-               WITH("NCCL_IB_TC=106"), n2_has_lost_rail_1),
-           "error node rdma-unreachable n2", "in traffic class 106 (NCCL_IB_TC)");
+    world_expect(run((struct node_spec){.rails = 2, .kind = RAILS_ROCE, .stray_gid = 5},
+                     WITH("NCCL_IB_TC=106"), n2_has_lost_rail_1),
+                 "error node rdma-unreachable n2", "in traffic class 106 (NCCL_IB_TC)");
 }
 
 static struct result stray_gid_is_lost(const struct attempt *attempt)
@@ -101,19 +95,20 @@ TEST(a_default_gid_that_does_not_connect_is_named_with_one_that_does)
     struct world *world = run(spec, NULL, stray_gid_is_lost);
     assert_int_equal(working_index(world), 3);
     advising(advising(world, "NCCL_IB_GID_INDEX", "3"), "NCCL_IB_DISABLE", "");
-    expect(world, "warning job gid-unreachable n[1-4]",
-           "GID index 1 (172.16.0.1, roce-v2), which libraries take by default; by GID index 3");
-    expect(run(spec, WITH("UCX_IB_GID_INDEX=3"), stray_gid_is_lost), "", "RDMA at full MTU");
+    world_expect(
+        world, "warning job gid-unreachable n[1-4]",
+        "GID index 1 (172.16.0.1, roce-v2), which libraries take by default; by GID index 3");
+    world_expect(run(spec, WITH("UCX_IB_GID_INDEX=3"), stray_gid_is_lost), "", "RDMA at full MTU");
     spec.stray_gid = 5;
-    expect(run(spec, NULL, stray_gid_is_lost), "", "RDMA at full MTU");
-    expect(run(spec, WITH("UCX_IB_GID_INDEX=5"), stray_gid_is_lost),
-           "warning job gid-unreachable n[1-4]", "which UCX_IB_GID_INDEX names");
+    world_expect(run(spec, NULL, stray_gid_is_lost), "", "RDMA at full MTU");
+    world_expect(run(spec, WITH("UCX_IB_GID_INDEX=5"), stray_gid_is_lost),
+                 "warning job gid-unreachable n[1-4]", "which UCX_IB_GID_INDEX names");
     world = run(spec, NULL, own_gid_is_lost);
     assert_int_equal(working_index(world), 5);
     advising(advising(world, "UCX_IB_GID_INDEX", "5"), "NCCL_IB_DISABLE", "");
-    expect(world, "warning job gid-unreachable n[1-4]", "by default; by GID index 5");
-    expect(run(spec, WITH("UCX_IB_GID_INDEX=5"), own_gid_is_lost),
-           "note job gid-unreachable n[1-4]", "by GID index 5");
+    world_expect(world, "warning job gid-unreachable n[1-4]", "by default; by GID index 5");
+    world_expect(run(spec, WITH("UCX_IB_GID_INDEX=5"), own_gid_is_lost),
+                 "note job gid-unreachable n[1-4]", "by GID index 5");
 }
 
 static struct result rdma_is_lost(const struct attempt *attempt)
@@ -124,11 +119,11 @@ static struct result rdma_is_lost(const struct attempt *attempt)
 TEST(rails_with_no_address_are_a_warning_only_if_nccl_takes_them_and_they_do_not_connect)
 {
     const struct node_spec spec = {.rails = 2, .kind = RAILS_ROCE, .unaddressed = true};
-    expect(advising(run(spec, WITH("NCCL_DEBUG=INFO"), rdma_is_lost), "NCCL_IB_DISABLE", "1"),
-           "warning job rail-unaddressed n[1-4]", "have no IP address");
-    expect(run(spec, WITH("NCCL_DEBUG=INFO"), NULL), "",
-           "RDMA between ports that have no routable");
-    expect(run(spec, NULL, rdma_is_lost), "", "TCP at full MTU");
+    world_expect(advising(run(spec, WITH("NCCL_DEBUG=INFO"), rdma_is_lost), "NCCL_IB_DISABLE", "1"),
+                 "warning job rail-unaddressed n[1-4]", "have no IP address");
+    world_expect(run(spec, WITH("NCCL_DEBUG=INFO"), NULL), "",
+                 "RDMA between ports that have no routable");
+    world_expect(run(spec, NULL, rdma_is_lost), "", "TCP at full MTU");
 }
 
 static struct result class_is_dropped(const struct attempt *attempt)
@@ -144,10 +139,10 @@ static struct result class_is_dropped_at_n2(const struct attempt *attempt)
 
 TEST(a_class_that_the_user_chose_drains_no_node)
 {
-    expect(run(roce, WITH("UCX_IB_TRAFFIC_CLASS=106"), class_is_dropped),
-           "error job rdma-unreachable n[1-4]", "unset UCX_IB_TRAFFIC_CLASS");
-    expect(run(roce, WITH("UCX_IB_TRAFFIC_CLASS=106"), class_is_dropped_at_n2),
-           "error placement rdma-unreachable n2", "though class 0 works");
+    world_expect(run(roce, WITH("UCX_IB_TRAFFIC_CLASS=106"), class_is_dropped),
+                 "error job rdma-unreachable n[1-4]", "unset UCX_IB_TRAFFIC_CLASS");
+    world_expect(run(roce, WITH("UCX_IB_TRAFFIC_CLASS=106"), class_is_dropped_at_n2),
+                 "error placement rdma-unreachable n2", "though class 0 works");
 }
 
 /* n2's eth1 is in a subnet of its own, which the others reach only by their default route. */
@@ -168,7 +163,7 @@ TEST(a_picked_path_is_tried_and_its_failure_blames_no_node)
         assert_int_equal(probe_pair_status(world->log, 1, to, 0, from), PROBE_NOT_TRIED);
         to = fingerprint_interface(world->nodes.nodes[1], "eth0")->addresses;
         assert_int_equal(probe_pair_status(world->log, 0, from, 1, to), PROBE_PASSED);
-        expect(world, "", "TCP at full MTU");
+        world_expect(world, "", "TCP at full MTU");
     }
 }
 

@@ -269,3 +269,10 @@ const char *world_report(struct world *world)
     report_body(&text, world->judgement, (struct report_style){.full = true, .in_job = true});
     return buffer_finish(&text, &world->arena);
 }
+
+void world_expect(struct world *world, const char *findings, const char *report)
+{
+    assert_string_equal(world_findings(world), findings);
+    assert_contains(world_report(world), report);
+    world_free(world);
+}

@@ -66,6 +66,9 @@ const char *world_findings(struct world *world);
 /* The full report. */
 const char *world_report(struct world *world);
 
+/* Asserts that these are its findings, and that REPORT is part of its report. Frees it. */
+void world_expect(struct world *world, const char *findings, const char *report);
+
 /* Below MOST, and the same in every run. */
 uint32_t world_random(uint32_t most);
 

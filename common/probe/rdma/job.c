@@ -122,7 +122,9 @@ static struct result measure(struct sender *sender, size_t index)
             send_request(sender, index, request, sizeof request);
             answered = await_answer(job, DATAGRAM_CONNECT, &target);
         }
-        if (answered && connection_join(&connection, &address, be32toh(target.number), path->mtu))
+        if (!answered)
+            result.outcome = OUTCOME_CUT_OFF;
+        else if (connection_join(&connection, &address, be32toh(target.number), path->mtu))
             result = connection_measure(&connection, &target, job->flow_ms, job->deadline);
     }
     connection_close(&connection);
