@@ -152,12 +152,12 @@ static int decode_rate(struct decoder *decoder, struct json_object *json, double
 
 /* A word that a later release added is unknown, like a field that it added. */
 static int decode_word(struct decoder *decoder, const char *const *words, struct json_object *json,
-                       uint32_t *value)
+                       uint8_t *value)
 {
     if (!json_object_is_type(json, json_type_string))
         return wrong(decoder, json, "a string");
     const char *word = string_of(json);
-    for (uint32_t i = 1; words[i] && !*value; i++)
+    for (uint8_t i = 1; words[i] && !*value; i++)
         if (strcasecmp(word, words[i]) == 0)
             *value = i;
     return 0;
@@ -244,7 +244,7 @@ static int decode_value(struct decoder *decoder, const struct field *field,
         if (field->kind == FIELD_FLAG)
             *(bool *)value = json_object_get_boolean(json);
         else
-            *(uint32_t *)value = json_object_get_boolean(json) ? TRI_YES : TRI_NO;
+            *(uint8_t *)value = json_object_get_boolean(json) ? TRI_YES : TRI_NO;
         return 0;
     case FIELD_WORD:
         return decode_word(decoder, field->words, json, value);

@@ -1,6 +1,6 @@
 #include "fingerprint/fields.h"
 
-_Static_assert(sizeof(enum port_state) == sizeof(uint32_t), "enums are handled as uint32_t");
+_Static_assert(sizeof(enum port_state) == sizeof(uint8_t), "enums are handled as uint8_t");
 
 /* Rows about the struct that OWNER names at that point. */
 #define KEYED(name, member, type)                                     \

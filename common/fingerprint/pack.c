@@ -67,9 +67,11 @@ static void put_plain(struct buffer *shape, struct buffer *identity, const struc
         put_number(shape, identity, field, *(const uint64_t *)value, sizeof(uint64_t));
         break;
     case FIELD_TABLE:
+        wire_put_number(shape, *(const uint32_t *)value);
+        break;
     case FIELD_TRISTATE:
     case FIELD_WORD:
-        wire_put_number(shape, *(const uint32_t *)value);
+        wire_put_number(shape, *(const uint8_t *)value);
         break;
     case FIELD_RATE:
         put_rate(shape, *(const double *)value);

@@ -77,10 +77,10 @@ static void take_plain(struct reader *reader, const struct field *field, void *v
         *(uint32_t *)value = wire_u32(&reader->in, UINT32_MAX);
         break;
     case FIELD_TRISTATE:
-        *(uint32_t *)value = wire_u32(&reader->in, TRI_YES);
+        *(uint8_t *)value = (uint8_t)wire_u32(&reader->in, TRI_YES);
         break;
     case FIELD_WORD:
-        *(uint32_t *)value = take_word(reader, field->words);
+        *(uint8_t *)value = (uint8_t)take_word(reader, field->words);
         break;
     case FIELD_RATE:
         *(double *)value = take_rate(reader);

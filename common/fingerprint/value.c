@@ -29,7 +29,7 @@ bool field_is_known(const struct field *field, const void *item)
         return *(const bool *)value;
     case FIELD_TRISTATE:
     case FIELD_WORD:
-        return *(const uint32_t *)value != 0;
+        return *(const uint8_t *)value != 0;
     case FIELD_GUID:
         return *(const uint64_t *)value != 0;
     case FIELD_ADDRESS:
@@ -107,11 +107,11 @@ void field_put(struct buffer *out, const struct field *field, const void *item)
         break;
     case FIELD_FLAG:
     case FIELD_TRISTATE:
-        buffer_puts(out, field->kind == FIELD_FLAG || *(const uint32_t *)value == TRI_YES ? "yes"
-                                                                                          : "no");
+        buffer_puts(out,
+                    field->kind == FIELD_FLAG || *(const uint8_t *)value == TRI_YES ? "yes" : "no");
         break;
     case FIELD_WORD:
-        buffer_puts(out, field->words[*(const uint32_t *)value]);
+        buffer_puts(out, field->words[*(const uint8_t *)value]);
         break;
     case FIELD_GUID:
         buffer_puts(out, guid_text(*(const uint64_t *)value).text);

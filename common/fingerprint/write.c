@@ -35,7 +35,7 @@ static void put_value(struct buffer *out, const struct field *field, const void 
         json_put_text(out, *(const char *const *)value);
     } else if (kind == FIELD_FLAG || kind == FIELD_TRISTATE) {
         buffer_puts(out,
-                    kind == FIELD_FLAG || *(const uint32_t *)value == TRI_YES ? "true" : "false");
+                    kind == FIELD_FLAG || *(const uint8_t *)value == TRI_YES ? "true" : "false");
     } else if (kind == FIELD_OBJECT) {
         put_item(out, field->layout, value);
     } else if (kind == FIELD_LIST) {

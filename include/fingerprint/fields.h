@@ -21,7 +21,7 @@ enum field_kind {
     FIELD_RATE,        /* double */
     FIELD_FLAG,        /* bool, written only if true */
     FIELD_TRISTATE,    /* enum tristate */
-    FIELD_WORD,        /* another enum */
+    FIELD_WORD,        /* another packed enum */
     FIELD_GUID,        /* uint64_t, written "0002:c903:0001:0000" */
     FIELD_PKEY,        /* uint16_t, written "0xffff" */
     FIELD_GID,         /* uint8_t[16], written as an IPv6 address */

@@ -30,8 +30,9 @@ enum { PKEY_FULL_MEMBER = 0x8000, PKEY_PARTITION_MASK = 0x7fff };
 /* InfiniBand's error counters are 8 or 16 bits wide, and stop at their highest value. */
 enum { COUNTER_8_BITS = 255, COUNTER_16_BITS = 65535 };
 
-enum tristate { TRI_UNKNOWN, TRI_NO, TRI_YES };
-enum hca_status {
+/* One byte each: the lead of a large job holds hundreds of thousands. */
+enum __attribute__((packed)) tristate { TRI_UNKNOWN, TRI_NO, TRI_YES };
+enum __attribute__((packed)) hca_status {
     HCA_UNKNOWN,
     HCA_OK,
     HCA_NO_PROVIDER,
@@ -39,11 +40,27 @@ enum hca_status {
     HCA_NO_ANSWER,
     HCA_NO_DEVICE,
 };
-enum port_state { PORT_UNKNOWN, PORT_DOWN, PORT_INIT, PORT_ARMED, PORT_ACTIVE };
-enum link_layer { LINK_UNKNOWN, LINK_INFINIBAND, LINK_ETHERNET, LINK_UNSPECIFIED };
-enum gid_type { GID_UNKNOWN, GID_INFINIBAND, GID_ROCE_V1, GID_ROCE_V2 };
-enum transport { TRANSPORT_UNKNOWN, TRANSPORT_INFINIBAND, TRANSPORT_IWARP, TRANSPORT_OTHER };
-enum trust { TRUST_UNKNOWN, TRUST_PCP, TRUST_DSCP };
+enum __attribute__((packed)) port_state {
+    PORT_UNKNOWN,
+    PORT_DOWN,
+    PORT_INIT,
+    PORT_ARMED,
+    PORT_ACTIVE
+};
+enum __attribute__((packed)) link_layer {
+    LINK_UNKNOWN,
+    LINK_INFINIBAND,
+    LINK_ETHERNET,
+    LINK_UNSPECIFIED
+};
+enum __attribute__((packed)) gid_type { GID_UNKNOWN, GID_INFINIBAND, GID_ROCE_V1, GID_ROCE_V2 };
+enum __attribute__((packed)) transport {
+    TRANSPORT_UNKNOWN,
+    TRANSPORT_INFINIBAND,
+    TRANSPORT_IWARP,
+    TRANSPORT_OTHER
+};
+enum __attribute__((packed)) trust { TRUST_UNKNOWN, TRUST_PCP, TRUST_DSCP };
 
 /* The other end of a port's cable. */
 struct switch_port {
@@ -59,23 +76,24 @@ struct gid {
 };
 
 struct port {
-    const char *physical; /* "link-up", "polling", "disabled", ... */
-    const char *netdev;
-    const uint16_t *pkeys; /* by index; 0 is an empty slot */
-    const struct gid *gids;
-    struct switch_port switch_port;
-    uint64_t sm_guid;       /* 0 if unknown */
-    uint64_t subnet_prefix; /* 0 if unknown */
-    double gbps;            /* 0 or less if unknown */
-    int64_t link_downs;     /* counters since their last reset */
-    int64_t link_errors;    /* the sum of the next three */
-    int32_t symbol_errors, receive_errors, link_recoveries;
-    int32_t traffic_class; /* the one that the port imposes on RoCE traffic */
-    int32_t pkey_count, gid_count;
-    int32_t number, lanes, mtu, lid, sm_lid;
+    /* What the rules read of every port comes first, to share a cache line. */
     enum port_state state;
     enum link_layer link_layer;
     bool grh_required; /* its packets need a GID as well as a LID, as a virtual function's do */
+    int32_t number, lanes, mtu, lid, sm_lid;
+    int32_t pkey_count, gid_count;
+    double gbps;            /* 0 or less if unknown */
+    uint64_t subnet_prefix; /* 0 if unknown */
+    uint64_t sm_guid;       /* 0 if unknown */
+    const uint16_t *pkeys;  /* by index; 0 is an empty slot */
+    const struct gid *gids;
+    const char *physical; /* "link-up", "polling", "disabled", ... */
+    const char *netdev;
+    struct switch_port switch_port;
+    int64_t link_downs;  /* counters since their last reset */
+    int64_t link_errors; /* the sum of the next three */
+    int32_t symbol_errors, receive_errors, link_recoveries;
+    int32_t traffic_class; /* the one that the port imposes on RoCE traffic */
 };
 
 /* The worst hop between the card and the CPU. "Possible" is the lesser of the hop's two ends. */

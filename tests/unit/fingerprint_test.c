@@ -80,7 +80,8 @@ static void random_plain(const struct field *field, void *value)
     case FIELD_WORD:
         while (field->words ? field->words[words] != NULL : words <= TRI_YES)
             words++;
-        *(uint32_t *)value = words ? below(words) : 0;
+        assert_int_equal(field->size, sizeof(uint8_t));
+        *(uint8_t *)value = (uint8_t)(words ? below(words) : 0);
         break;
     case FIELD_PKEY:
         *(uint16_t *)value = (uint16_t)random_bits();
