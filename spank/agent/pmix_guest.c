@@ -1,26 +1,50 @@
 #include "spank/agent/pmix_guest.h"
 
 #include <sched.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include "exchange/pmix_client.h"
 #include "spank/agent/channel.h"
+#include "util/arena.h"
 #include "util/background.h"
 
 static struct {
     pthread_t thread;
     pthread_mutex_t not_yet;
-    bool connected;
+    int root;
+    int64_t deadline;
+    struct arena arena;
+    bool awaited;
+    int status;
     struct error error;
 } guest = {.not_yet = PTHREAD_MUTEX_INITIALIZER};
 
+/* The cards' threads read variables meanwhile, and putenv() could free the list under them. */
+static void add_variables(const struct buffer *pairs)
+{
+    char **list = NULL;
+    size_t count = 0;
+    for (size_t at = 0; at < pairs->size; at += strlen(pairs->data + at) + 1)
+        *ARENA_APPEND(&guest.arena, list, count) = pairs->data + at;
+    for (char **old = environ; *old; old++)
+        *ARENA_APPEND(&guest.arena, list, count) = *old;
+    *ARENA_APPEND(&guest.arena, list, count) = NULL;
+    __atomic_store_n(&environ, list, __ATOMIC_RELEASE);
+}
+
 static void *connect_when_told(void *unused)
 {
+    static struct buffer pairs;
+    enum note note = NOTE_DONE;
     pthread_mutex_lock(&guest.not_yet);
-    guest.connected = pmix_client_connect(NULL, &guest.error) == 0;
+    if (channel_receive(guest.root, &note, &pairs, guest.deadline) < 0) {
+        guest.status = error_set(&guest.error, "the PMIx server did not start: %m");
+        return unused;
+    }
+    add_variables(&pairs);
+    guest.status = pmix_client_connect(NULL, &guest.error);
     return unused;
 }
 
@@ -36,17 +60,17 @@ int pmix_guest_leave(int home, struct error *error)
     return close(home);
 }
 
-int pmix_guest_connect(int root, int64_t deadline, struct error *error)
+void pmix_guest_connect(int root, int64_t deadline)
 {
-    static struct buffer pairs; /* putenv() keeps them */
-    enum note note = NOTE_DONE;
-    if (guest.connected)
-        return 0;
-    if (channel_receive(root, &note, &pairs, deadline) < 0)
-        return error_set(error, "the PMIx server did not start: %m");
-    for (size_t at = 0; at < pairs.size; at += strlen(pairs.data + at) + 1)
-        putenv(pairs.data + at);
+    guest.root = root;
+    guest.deadline = deadline;
     pthread_mutex_unlock(&guest.not_yet);
-    pthread_join(guest.thread, NULL);
-    return guest.connected ? 0 : error_set(error, "%s", guest.error.text);
+}
+
+int pmix_guest_await(struct error *error)
+{
+    if (!guest.awaited)
+        pthread_join(guest.thread, NULL);
+    guest.awaited = true;
+    return guest.status < 0 ? error_set(error, "%s", guest.error.text) : 0;
 }

@@ -29,10 +29,10 @@ static _Noreturn void give_up(const struct worker *worker, const struct error *e
     _exit(1);
 }
 
-static void connect_to_server(const struct worker *worker)
+static void await_server(const struct worker *worker)
 {
     struct error error;
-    if (pmix_guest_connect(worker->links.root, worker->job->timetable.settled, &error) < 0)
+    if (pmix_guest_await(&error) < 0)
         give_up(worker, &error);
 }
 
@@ -44,7 +44,7 @@ static void send_message(void *context, const uint32_t *ranks, uint32_t count, s
     struct error error;
     if (!count)
         return;
-    connect_to_server(worker);
+    await_server(worker);
     /* Direct modex is reliable only for what was committed before a fence. */
     if (pmix_client_publish(PMIX_MESSAGE_KEY, message, &error) < 0 ||
         pmix_client_fence(FENCE_ALONE, deadline, &error) < 0)
@@ -66,7 +66,7 @@ static void send_message(void *context, const uint32_t *ranks, uint32_t count, s
 static int receive_message(void *context, int64_t deadline, uint32_t *from, struct buffer *message)
 {
     struct worker *worker = context;
-    connect_to_server(worker);
+    await_server(worker);
     while (deadline_read(worker->links.arrivals, from, sizeof *from, deadline) == 0)
         if (pmix_client_get(++worker->received, PMIX_MESSAGE_KEY, worker->job->timetable.settled,
                             message, NULL) == 0)
@@ -144,6 +144,8 @@ void worker_run(const struct job *job, struct worker_links links)
     if ((links.home >= 0 && pmix_guest_leave(links.home, &error) < 0) ||
         child_drop_privileges(&error) < 0)
         give_up(&worker, &error);
+    if (links.home >= 0)
+        pmix_guest_connect(links.root, job->timetable.settled);
 
     const struct mailbox mailbox = {job->rank, job->size,    EXCHANGE_FANOUT,
                                     &worker,   send_message, receive_message};
