@@ -111,14 +111,16 @@ const struct survey *survey_make(struct arena *arena, const struct survey_input 
     survey->settings = input->settings;
     survey->node_count = input->count;
     survey->nodes = ARENA_NEW(arena, struct node_view, input->count);
+    struct port_view *ports = survey_room_for_ports(arena, input);
     for (uint32_t rank = 0; rank < input->count; rank++) {
         const struct member *member = &input->members[rank];
         struct node_view *node = &survey->nodes[rank];
         *node = (struct node_view){
-            .name = member->name, .fingerprint = member->fingerprint, .rank = rank};
+            .name = member->name, .fingerprint = member->fingerprint, .ports = ports, .rank = rank};
         survey->heard_count += member->fingerprint != NULL;
         survey_list_interfaces(arena, &names, node);
-        survey_list_ports(arena, survey, &models, node);
+        survey_list_ports(survey, &models, node);
+        ports += node->port_count;
     }
     survey->name_count = names.count;
     survey->model_count = models.count;

@@ -138,20 +138,22 @@ static bool knows_hcas(const struct survey *survey, const struct node_view *node
     return node->fingerprint->hca_count != UNKNOWN;
 }
 
-void survey_list_ports(struct arena *arena, const struct survey *survey, struct intern *models,
-                       struct node_view *node)
+struct port_view *survey_room_for_ports(struct arena *arena, const struct survey_input *input)
 {
-    if (!node->fingerprint) {
-        node->ports = ARENA_NEW(arena, struct port_view, 0);
-        return;
+    size_t count = PORTS_AHEAD;
+    for (uint32_t rank = 0; rank < input->count; rank++) {
+        const struct fingerprint *node = input->members[rank].fingerprint;
+        for (int32_t i = 0; node && i < node->hca_count; i++)
+            count += node->hcas[i].port_count > 0 ? (size_t)node->hcas[i].port_count : 0;
     }
-    const int32_t hca_count = node->fingerprint->hca_count;
-    size_t count = 0;
-    for (int32_t i = 0; i < hca_count; i++)
-        if (node->fingerprint->hcas[i].port_count > 0)
-            count += (size_t)node->fingerprint->hcas[i].port_count;
-    node->ports = ARENA_NEW(arena, struct port_view, count);
-    for (int32_t i = 0; i < hca_count; i++) {
+    return ARENA_NEW(arena, struct port_view, count);
+}
+
+void survey_list_ports(const struct survey *survey, struct intern *models, struct node_view *node)
+{
+    if (!node->fingerprint)
+        return;
+    for (int32_t i = 0; i < node->fingerprint->hca_count; i++) {
         const struct hca *hca = &node->fingerprint->hcas[i];
         for (int32_t k = 0; k < hca->port_count; k++)
             node->ports[node->port_count++] = (struct port_view){

@@ -142,9 +142,13 @@ const struct survey *survey_make(struct arena *arena, const struct survey_input 
 #define FOR_EACH_NODE(node, survey)                        \
     for (const struct node_view *(node) = (survey)->nodes; \
          (node) != (survey)->nodes + (survey)->node_count; (node)++)
+/* A pass over a large job's ports would mostly wait for memory. So all nodes' views lie in one
+ * array, which has PORTS_AHEAD more at its end, and each step sends for a later port. */
+enum { PORTS_AHEAD = 16 };
 #define FOR_EACH_PORT(view, node)                        \
     for (const struct port_view *(view) = (node)->ports; \
-         (view) != (node)->ports + (node)->port_count; (view)++)
+         (view) != (node)->ports + (node)->port_count;   \
+         __builtin_prefetch((view)[PORTS_AHEAD].port), (view)++)
 #define FOR_EACH_INTERFACE(view, node)                             \
     for (const struct interface_view *(view) = (node)->interfaces; \
          (view) != (node)->interfaces + (node)->interface_count; (view)++)

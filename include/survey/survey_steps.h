@@ -10,8 +10,10 @@ void survey_list_interfaces(struct arena *arena, struct intern *names, struct no
 
 /* Fills NODE's ports, each a side port or left out, and ties them to its interfaces. MODELS numbers
  * the cards' models. */
-void survey_list_ports(struct arena *arena, const struct survey *survey, struct intern *models,
-                       struct node_view *node);
+void survey_list_ports(const struct survey *survey, struct intern *models, struct node_view *node);
+
+/* For the views of all nodes, each of which gets its place before its ports are listed. */
+struct port_view *survey_room_for_ports(struct arena *arena, const struct survey_input *input);
 
 /* Finds the same port on every node, and fills the survey's slots. */
 void survey_match_ports(struct arena *arena, struct arena *scratch, struct survey *survey);
