@@ -272,8 +272,12 @@ static enum culprit compare_with_ring(struct experiment *experiment, enum culpri
     const struct strings all = experiment->allocation.nodes;
     if ((cured && !alone) || culprit == CULPRIT_NODE || build_ring(experiment, NULL) < 0)
         return culprit;
-    if (attempt(experiment, true, all, (struct variation){0}))
-        return cured ? culprit : CULPRIT_PROGRAM;
+    if (attempt(experiment, true, all, (struct variation){0})) {
+        const struct diagnosis *diagnosis = &experiment->diagnosis;
+        return diagnosis->trials[diagnosis->count - 1].ended.lingered ? CULPRIT_FINALIZE
+               : cured                                                ? culprit
+                                                                      : CULPRIT_PROGRAM;
+    }
     return all.count > 1 &&
                    attempt(experiment, true, one_node(experiment, 0), (struct variation){0})
                ? CULPRIT_NETWORK

@@ -73,6 +73,9 @@ static const char *fault_text(struct arena *arena, const struct diagnosis *diagn
                "node, and not across nodes.";
     case CULPRIT_LIBRARY:
         return "The fault lies in the MPI library or its settings: it fails within a single node.";
+    case CULPRIT_FINALIZE:
+        return "The fault lies in the MPI library or its launcher: a plain MPI program passes all "
+               "its messages, and then hangs in MPI_Finalize.";
     case CULPRIT_PROGRAM:
         return "The fault lies in the command, or it needs a longer --limit: a plain MPI program "
                "works on the same nodes, and no setting helps.";
@@ -87,8 +90,10 @@ static const char *fault_text(struct arena *arena, const struct diagnosis *diagn
     }
 }
 
-static bool is_faster(const struct attempt *a, const struct attempt *b)
+static bool is_better(const struct attempt *a, const struct attempt *b)
 {
+    if (a->ended.lingered != b->ended.lingered)
+        return b->ended.lingered;
     return a->mbps > 0 ? a->mbps > b->mbps : a->ended.duration_ms < b->ended.duration_ms;
 }
 
@@ -133,7 +138,7 @@ int diagnosis_print(struct arena *arena, const struct diagnosis *diagnosis, uint
         table_cell(&table, settings_text(arena, trial));
         table_cell(&table, result_text(arena, trial));
         if (trial->ended.how == ENDING_WORKED && trial->variation.name &&
-            trial->nodes.count == nodes && (!best || is_faster(trial, best)))
+            trial->nodes.count == nodes && (!best || is_better(trial, best)))
             best = trial;
     }
     table_print(&table);

@@ -91,6 +91,7 @@ enum culprit {
     CULPRIT_NODE,
     CULPRIT_NETWORK,
     CULPRIT_LIBRARY,
+    CULPRIT_FINALIZE, /* the library, once its work is done */
     CULPRIT_PROGRAM,
     CULPRIT_NOT_NETWORK, /* the program or its library */
 };

@@ -62,6 +62,9 @@ without_docker() {
     assert_contains "$output" "No fault in the network"
     assert_contains "$output" "hangs in MPI_Finalize"
     assert_equal "$(grep -c ': run ' progress)" 1
+
+    MPICC=mpicc.mpich MPICH_CC="cc -DMPI_Finalize=pause" try 2 --limit 120 -- false
+    assert_contains "$output" "The fault lies in the MPI library or its launcher"
 }
 
 @test "an Open MPI that fails within one node is blamed, and not the network" {
