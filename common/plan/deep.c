@@ -146,9 +146,11 @@ static void request(struct deep *deep, struct buffer *requests, uint32_t number)
 static void request_repeats(struct deep *deep, struct buffer *requests)
 {
     for (uint32_t i = 0; i < deep->measurement_count && deep->repeats < MAX_REPEATS; i++) {
-        if (deep->measurements[i].cut_off)
-            orders_request(requests, i, deep->measurements[i].direction);
-        deep->measurements[i].cut_off = false;
+        struct measurement *measurement = &deep->measurements[i];
+        if (measurement->cut_off && !measurement->repeated) {
+            orders_request(requests, i, measurement->direction);
+            measurement->repeated = true;
+        }
     }
     deep->repeats += requests->size > 0;
 }

@@ -11,7 +11,7 @@ struct measurement {
     uint32_t mbps, round_trip_ns; /* the best so far */
     uint8_t round;                /* of the sweep */
     uint8_t asked, taken;
-    bool cut_off; /* in the sweep, and not yet repeated */
+    bool cut_off, repeated; /* in the sweep */
 };
 
 /* A mesh's measurements, and what they are held against. */

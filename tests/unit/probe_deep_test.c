@@ -121,6 +121,12 @@ static struct result first_round_is_cut_off(const struct attempt *attempt)
     return result_unless(attempt, attempt->measure && attempt->round == 1, OUTCOME_CUT_OFF);
 }
 
+static struct result one_path_is_cut_off(const struct attempt *attempt)
+{
+    return result_unless(attempt, attempt->measure && attempt->from == 0 && attempt->to == 1,
+                         OUTCOME_CUT_OFF);
+}
+
 static struct result all_are_cut_off(const struct attempt *attempt)
 {
     return result_unless(attempt, attempt->measure, OUTCOME_CUT_OFF);
@@ -133,6 +139,10 @@ TEST(a_measurement_that_is_cut_off_is_repeated_and_not_without_end)
     assert_disjoint(world);
     assert_null(strstr(world_report(world), "bandwidth on"));
     world_expect(world, "", "least 100.0 Gb/s");
+
+    world = deep_world(4, 0, one_path_is_cut_off);
+    assert_int_equal(world->rounds, 1 + LAST_SWEEP_OF_FOUR + 1);
+    world_expect(world, "", "TCP bandwidth on 1 path (no figure)");
 
     world = deep_world(4, 0, all_are_cut_off);
     assert_int_equal(world->rounds, 1 + LAST_SWEEP_OF_FOUR + 4);
