@@ -14,7 +14,7 @@
 enum { CANCEL_TRAVEL_MS = 500 };
 
 /* Well within the time that the agent has after the verdict. */
-enum { DELIVERY_MS = 1500 };
+enum { DELIVERY_MS = 1000 };
 
 /* Whether the text goes to salloc or srun as a notice, through the controller. srun's first task
  * can print it without, unless the job is cancelled before it has one. */
@@ -117,11 +117,15 @@ static bool load_job(const struct job *job, struct job_state *state,
     return true;
 }
 
+static bool obeys_record(const struct job *job)
+{
+    return job->policy.enforces && !job->alone && !job->env.het_job_id;
+}
+
 /* Obeys another node's record of this attempt, if there is one. */
 static bool yield_to_record(struct decision *decision, const struct earlier_attempts *earlier)
 {
-    const struct job *job = decision->job;
-    if (!earlier->has_current || !job->policy.enforces || job->alone || job->env.het_job_id)
+    if (!earlier->has_current || !obeys_record(decision->job))
         return false;
     decision->file.refuse = earlier->stopped;
     decision->record.sanction = SANCTION_ALLOW;
@@ -171,7 +175,7 @@ void consult_for_unreached(const struct job *job, const struct job_record *recor
     const int64_t before_they_ask = (job->timetable.probed + job->timetable.announced) / 2;
     struct job_state state;
     struct earlier_attempts earlier;
-    if (record->verdict == VERDICT_PASS && job->policy.enforces && job->settings.refuse_unknown &&
+    if (record->verdict == VERDICT_PASS && obeys_record(job) && job->settings.refuse_unknown &&
         !transport_flush(deadline_earlier(before_they_ask, now_ms() + DELIVERY_MS)) &&
         load_job(job, &state, &earlier) && state.running && !earlier.has_current)
         write_record(job, record, &state);

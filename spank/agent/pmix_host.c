@@ -33,6 +33,8 @@ int pmix_host_isolate(struct error *error)
 {
     pmix_client_prepare();
     setenv("PMIX_MCA_psec", "native", 1);
+    /* Or PMIx asks the name service for it, which can hang. */
+    setenv("HOME", "/nonexistent", 1);
     /* None of these serves one client that sends small values, and each takes time to load. */
     setenv("PMIX_PARAM_FILE_PASSED", "1", 1);
     setenv("PMIX_MCA_pcompress", "^zlib,zlibng", 1);
