@@ -1,22 +1,16 @@
 /* Runs each library's picks on the advice, as the job would get it beside the user's own settings.
  * What would do harm is struck out, and what will not arrive is not promised. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "advice/advice.h"
 #include "judge/library_words.h"
 #include "plan/results.h"
 #include "site/job_environment.h"
+#include "util/median.h"
 
 /* Nodes that are unlike these few are named in a finding, and the first of each is looked at too.
  */
 enum { NODES_TRIED = 16 };
-
-static int by_rank(const void *left, const void *right)
-{
-    const uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    return (a > b) - (a < b);
-}
 
 static const char *const *environment_on(struct judging *j, uint32_t rank)
 {
@@ -24,8 +18,7 @@ static const char *const *environment_on(struct judging *j, uint32_t rank)
     size_t count = 0;
     for (uint32_t i = 0; i < j->judgement->advice_count; i++) {
         const struct advice *advice = &j->judgement->advice[i];
-        if ((!advice->ranks ||
-             bsearch(&rank, advice->ranks, advice->rank_count, sizeof rank, by_rank)) &&
+        if ((!advice->ranks || sorted_has(advice->ranks, advice->rank_count, rank)) &&
             job_environment_accepts(j->input->environment, NULL, advice->variable))
             *ARENA_APPEND(j->scratch, pairs, count) =
                 TEXT(j, "%s=%s", advice->variable, advice->value);

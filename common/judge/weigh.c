@@ -6,6 +6,7 @@
 #include "judge/rule.h"
 #include "plan/results.h"
 #include "site/job_environment.h"
+#include "util/median.h"
 #include "util/text.h"
 
 enum {
@@ -115,12 +116,22 @@ static bool is_disproved(struct scales *scales, const struct finding *finding)
     return true;
 }
 
+/* A node with several interfaces or ports may be on both sides, and is no witness against itself.
+ */
+static uint32_t count_witnesses(const struct finding *finding)
+{
+    uint32_t count = finding->peers.count;
+    for (uint32_t i = 0; i < finding->rank_count; i++)
+        count -= sorted_has(finding->peers.ranks, finding->peers.count, finding->ranks[i]);
+    return count;
+}
+
 /* Where the rule names no peers, they are the nodes that have no such fault. */
 static uint32_t count_agreeing(const struct scales *scales, const struct finding *finding)
 {
     const uint32_t heard = scales->j->survey->heard_count, named = scales->named[finding->id];
     if (finding->agreeing || finding->peers.count)
-        return finding->agreeing ? finding->agreeing : finding->peers.count;
+        return finding->agreeing ? finding->agreeing : count_witnesses(finding);
     return heard > named ? heard - named : 0;
 }
 

@@ -21,7 +21,7 @@ struct poll {
 struct place {
     struct poll marks[MARK_COUNT];
     uint32_t model;
-    bool linked, dead_card;           /* on some node */
+    bool linked, dead_card, spare;    /* on some node; a spare is down on a card that has a link */
     bool full_member, limited_member; /* on some node */
     enum port_reason aside;           /* why it is a side network; else REASON_NONE */
 };
@@ -87,7 +87,9 @@ static void study_port(struct study *study, const struct node_view *node,
                        const struct port_view *view, bool counting)
 {
     struct place *place = &study->places[view->slot];
-    place->dead_card |= port_is_on_dead_card(node, view);
+    const bool dead_card = port_is_on_dead_card(node, view);
+    place->dead_card |= dead_card;
+    place->spare |= !dead_card && view->port->state == PORT_DOWN;
     place->model = view->model;
     place->linked |= port_is_linked(view->port);
     if (!port_is_linked(view->port))
@@ -140,7 +142,7 @@ static void split(struct study *study, uint32_t model, enum mark mark, struct bu
         own[place - study->places] =
             value ? bundle_of(study, model, mark, value) : (struct bundle){0};
         unmarked += competes(place, model) && !value;
-        dead += place->dead_card && place->model == model && !place->linked;
+        dead += place->dead_card && !place->spare && place->model == model && !place->linked;
     }
     struct bundle plane = {0}, best = {0};
     for (uint32_t a = 0; a < study->survey->slot_count; a++) {

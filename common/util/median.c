@@ -19,6 +19,11 @@ uint32_t sort_distinct(uint32_t *values, uint32_t count)
     return kept;
 }
 
+bool sorted_has(const uint32_t *values, uint32_t count, uint32_t value)
+{
+    return count && bsearch(&value, values, count, sizeof value, ascending);
+}
+
 static int by_version(const void *a, const void *b)
 {
     return strverscmp(*(const char *const *)a, *(const char *const *)b);

@@ -328,11 +328,43 @@ TEST(firmware_skew_names_the_card)
                     "n2 mlx5_3 has ConnectX-6 firmware 20.39.1002;");
 }
 
+TEST(a_node_is_no_witness_against_itself)
+{
+    start(TCP_ONLY, 2, 0);
+    set("fail_on=warning");
+    FOR_NODES (n, 1, 2)
+        add_card(n, "mlx5_0", CONNECTX_7, LINK_ETHERNET, 25, "eth1",
+                 FORMAT("10.0.0.%d/24", 100 + n));
+    interface(2, "eth0")->mtu = 9000;
+    assert_int_equal(finding_of(FINDING_MTU_MISMATCH)->peers.count, 2);
+    assert_string_equal(consequences(), "stops; avoids n[1-2]");
+}
+
+/* The storage ports look like the first rail, which only a dead eighth rail would set apart. */
+TEST(a_spare_port_on_a_hung_card_is_not_taken_for_a_dead_rail)
+{
+    start(INFINIBAND, 2, 8);
+    FOR_NODES (n, 1, 2) {
+        for (int rail = 0; rail < 8; rail++)
+            port(n, rail)->sm_lid = 1 + rail;
+        for (int i = 8; i < 11; i++)
+            add_card(n, FORMAT("mlx5_%d", i), CONNECTX_6, LINK_INFINIBAND, 200, NULL, NULL);
+        port(n, 8)->sm_lid = port(n, 9)->sm_lid = 1;
+        card(n, 10)->pci = FORMAT("%.11s1", card(n, 1)->pci);
+        take_down(n, 10, false);
+    }
+    card(2, 1)->status = HCA_NO_ANSWER;
+    card(2, 1)->port_count = 0;
+    assert_int_equal(judged()->survey->nodes[0].ports[0].role, ROLE_FABRIC);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(
             a_difference_drains_only_where_two_others_agree_and_a_tie_avoids_both_sides),
+        cmocka_unit_test(a_node_is_no_witness_against_itself),
+        cmocka_unit_test(a_spare_port_on_a_hung_card_is_not_taken_for_a_dead_rail),
         cmocka_unit_test(the_sites_severities_make_no_tie_drain),
         cmocka_unit_test(a_lack_beside_one_peer_is_avoided_and_drained_only_if_history_shows_it),
         cmocka_unit_test(a_recent_change_breaks_a_tie_and_an_old_one_does_not),
