@@ -31,6 +31,9 @@ int ioctl(int fd, unsigned long request, ...)
     va_start(arguments, request);
     void *argument = va_arg(arguments, void *);
     va_end(arguments);
+    /* libibumad returns this field, and leaves it for the kernel to set. */
+    if (request == IB_USER_MAD_REGISTER_AGENT)
+        ((struct ib_user_mad_reg_req *)argument)->id = 0;
     if (request == IB_USER_MAD_ENABLE_PKEY || request == IB_USER_MAD_REGISTER_AGENT ||
         request == IB_USER_MAD_UNREGISTER_AGENT)
         return 0;
