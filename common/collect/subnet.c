@@ -13,6 +13,8 @@
 enum {
     ANSWER_MS = 100,
     RETRIES = 1, /* switches may drop these packets when they are busy */
+    /* The kernel tells of silence much sooner, unless the node is very busy. */
+    KERNEL_WAIT_MS = 2000,
     PERMISSIVE_LID = 0xffff,
     FIRST_MULTICAST_LID = 0xc000,
     /* In NodeInfo. */
@@ -49,7 +51,7 @@ static const uint8_t *get(const struct asker *asker, uint16_t lid, uint16_t attr
     /* The kernel retries, and in the end hands the request back with a status. */
     if (umad_send(asker->device, directed ? asker->directed : asker->routed, asker->envelope, size,
                   ANSWER_MS, RETRIES) < 0 ||
-        umad_recv(asker->device, asker->envelope, &size, ANSWER_MS * (RETRIES + 2)) < 0 ||
+        umad_recv(asker->device, asker->envelope, &size, KERNEL_WAIT_MS) < 0 ||
         umad_status(asker->envelope) || be16toh(packet->status) & ~UMAD_SMP_DIRECTION ||
         be16toh(packet->attr_id) != attribute)
         return NULL;
