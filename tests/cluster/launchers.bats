@@ -33,6 +33,7 @@ TERM=xterm mpirun fabric-check run --set timeout=80 >mpirun.txt
 END
     job=$(lab user sbatch --parsable -N7 --ntasks-per-node=2 --output=%j.out --error=%j.err script)
     wait_for_job "$job"
+    cat "$job.err"
     assert_equal "$(xargs <"$job.out")" "srun 2 mpirun 2"
     assert_contains "$(<mpirun.txt)" "fabric-check: error port-down: n3"
     refute_contains "$(<mpirun.txt)" $'\e'

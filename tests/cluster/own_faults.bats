@@ -7,17 +7,25 @@ load probe_helpers
 setup_file() { lab_start healthy-infiniband mode=requeue max_drain=4 "$AMPLE"; }
 teardown_file() { lab_stop; }
 setup() { cd "$LAB_WORK" || return; }
-teardown() { touch over; }
+teardown() {
+    touch over open
+    restore_nodes
+}
 
 @test "a starved worker leaves its paths untested or passed, and costs no node" {
     rm -f over
     until [[ -e over ]]; do sleep 0.1; done 3>&- |
         lab on n3 "$PROGRAMS/starve" 1 --workers >starved 3>&- &
     eventually grep -q ready starved
-    check_job 4
-    touch over
+    local starver=$!
+    # A check can end before its worker is caught, unless it has to wait for a peer.
+    hold_agent n4
+    check_job 4 3>&- &
+    eventually grep -q starved starved
+    touch open
     wait $!
-    assert_contains "$(<starved)" starved
+    touch over
+    wait "$starver"
     assert_equal "$(faults)" ""
     assert_no_harm
 }
