@@ -95,15 +95,6 @@ int slurm_spank_exit(spank_t spank, int count, char **words)
     return ESPANK_SUCCESS;
 }
 
-int slurm_spank_user_init(spank_t spank, int count, char **words)
-{
-    (void)spank;
-    (void)count;
-    (void)words;
-    step_share();
-    return ESPANK_SUCCESS;
-}
-
 int slurm_spank_task_init_privileged(spank_t spank, int count, char **words)
 {
     step_prepare_task(spank, site_of(count, words), &flag);
@@ -120,10 +111,10 @@ int slurm_spank_task_init(spank_t spank, int count, char **words)
 
 int slurm_spank_task_post_fork(spank_t spank, int count, char **words)
 {
-    (void)spank;
     (void)count;
     (void)words;
     job_end_task_forked();
+    step_share(spank);
     return ESPANK_SUCCESS;
 }
 

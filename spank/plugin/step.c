@@ -176,11 +176,17 @@ void step_prepare_task(spank_t spank, struct site site, const struct flag *flag)
     obey(spank, site, flag, task_id == 0);
 }
 
-void step_share(void)
+void step_share(spank_t spank)
 {
-    if (step.step_id >= SLURM_MAX_NORMAL_STEP_ID || !step_has_pmix())
+    int task_id = 0;
+    uint32_t tasks = 0;
+    spank_get_item(spank, S_TASK_ID, &task_id);
+    spank_get_item(spank, S_JOB_LOCAL_TASK_COUNT, &tasks);
+    if (step.step_id >= SLURM_MAX_NORMAL_STEP_ID || (uint32_t)task_id + 1 != tasks ||
+        !step_has_pmix())
         return;
-    /* A task cannot store the keys, so this is the last moment. */
+    /* A task cannot store the keys, and Slurm lets the tasks go after this. Waiting any earlier,
+     * with the user's rights, would turn away the PMIx messages of the other nodes. */
     if (step.waits && latch_wait(step.gate, now_ms() + PMIX_WAIT_MS))
         verdict_file_read(step.directory.text, &step.job);
     if (!step.job.checked)

@@ -17,6 +17,10 @@ task_waits() {
     test -e "$job.out"
 }
 
+no_step_daemon_is_alice() {
+    assert_equal "$(lab root pgrep -c -u alice -x slurmstepd)" 0
+}
+
 prologs_have_ended() {
     assert_equal "$(job_field "$job" JobState) $(job_field "$job" Reason)" "RUNNING None"
 }
@@ -45,6 +49,37 @@ prologs_have_ended() {
     touch open
     assert_ran "$job" warn
     assert_count "$(<"$job.out")" 'warning job-setting' 1
+    assert_no_harm
+}
+
+# While slurmstepd has the user's rights, Slurm 22.05 drops its peers' PMIx connections.
+# bats test_tags=mpi:pmix
+@test "an MPI program's late node waits as root, and the program then runs" {
+    mpicc -o all_to_all "$PROGRAMS/all_to_all.c"
+    lab settings "$AMPLE"
+    hurry_lead n1
+    hold_agent n2 "$BRIEF"
+    as_user srun -w 'n[1-2]' --mpi=pmix --output=mpi.%t timeout 60 ./all_to_all 3>&- &
+    eventually test -e mpi.0 -a -e mpi.1
+    PATIENCE=30 eventually no_step_daemon_is_alice
+    touch open
+    wait $! || fail "$(cat mpi.?)"
+    assert_contains "$(cat mpi.?)" finished
+    assert_no_harm
+}
+
+# bats test_tags=mpi:pmix
+@test "ranks that have waited long get the verdict from PMIx" {
+    # shellcheck disable=SC2046
+    cc -o read_keys "$PROGRAMS/read_keys.c" $(pkg-config --cflags --libs pmix)
+    lab settings "$AMPLE"
+    hold_agent n2
+    as_user srun -w 'n[1-2]' --ntasks-per-node=2 --mpi=pmix --output=keys.%t ./read_keys 3>&- &
+    eventually test -e keys.0 -a -e keys.3
+    touch open
+    wait $!
+    assert_equal "$(cut -d' ' -f1 keys.? | xargs)" "pass pass pass pass"
+    assert_equal "$(cut -d' ' -f2- keys.? | jq -r .node | xargs)" "n1 n1 n2 n2"
     assert_no_harm
 }
 

@@ -61,9 +61,10 @@ bool extern_step_stands_in(spank_t spank);
 void extern_step_check(spank_t spank, struct site site);
 void extern_step_clean(spank_t spank, struct site site);
 
-/* step.c: in slurmstepd as root, then with the user's rights; and in each task likewise. */
+/* step.c: in slurmstepd, before it forks the tasks and after each; and in each task, as root and
+ * then with the user's rights. */
 void step_prepare(spank_t spank, struct site site, const struct flag *flag);
-void step_share(void);
+void step_share(spank_t spank);
 void step_prepare_task(spank_t spank, struct site site, const struct flag *flag);
 void step_start_task(spank_t spank);
 
