@@ -59,7 +59,7 @@ prologs_have_ended() {
     lab settings "$AMPLE"
     hurry_lead n1
     hold_agent n2 "$BRIEF"
-    as_user srun -w 'n[1-2]' --mpi=pmix --output=mpi.%t timeout 60 ./all_to_all 3>&- &
+    as_user srun -w 'n[1-2]' --mpi=pmix --output=mpi.%t together timeout 60 ./all_to_all 3>&- &
     eventually test -e mpi.0 -a -e mpi.1
     PATIENCE=30 eventually no_step_daemon_is_alice
     touch open

@@ -25,7 +25,7 @@ findings() {
 #!/bin/sh
 cp "$FABRIC_CHECK_REPORT" prolog.json
 srun --label -n7 --ntasks-per-node=1 fabric-check show --json >saved
-srun --mpi=pmix fabric-check run --json --set timeout=80 >srun.json
+srun --mpi=pmix together fabric-check run --json --set timeout=80 >srun.json
 echo "srun $?"
 mpirun fabric-check run --json --set timeout=80 >mpirun.json
 echo "mpirun $?"
@@ -80,7 +80,7 @@ poor_reader() {
 
 # bats test_tags=mpi:pmix
 @test "an Open MPI program still runs" {
-    run -0 lab user srun -N2 -n4 --nodelist=n1,n2 --mpi=pmix ./all_to_all 60
+    run -0 lab user srun -N2 -n4 --nodelist=n1,n2 --mpi=pmix together ./all_to_all 60
     assert_contains "$output" finished
     refute_contains "$output" fabric-check
 }

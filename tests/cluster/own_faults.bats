@@ -59,7 +59,7 @@ teardown() {
     lab hca n3 mlx5_0 fail=reg_mr
     check_job 3
     assert_equal "$(faults)" "warning node registration-fails n3"
-    lab user srun -N3 --mpi=pmix --fabric-check=off sh -c \
+    lab user srun -N3 --mpi=pmix --fabric-check=off together sh -c \
         "ulimit -l 64 && exec fabric-check run --json --set $AMPLE" >report.json || true
     lab hca n3 mlx5_0 fail=none
     refute_contains "$(faults)" registration-fails

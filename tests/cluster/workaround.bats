@@ -77,12 +77,12 @@ assert_finishes() {
 # milliseconds when they flow; set HANG_SECONDS to sit out a longer hang.
 launch_unaided() {
     local program=(./all_to_all "${HANG_SECONDS:-2}")
-    launch unaided-srun srun --nodes=3 --kill-on-bad-exit --mpi=pmix "${program[@]}"
+    launch unaided-srun srun --nodes=3 --kill-on-bad-exit --mpi=pmix together "${program[@]}"
     launch unaided-salloc salloc --nodes=3 mpirun "${program[@]}"
 }
 
 launch_aided() {
-    launch aided-srun srun --fabric-check=workaround --nodes=3 --mpi=pmix ./all_to_all
+    launch aided-srun srun --fabric-check=workaround --nodes=3 --mpi=pmix together ./all_to_all
     launch aided-salloc salloc --fabric-check=workaround --nodes=3 mpirun ./all_to_all
 }
 
@@ -105,7 +105,7 @@ assert_aided_finish() {
 
 # bats test_tags=mpi:pmix
 @test "on two sound networks the program finishes unaided, and nothing is said" {
-    run -0 lab user srun --nodes=3 --mpi=pmix ./all_to_all
+    run -0 lab user srun --nodes=3 --mpi=pmix together ./all_to_all
     assert_contains "$output" "$FINISHED"
     refute_contains "$output" "fabric-check"
 }
@@ -147,13 +147,13 @@ export OMPI_MCA_btl_tcp_if_exclude=lo,eth1
 mpirun ./all_to_all
 END
     launch exported env OMPI_MCA_btl_tcp_if_exclude=lo,eth1 \
-        srun --fabric-check=workaround --nodes=3 --mpi=pmix ./all_to_all
+        srun --fabric-check=workaround --nodes=3 --mpi=pmix together ./all_to_all
     launch option salloc --fabric-check=workaround --nodes=3 \
         mpirun --mca btl_tcp_if_exclude lo,eth1 ./all_to_all
     mkdir -p home/.openmpi
     echo "btl_tcp_if_exclude = lo,eth1" >home/.openmpi/mca-params.conf
     launch file env HOME="$LAB_WORK/home" \
-        srun --fabric-check=workaround --nodes=3 --mpi=pmix ./all_to_all
+        srun --fabric-check=workaround --nodes=3 --mpi=pmix together ./all_to_all
     job=$(lab user sbatch --parsable --fabric-check=workaround --nodes=3 --output=exclude.out \
         exclude.sh)
     assert_finishes exported
@@ -180,7 +180,7 @@ END
 # bats test_tags=mpi:pmix
 @test "a job that chooses UCX or libfabric keeps its choice, and they keep off the cut network" {
     cut_off_n3
-    local job=(srun --fabric-check=workaround --nodes=3 --mpi=pmix ./all_to_all)
+    local job=(srun --fabric-check=workaround --nodes=3 --mpi=pmix together ./all_to_all)
     # Open MPI uses neither for TCP unless it is told to.
     launch ucx env OMPI_MCA_pml=ucx OMPI_MCA_opal_common_ucx_{tls,devices}=any "${job[@]}"
     launch libfabric env OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi OMPI_MCA_mtl_ofi_provider_exclude=shm \

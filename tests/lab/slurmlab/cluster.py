@@ -51,7 +51,8 @@ def make_files(chosen: Json) -> Json:
         os.chown(LAB / "home" / user, uid, uid)
     product.build_preload()
     paths = {} if chosen["installed"] else product.install()
-    link(LAB / "bin/lab", HERE / "bin/lab")
+    for name in "lab", "together":
+        link(LAB / "bin" / name, HERE / "bin" / name)
     if "command" in paths:
         link(LAB / "bin/fabric-check", paths["command"])
     if not Path("/var/lib/fabric-check").is_dir():
